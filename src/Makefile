@@ -1,0 +1,123 @@
+# One non-recursive graph for the libraries, programs and unit tests.
+#
+# Files are found by name, so adding one needs no change here:
+#   DIR/NAME.cc       library code
+#   DIR/NAME.cu       library code with kernels; compiled as C++ for
+#                     libcortado.a and by nvcc for libcortado-cuda.a
+#   DIR/NAME-test.cc  unit tests, linked into $(BUILD)/test/DIR-test
+#   *bin/NAME.cc      the program $(BUILD)/bin/NAME. It links CUDA only if it
+#                     includes device/gpu-program.h.
+
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.SECONDARY:
+MAKEFLAGS += --no-builtin-rules
+
+CONFIG ?= kaldi.mk
+BUILD ?= ../build
+PREFIX ?= /usr/local
+
+ifneq ($(filter-out clean distclean,$(or $(MAKECMDGOALS),all)),)
+include $(CONFIG)
+endif
+
+$(CONFIG):
+	./configure --output=$@
+
+program_sources := $(wildcard *bin/*.cc)
+test_sources := $(wildcard */*-test.cc)
+test_support_sources := $(filter-out $(test_sources),$(wildcard testing/*.cc))
+library_sources := $(filter-out \
+  $(program_sources) $(test_sources) $(test_support_sources),$(wildcard */*.cc))
+kernel_sources := $(wildcard */*.cu)
+gpu_program_sources := \
+  $(shell grep -l '"device/gpu-program.h"' /dev/null $(program_sources))
+test_directories := $(patsubst %/,%,$(sort $(dir $(test_sources))))
+
+objects_of = $(patsubst %,$(BUILD)/obj/%.o,$(1))
+program_of = $(BUILD)/bin/$(basename $(notdir $(1)))
+
+programs := $(foreach source,$(program_sources),$(call program_of,$(source)))
+unit_tests := $(test_directories:%=$(BUILD)/test/%-test)
+cpu_library := $(BUILD)/lib/libcortado.a
+cuda_objects := $(kernel_sources:%=$(BUILD)/obj/%.cuda.o)
+gpu_library := $(if $(NVCC),$(BUILD)/lib/libcortado-cuda.a,$(cpu_library))
+
+warnings := -Wall -Wextra $(WERROR)
+code_flags := -pthread -fPIC -fno-math-errno -fno-trapping-math \
+  -ffunction-sections -fdata-sections
+compile = $(CXX) -std=c++17 -I. $(CPPFLAGS) $(warnings) $(code_flags) \
+  $(optimization) $(CXXFLAGS) -MMD -MP -MF $(@:.o=.d)
+link = $(CXX) -pthread -Wl,--as-needed,--gc-sections $(LDFLAGS) -o $@ \
+  $(filter %.o,$^) $(filter %.a,$^)
+
+# Programs and tests only wire library code together; -O1 compiles them faster.
+optimization := -O2
+$(call objects_of,$(program_sources) $(test_sources)): optimization := -O1
+$(call objects_of,$(kernel_sources)): optimization := -O3
+
+.PHONY: all unit-tests depend install clean distclean
+all: $(programs)
+unit-tests: $(unit_tests)
+
+# Kaldi's instructions call this; the compiler records dependencies by itself.
+depend: ;
+
+$(BUILD)/obj/%.cc.o: %.cc $(CONFIG)
+	@mkdir -p $(@D)
+	@echo "CXX  $<"
+	@$(compile) -c $< -o $@
+
+$(BUILD)/obj/%.cu.o: %.cu $(CONFIG)
+	@mkdir -p $(@D)
+	@echo "CXX  $<"
+	@$(compile) -x c++ -c $< -o $@
+
+$(BUILD)/obj/%.cu.cuda.o: %.cu $(CONFIG)
+	@mkdir -p $(@D)
+	@echo "NVCC $<"
+	@$(NVCC) -std=c++17 -I. $(CPPFLAGS) -O3 --extended-lambda \
+	  --expt-relaxed-constexpr $(addprefix -Xcompiler=,$(warnings) $(code_flags)) \
+	  $(NVCCFLAGS) -MMD -MP -MF $(@:.o=.d) -c $< -o $@
+
+$(cpu_library): $(call objects_of,$(library_sources) $(kernel_sources))
+$(BUILD)/lib/libcortado-cuda.a: $(call objects_of,$(library_sources)) $(cuda_objects)
+$(BUILD)/lib/%.a:
+	@mkdir -p $(@D)
+	@rm -f $@
+	@$(AR) qcs $@ $^
+
+# $(1) is the source, $(2) the library and $(3) what that needs besides LDLIBS.
+define program_rule
+$(call program_of,$(1)): $(call objects_of,$(1)) $(2)
+	@mkdir -p $$(@D)
+	@$$(link) $(3) $$(LDLIBS)
+.PHONY: $(basename $(notdir $(1)))
+$(basename $(notdir $(1))): $(call program_of,$(1))
+endef
+$(foreach source,$(filter-out $(gpu_program_sources),$(program_sources)), \
+  $(eval $(call program_rule,$(source),$(cpu_library),)))
+$(foreach source,$(gpu_program_sources), \
+  $(eval $(call program_rule,$(source),$(gpu_library),$$(CUDA_LDLIBS))))
+
+define unit_test_rule
+$(BUILD)/test/$(1)-test: $(gpu_library) \
+    $(call objects_of,$(filter $(1)/%,$(test_sources)) $(test_support_sources))
+	@mkdir -p $$(@D)
+	@$$(link) $$(GTEST_LDLIBS) $$(CUDA_LDLIBS) $$(LDLIBS)
+.PHONY: $(1)-test
+$(1)-test: $(BUILD)/test/$(1)-test
+endef
+$(foreach directory,$(test_directories),$(eval $(call unit_test_rule,$(directory))))
+
+install: all
+	install -d "$(DESTDIR)$(PREFIX)/bin"
+	@install -m 755 $(programs) "$(DESTDIR)$(PREFIX)/bin"
+
+clean:
+	rm -rf $(BUILD)
+
+distclean: clean
+	rm -f $(CONFIG)
+
+-include $(wildcard $(BUILD)/obj/*/*.d)

@@ -1,0 +1,43 @@
+// Matrix products on a stream: cuBLASLt on the GPU, OpenBLAS on the CPU.
+
+#pragma once
+
+#include <memory>
+
+#include "device/stream.h"
+#include "matrix/matrix-view.h"
+
+namespace kaldi {
+inline namespace cortado {
+
+// How the GPU multiplies floats. The CPU always uses kFloat32.
+enum class MatmulPrecision {
+  kFloat32,
+  kTensorFloat32,  // 10-bit mantissas on tensor cores, float sums
+};
+
+// Loads cuBLASLt, which takes a while. A program may call this early on another
+// thread; otherwise the first product on the GPU does.
+void PreloadGpuBlas();
+
+// Holds one stream's workspace and algorithm choices. One thread at a time.
+class Blas {
+ public:
+  Blas(const Stream &stream, MatmulPrecision precision);
+  ~Blas();
+
+  const Stream &GetStream() const { return stream_; }
+
+  // c = alpha * op(a) * op(b) + beta * c. With beta 0, c is not read.
+  void Gemm(float alpha, MatrixView<const float> a, MatrixTransposeType trans_a,
+            MatrixView<const float> b, MatrixTransposeType trans_b, float beta,
+            MatrixView<float> c);
+
+ private:
+  struct Gpu;
+  const Stream &stream_;
+  std::unique_ptr<Gpu> gpu_;
+};
+
+}  // namespace cortado
+}  // namespace kaldi

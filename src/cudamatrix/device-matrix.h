@@ -1,0 +1,42 @@
+#pragma once
+
+#include "device/device-buffer.h"
+#include "matrix/kaldi-matrix.h"
+
+namespace kaldi {
+inline namespace cortado {
+
+// Rows start on 16-byte boundaries, which tensor cores and wide loads need.
+constexpr int32 AlignedStride(int32 cols) { return RoundUpToMultiple(cols, 4); }
+
+// Transfers between matrices of one size and any strides.
+void Upload(const Stream &stream, MatrixView<const float> host,
+            MatrixView<float> device);
+Matrix<float> ToHost(const Stream &stream, MatrixView<const float> device);
+
+// A float matrix in a stream's memory, with aligned rows.
+class DeviceMatrix {
+ public:
+  DeviceMatrix() = default;
+  // Filled with zeros.
+  DeviceMatrix(const Stream &stream, int32 rows, int32 cols, const char *owner);
+  // A copy of host data.
+  DeviceMatrix(const Stream &stream, MatrixView<const float> host,
+               const char *owner);
+
+  int32 NumRows() const { return rows_; }
+  int32 NumCols() const { return cols_; }
+  MatrixView<float> View() const {
+    return {data_.Data(), rows_, cols_, AlignedStride(cols_)};
+  }
+  operator MatrixView<float>() const { return View(); }
+  operator MatrixView<const float>() const { return View(); }
+
+ private:
+  DeviceBuffer<float> data_;
+  int32 rows_ = 0;
+  int32 cols_ = 0;
+};
+
+}  // namespace cortado
+}  // namespace kaldi

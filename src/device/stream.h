@@ -1,0 +1,115 @@
+// An ordered queue of work on the CPU or the GPU. Code written against a Stream
+// runs on either: "device memory" of a CPU stream is host memory, and its work
+// is done by the time each call returns.
+//
+// Only functions with Wait or ToHost in their name block on the device.
+
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "base/kaldi-error.h"
+
+struct CUstream_st;
+
+namespace kaldi {
+inline namespace cortado {
+
+enum class DeviceKind { kCpu, kGpu };
+
+class Stream;
+
+// A point in a stream's work.
+class Event {
+ public:
+  Event();
+  Event(Event &&) noexcept;
+  Event &operator=(Event &&) noexcept;
+  ~Event();
+
+  void Record(const Stream &stream);
+  // Both treat an event that was never recorded as reached.
+  bool Reached() const;
+  void Wait() const;
+
+ private:
+  friend class Stream;
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+class Stream {
+ public:
+  enum Priority { kNormalPriority, kHighPriority };
+
+  // kGpu needs a selected GPU (device/cu-device.h). Any thread may use a
+  // stream.
+  explicit Stream(DeviceKind kind = DeviceKind::kCpu,
+                  Priority priority = kNormalPriority);
+  Stream(const Stream &) = delete;
+  Stream &operator=(const Stream &) = delete;
+  ~Stream();
+
+  DeviceKind Kind() const { return kind_; }
+  bool OnGpu() const { return kind_ == DeviceKind::kGpu; }
+  // The cudaStream_t. Also makes the stream's GPU current on this thread.
+  CUstream_st *Native() const;
+
+  // Uninitialised memory, aligned to 256 bytes, usable in this stream's order.
+  // `owner` is a string literal that names the user in memory reports. Prefer
+  // DeviceBuffer.
+  void *Allocate(size_t bytes, const char *owner) const;
+  // Work already queued on this stream may still use the memory.
+  void Free(void *memory) const noexcept;
+
+  // Pageable `host` memory may be reused on return; pinned memory only once the
+  // stream has passed this point.
+  void Upload(void *device, const void *host, size_t bytes) const;
+  // `pinned` is valid once the stream has passed this point.
+  void Download(void *pinned, const void *device, size_t bytes) const;
+  void CopyToHost(void *host, const void *device, size_t bytes) const;
+  void Copy(void *to, const void *from, size_t bytes) const;
+  void FillBytes(void *device, uint8 value, size_t bytes) const;
+
+  // Later work on this stream runs after `event`, or after all that is now
+  // queued on `other`. The host does not block.
+  void RunAfter(const Event &event) const;
+  void RunAfter(const Stream &other) const;
+
+  // Returns when all queued work is done; throws if any of it failed.
+  void Wait() const;
+
+ private:
+  struct State;
+  DeviceKind kind_;
+  std::unique_ptr<State> state_;
+};
+
+// Work that is queued again and again with the same addresses and sizes. On the
+// GPU it becomes a CUDA graph.
+class ReplayedWork {
+ public:
+  ReplayedWork();
+  ReplayedWork(ReplayedWork &&) noexcept;
+  ReplayedWork &operator=(ReplayedWork &&) noexcept;
+  ~ReplayedWork();
+
+  // On the CPU this calls `queue_work`. On the GPU the first Run() calls it, so
+  // that it can set things up; the second records what it queues, and later
+  // ones replay that. While recorded it must not allocate, free or wait, and
+  // must join any stream that it forks with RunAfter().
+  void Run(const Stream &stream, const std::function<void()> &queue_work);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+// Page-locked for kGpu, and then also addressable by kernels. Prefer
+// PinnedBuffer.
+void *AllocatePinned(DeviceKind kind, size_t bytes);
+void FreePinned(DeviceKind kind, void *memory) noexcept;
+
+}  // namespace cortado
+}  // namespace kaldi

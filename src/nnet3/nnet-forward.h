@@ -1,0 +1,68 @@
+// Runs a trained network, in test mode, on batches of chunks of speech.
+
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "base/span.h"
+#include "cudamatrix/blas.h"
+#include "matrix/matrix-view.h"
+
+namespace kaldi {
+inline namespace cortado {
+namespace nnet3 {
+
+class Nnet;
+
+struct NnetForwardOptions {
+  std::string output_name = "output";
+  int32 frame_subsampling_factor = 1;
+  MatmulPrecision precision = MatmulPrecision::kFloat32;
+  // Batch normalisation and dropout use test mode, whatever the model says.
+  bool force_test_mode = true;
+};
+
+// Consecutive output frames of one utterance.
+struct NnetChunk {
+  // Where the utterance lies in the feature matrix. Context beyond it repeats
+  // its first or last frame.
+  int32 first_feature_row;
+  int32 num_feature_rows;
+  // The utterance's input frame at which the first output is wanted.
+  int32 first_frame;
+  int32 ivector_row;  // not used if the network takes no i-vector
+  int32 first_output_row;
+  int32 num_outputs;
+};
+
+class NnetForward {
+ public:
+  // Copies what it needs of `nnet` to the stream's device. Throws if the
+  // network cannot compute the output from "input" and, optionally, "ivector".
+  NnetForward(const Stream &stream, const Nnet &nnet,
+              const NnetForwardOptions &options);
+  ~NnetForward();
+
+  int32 InputDim() const;
+  int32 IvectorDim() const;  // 0 if there is no such input
+  int32 OutputDim() const;
+  int32 LeftContext() const;
+  int32 RightContext() const;
+
+  // Queues any number of chunks without blocking. The matrices are in the
+  // stream's memory, `chunks` on the host. Each chunk costs as much as
+  // `outputs_per_chunk` outputs, the most it may ask for; each new value of
+  // that is planned once, so use few.
+  void Compute(MatrixView<const float> features,
+               MatrixView<const float> ivectors, Span<const NnetChunk> chunks,
+               int32 outputs_per_chunk, MatrixView<float> output);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace nnet3
+}  // namespace cortado
+}  // namespace kaldi
