@@ -1,0 +1,58 @@
+// Audio in any format that libsndfile reads, on the scale of 16-bit samples.
+
+#pragma once
+
+#include <iosfwd>
+#include <memory>
+#include <vector>
+
+#include "matrix/kaldi-matrix.h"
+#include "util/object-format.h"
+
+namespace kaldi {
+inline namespace cortado {
+
+// One recording. The samples never change and copies share them, so any number
+// of threads may use it.
+class WaveData {
+ public:
+  WaveData() = default;
+  // One row for each channel.
+  WaveData(float samp_freq, Matrix<float> data);
+  WaveData(float samp_freq, Span<const int16> mono);
+
+  float SampFreq() const { return samp_freq_; }
+  int32 NumChannels() const { return num_channels_; }
+  // In each channel.
+  int64 NumSamples() const { return num_samples_; }
+  // In seconds.
+  float Duration() const {
+    return num_samples_ ? num_samples_ / samp_freq_ : 0;
+  }
+
+  // Whether the samples are held as 16-bit integers, which Int16Channel() then
+  // gives without conversion.
+  bool IsInt16() const;
+  Span<const int16> Int16Channel(int32 channel) const;
+  // Both convert 16-bit samples on first use.
+  Span<const float> Channel(int32 channel) const { return Data().Row(channel); }
+  const Matrix<float> &Data() const;
+
+  // Leaves `is` after a WAV or SPHERE file that states its length, so these can
+  // be archived; anything else extends to the end. Throws if it is cut short.
+  void Read(std::istream &is);
+  // As a 16-bit WAV file, with a warning if samples are clipped.
+  void Write(std::ostream &os) const;
+
+ private:
+  struct Samples;
+  float samp_freq_ = 0;
+  int32 num_channels_ = 0;
+  int64 num_samples_ = 0;
+  std::shared_ptr<Samples> samples_;
+};
+
+KALDI_DECLARE_OBJECT_FORMAT(WaveData);
+
+}  // namespace cortado
+}  // namespace kaldi
