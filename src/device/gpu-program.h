@@ -3,6 +3,7 @@
 
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "device/stream.h"
@@ -15,15 +16,31 @@ class GpuProgram {
  public:
   // Registers --use-gpu with this default, the allocator's flags
   // (--cuda-memory-proportion and others) and Kaldi's other --cuda-* flags.
+  // `options` must outlive this object.
   GpuProgram(OptionsItf *options, std::string default_use_gpu);
+  GpuProgram(const GpuProgram &) = delete;
+  GpuProgram &operator=(const GpuProgram &) = delete;
 
   // Call once the flags are read. Acts on --use-gpu (yes, no, optional or
   // wait) and has RunProgram shut the GPU down and reset it at exit. May run on
-  // another thread while the program reads its inputs.
+  // another thread while the program reads its inputs. A build without CUDA
+  // takes the CPU unless the user asked for a GPU.
   DeviceKind SelectDevice();
 
+  // What --cuda-use-tensor-cores and --cuda-use-tf32-compute were set to.
+  std::optional<bool> UseTensorCores() const;
+  std::optional<bool> UseTf32Compute() const;
+  // True if either is true, false if one is false, else `by_default`.
+  bool WantsTensorFloat32(bool by_default) const;
+
  private:
+  bool WasGiven(const std::string &flag, bool differs_from_default) const;
+
+  const OptionsItf *options_;
+  const std::string default_use_gpu_;
   std::string use_gpu_;
+  bool use_tensor_cores_ = false;
+  bool use_tf32_compute_ = false;
 };
 
 }  // namespace cortado

@@ -1,0 +1,65 @@
+#include "device/gpu-program.h"
+
+#include <utility>
+
+#include "device/cu-device.h"
+#include "util/parse-options.h"
+#include "util/program.h"
+
+namespace kaldi {
+inline namespace cortado {
+
+GpuProgram::GpuProgram(OptionsItf *options, std::string default_use_gpu)
+    : options_(options),
+      default_use_gpu_(std::move(default_use_gpu)),
+      use_gpu_(default_use_gpu_) {
+  options->Register("use-gpu", &use_gpu_,
+                    "yes, no, optional (the CPU if there is no GPU) or wait "
+                    "(until a GPU is free)");
+  options->Register("cuda-use-tensor-cores", &use_tensor_cores_,
+                    "The same as --cuda-use-tf32-compute");
+  options->Register("cuda-use-tf32-compute", &use_tf32_compute_,
+                    "Whether the GPU multiplies matrices in TF32 on tensor "
+                    "cores, or in strict "
+                    "FP32. If neither flag is given, the program chooses");
+  RegisterCuAllocatorOptions(options);
+}
+
+DeviceKind GpuProgram::SelectDevice() {
+  CuDevice &device = CuDevice::Instantiate();
+  const bool fall_back = !device.BuiltWithCuda() && use_gpu_ != "no" &&
+                         !WasGiven("use-gpu", use_gpu_ != default_use_gpu_);
+  device.SelectGpuId(fall_back ? "optional" : use_gpu_);
+  if (use_gpu_ == "no" || !device.Enabled()) return DeviceKind::kCpu;
+  AddProgramExitHook([&device] {
+    device.PrintProfile();
+    device.Shutdown(CuDevice::kResetContext);
+  });
+  return DeviceKind::kGpu;
+}
+
+bool GpuProgram::WasGiven(const std::string &flag,
+                          bool differs_from_default) const {
+  const auto *parser = dynamic_cast<const ParseOptions *>(options_);
+  return parser ? parser->WasGiven(flag) : differs_from_default;
+}
+
+std::optional<bool> GpuProgram::UseTensorCores() const {
+  if (!WasGiven("cuda-use-tensor-cores", use_tensor_cores_))
+    return std::nullopt;
+  return use_tensor_cores_;
+}
+
+std::optional<bool> GpuProgram::UseTf32Compute() const {
+  if (!WasGiven("cuda-use-tf32-compute", use_tf32_compute_))
+    return std::nullopt;
+  return use_tf32_compute_;
+}
+
+bool GpuProgram::WantsTensorFloat32(bool by_default) const {
+  if (!UseTensorCores() && !UseTf32Compute()) return by_default;
+  return use_tensor_cores_ || use_tf32_compute_;
+}
+
+}  // namespace cortado
+}  // namespace kaldi
