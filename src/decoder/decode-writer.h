@@ -1,0 +1,50 @@
+// The output of the *-latgen-* programs: tables, log lines and exit status.
+
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "decoder/lattice-faster-decoder.h"
+
+namespace kaldi {
+inline namespace cortado {
+
+struct DecodeWriterOptions {
+  bool allow_partial = false;
+  std::string word_symbol_table;
+
+  void Register(OptionsItf *opts);
+};
+
+class DecodeWriter {
+ public:
+  // The search scales scores by `acoustic_scale`; lattices are written without
+  // it. The last two wspecifiers may be empty.
+  DecodeWriter(const DecodeWriterOptions &options, float acoustic_scale,
+               const std::string &lattice_wspecifier,
+               const std::string &words_wspecifier = "",
+               const std::string &alignment_wspecifier = "");
+  ~DecodeWriter();
+
+  // Decodes a whole utterance from unscaled scores, then calls Write().
+  bool Decode(const std::string &key, MatrixView<const float> log_likelihoods,
+              LatticeFasterDecoder *decoder);
+  // Writes what a finalized decoder holds. Warns, counts a failure and returns
+  // false if there is nothing to write.
+  bool Write(const std::string &key, LatticeFasterDecoder *decoder);
+  // For an utterance that the caller had to skip.
+  void CountFailure();
+
+  // Closes the tables, logs the time taken, the counts and the likelihood, and
+  // returns the program's exit status. A decoded frame stands for
+  // `frame_subsampling_factor` frames of 10 ms.
+  int Finish(int32 frame_subsampling_factor = 1);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace cortado
+}  // namespace kaldi

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "fstext/flat-fst.h"
+#include "hmm/transition-model.h"
+
+namespace kaldi {
+inline namespace cortado {
+
+// A graph laid out for the CPU decoder. Any number of decoders may share it.
+class DecodingGraph {
+ public:
+  // What the search reads; the labels are needed only for the lattice.
+  struct Arc {
+    int32 pdf;  // kNoPdf on an epsilon arc
+    float weight;
+    int32 nextstate;
+  };
+  struct Labels {
+    int32 transition_id;
+    int32 word;
+  };
+
+  // These throw if the graph does not fit the model.
+  DecodingGraph(const FlatFst &fst, const TransitionModel &model);
+  DecodingGraph(const std::string &fst_rxfilename,
+                const TransitionModel &model);
+
+  int32 Start() const { return start_; }
+  int32 NumPdfs() const { return num_pdfs_; }
+  float Final(int32 state) const { return finals_[state]; }
+  // A state's epsilon arcs come first, then its emitting arcs.
+  uint32 FirstArc(int32 state) const { return states_[state].first_arc; }
+  uint32 FirstEmittingArc(int32 state) const {
+    return states_[state].first_emitting_arc;
+  }
+  uint32 EndArc(int32 state) const { return states_[state + 1].first_arc; }
+  const Arc &GetArc(uint32 arc) const { return arcs_[arc]; }
+  const Labels &GetLabels(uint32 arc) const { return labels_[arc]; }
+
+ private:
+  struct State {
+    uint32 first_arc;
+    uint32 first_emitting_arc;
+  };
+
+  void Build(const FlatFst &fst, const TransitionModel &model);
+
+  int32 start_ = kNoState;
+  int32 num_pdfs_ = 0;
+  std::vector<State> states_;
+  std::vector<float> finals_;
+  std::vector<Arc> arcs_;
+  std::vector<Labels> labels_;
+};
+
+}  // namespace cortado
+}  // namespace kaldi

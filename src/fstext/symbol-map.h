@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "base/kaldi-types.h"
+
+namespace kaldi {
+inline namespace cortado {
+
+// A text symbol table, such as words.txt: a symbol and its id on each line.
+class SymbolMap {
+ public:
+  // An empty `rxfilename` makes an empty table.
+  explicit SymbolMap(const std::string &rxfilename = "");
+
+  bool Empty() const { return symbols_.empty(); }
+  // Throws, naming the file, if `id` is absent.
+  const std::string &Symbol(int32 id) const;
+  // The symbols of `ids`, separated by spaces.
+  std::string Join(const std::vector<int32> &ids) const;
+
+ private:
+  std::string rxfilename_;
+  std::unordered_map<int32, std::string> symbols_;
+};
+
+}  // namespace cortado
+}  // namespace kaldi

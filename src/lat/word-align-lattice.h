@@ -1,0 +1,56 @@
+// Moves the boundaries of arcs to the boundaries of words, for lexicons whose
+// phones are marked with their position in the word.
+
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "hmm/transition-model.h"
+#include "lat/flat-lattice.h"
+#include "util/options-itf.h"
+
+namespace kaldi {
+inline namespace cortado {
+
+struct WordBoundaryInfoNewOpts {
+  int32 silence_label = 0;
+  int32 partial_word_label = 0;
+  bool reorder = true;
+
+  void Register(OptionsItf *opts);
+};
+
+struct WordBoundaryInfo {
+  enum PhoneType {
+    kNoPhone,
+    kWordBeginPhone,
+    kWordEndPhone,
+    kWordBeginAndEndPhone,
+    kWordInternalPhone,
+    kNonWordPhone,
+  };
+
+  // Reads word_boundary.int.
+  WordBoundaryInfo(const WordBoundaryInfoNewOpts &opts,
+                   const std::string &rxfilename);
+  WordBoundaryInfo(const WordBoundaryInfoNewOpts &opts,
+                   std::vector<PhoneType> types);
+
+  // Throws if the phone is not listed.
+  PhoneType TypeOfPhone(int32 phone) const;
+
+  WordBoundaryInfoNewOpts options;
+  std::vector<PhoneType> phone_to_type;
+};
+
+// `aligned` gets the same paths, in topological order, with exactly one word or
+// one silence phone on each arc. Returns false if some path ends inside a word
+// or its phones do not fit its words (`aligned` is still usable), or if
+// `max_states` is positive and was exceeded (`aligned` may then be empty).
+bool WordAlignLattice(const FlatLattice &lattice, const TransitionModel &model,
+                      const WordBoundaryInfo &info, int32 max_states,
+                      FlatLattice *aligned);
+
+}  // namespace cortado
+}  // namespace kaldi
