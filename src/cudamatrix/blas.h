@@ -17,7 +17,7 @@ enum class MatmulPrecision {
 };
 
 // Loads cuBLASLt, which takes a while. A program may call this early on another
-// thread; otherwise the first product on the GPU does.
+// thread; otherwise the first product on the GPU does, and reports any failure.
 void PreloadGpuBlas();
 
 // Holds one stream's workspace and algorithm choices. One thread at a time.
@@ -31,11 +31,18 @@ class Blas {
   // c = alpha * op(a) * op(b) + beta * c. With beta 0, c is not read.
   void Gemm(float alpha, MatrixView<const float> a, MatrixTransposeType trans_a,
             MatrixView<const float> b, MatrixTransposeType trans_b, float beta,
-            MatrixView<float> c);
+            MatrixView<float> c) {
+    Gemm(precision_, alpha, a, trans_a, b, trans_b, beta, c);
+  }
+  // The same, at another precision than this object's.
+  void Gemm(MatmulPrecision precision, float alpha, MatrixView<const float> a,
+            MatrixTransposeType trans_a, MatrixView<const float> b,
+            MatrixTransposeType trans_b, float beta, MatrixView<float> c);
 
  private:
   struct Gpu;
   const Stream &stream_;
+  MatmulPrecision precision_;
   std::unique_ptr<Gpu> gpu_;
 };
 

@@ -12,7 +12,19 @@ constexpr int32 AlignedStride(int32 cols) { return RoundUpToMultiple(cols, 4); }
 // Transfers between matrices of one size and any strides.
 void Upload(const Stream &stream, MatrixView<const float> host,
             MatrixView<float> device);
+void CopyToHost(const Stream &stream, MatrixView<const float> device,
+                MatrixView<float> host);
 Matrix<float> ToHost(const Stream &stream, MatrixView<const float> device);
+
+// to = scale * from, or to += scale * from, within the stream's memory. The
+// scale is also multiplied by each device scalar that is not null.
+void CopyScaled(const Stream &stream, float scale, MatrixView<const float> from,
+                MatrixView<float> to);
+void AddScaled(const Stream &stream, float scale, MatrixView<const float> from,
+               MatrixView<float> to, const float *first_factor = nullptr,
+               const float *second_factor = nullptr);
+void Fill(const Stream &stream, float value, MatrixView<float> matrix);
+void Scale(const Stream &stream, double scale, Span<double> values);
 
 // A float matrix in a stream's memory, with aligned rows.
 class DeviceMatrix {

@@ -1,0 +1,238 @@
+#include "cudamatrix/blas.h"
+
+#include "cudamatrix/device-matrix.h"
+#include "matrix/linear-algebra.h"
+
+#ifdef __CUDACC__
+#include <cublasLt.h>
+#include <dlfcn.h>
+
+#include <array>
+#include <map>
+#include <mutex>
+#include <string>
+#endif
+
+namespace kaldi {
+inline namespace cortado {
+
+#ifdef __CUDACC__
+
+namespace {
+
+// cuBLASLt is hundreds of megabytes, so it is loaded when a GPU is used rather
+// than linked: programs start quickly, and run where it is not installed.
+class LtLibrary {
+  const std::string name_ =
+      "libcublasLt.so." + std::to_string(CUBLAS_VER_MAJOR);
+  void *const library_ = dlopen(name_.c_str(), RTLD_LAZY | RTLD_LOCAL);
+
+ public:
+  static const LtLibrary &Get() {
+    static const LtLibrary library;
+    return library;
+  }
+  void Require() const {
+    if (!library_)
+      KALDI_ERR << "Cannot load " << name_
+                << "; add the CUDA Toolkit's library folder to "
+                   "LD_LIBRARY_PATH, or pass --use-gpu=no.";
+  }
+
+#define KALDI_LT_FUNCTION(name)                    \
+  decltype(&cublasLt##name) const name =           \
+      reinterpret_cast<decltype(&cublasLt##name)>( \
+          library_ ? dlsym(library_, "cublasLt" #name) : nullptr)
+  KALDI_LT_FUNCTION(Create);
+  KALDI_LT_FUNCTION(Destroy);
+  KALDI_LT_FUNCTION(GetStatusString);
+  KALDI_LT_FUNCTION(Matmul);
+  KALDI_LT_FUNCTION(MatmulAlgoGetHeuristic);
+  KALDI_LT_FUNCTION(MatmulDescInit_internal);
+  KALDI_LT_FUNCTION(MatmulDescSetAttribute);
+  KALDI_LT_FUNCTION(MatmulPreferenceInit_internal);
+  KALDI_LT_FUNCTION(MatmulPreferenceSetAttribute);
+  KALDI_LT_FUNCTION(MatrixLayoutInit_internal);
+#undef KALDI_LT_FUNCTION
+};
+
+void Check(cublasStatus_t status) {
+  if (status != CUBLAS_STATUS_SUCCESS)
+    KALDI_ERR << "A matrix product failed in cuBLASLt: "
+              << LtLibrary::Get().GetStatusString(status);
+}
+
+// One handle for all streams, which lasts only as long as its users so that it
+// is gone before the device is reset.
+std::shared_ptr<cublasLtContext> SharedHandle() {
+  static std::mutex mutex;
+  static std::weak_ptr<cublasLtContext> current;
+  const std::lock_guard<std::mutex> lock(mutex);
+  std::shared_ptr<cublasLtContext> handle = current.lock();
+  if (!handle) {
+    const LtLibrary &lt = LtLibrary::Get();
+    lt.Require();
+    cublasLtHandle_t created = nullptr;
+    Check(lt.Create(&created));
+    handle.reset(created, lt.Destroy);
+    current = handle;
+  }
+  return handle;
+}
+
+// What an algorithm may assume of a matrix's address, in bytes.
+uint32 AlignmentOf(MatrixView<const float> matrix) {
+  const auto bits = reinterpret_cast<std::uintptr_t>(matrix.data) |
+                    matrix.stride * sizeof(float) | 16;
+  return static_cast<uint32>(bits & ~(bits - 1));
+}
+
+// cuBLASLt is column-major, so it is asked for c' = op(b)' * op(a)'. The
+// operands are in its order: b, a, c.
+struct Product {
+  std::array<MatrixView<const float>, 3> operands;
+  std::array<MatrixTransposeType, 2> transposes;
+  MatmulPrecision precision;
+
+  using Key = std::array<int32, 15>;
+  Key Shape() const {
+    Key key = {transposes[0], transposes[1], static_cast<int32>(precision)};
+    auto next = key.begin() + 3;
+    for (const auto &operand : operands)
+      for (const int32 value : {operand.rows, operand.cols, operand.stride,
+                                static_cast<int32>(AlignmentOf(operand))})
+        *next++ = value;
+    return key;
+  }
+};
+
+struct Algorithm {
+  cublasLtMatmulDescOpaque_t operation;
+  std::array<cublasLtMatrixLayoutOpaque_t, 3> layouts;
+  cublasLtMatmulHeuristicResult_t choice;
+};
+
+Algorithm ChooseAlgorithm(cublasLtHandle_t handle, const Product &product,
+                          uint64 workspace_bytes) {
+  const LtLibrary &lt = LtLibrary::Get();
+  Algorithm algorithm;
+  const cublasComputeType_t compute =
+      product.precision == MatmulPrecision::kTensorFloat32
+          ? CUBLAS_COMPUTE_32F_FAST_TF32
+          : CUBLAS_COMPUTE_32F;
+  Check(lt.MatmulDescInit_internal(
+      &algorithm.operation, sizeof(algorithm.operation), compute, CUDA_R_32F));
+  for (int i = 0; i < 2; ++i) {
+    const cublasOperation_t transpose =
+        product.transposes[i] == kTrans ? CUBLAS_OP_T : CUBLAS_OP_N;
+    Check(lt.MatmulDescSetAttribute(
+        &algorithm.operation,
+        i == 0 ? CUBLASLT_MATMUL_DESC_TRANSA : CUBLASLT_MATMUL_DESC_TRANSB,
+        &transpose, sizeof(transpose)));
+  }
+  cublasLtMatmulPreferenceOpaque_t preference;
+  Check(lt.MatmulPreferenceInit_internal(&preference, sizeof(preference)));
+  const auto prefer = [&](cublasLtMatmulPreferenceAttributes_t what,
+                          auto value) {
+    Check(lt.MatmulPreferenceSetAttribute(&preference, what, &value,
+                                          sizeof(value)));
+  };
+  prefer(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, workspace_bytes);
+  prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES,
+         AlignmentOf(product.operands[0]));
+  prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES,
+         AlignmentOf(product.operands[1]));
+  prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES,
+         AlignmentOf(product.operands[2]));
+  prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES,
+         AlignmentOf(product.operands[2]));
+  auto &layouts = algorithm.layouts;
+  for (int i = 0; i < 3; ++i) {
+    const MatrixView<const float> &operand = product.operands[i];
+    Check(lt.MatrixLayoutInit_internal(&layouts[i], sizeof(layouts[i]),
+                                       CUDA_R_32F, operand.cols, operand.rows,
+                                       operand.stride));
+  }
+  int found = 0;
+  Check(lt.MatmulAlgoGetHeuristic(handle, &algorithm.operation, &layouts[0],
+                                  &layouts[1], &layouts[2], &layouts[2],
+                                  &preference, 1, &algorithm.choice, &found));
+  if (found == 0) Check(CUBLAS_STATUS_NOT_SUPPORTED);
+  return algorithm;
+}
+
+}  // namespace
+
+struct Blas::Gpu {
+  static constexpr size_t kWorkspaceBytes = size_t{20} << 20;
+  static constexpr size_t kMaxRemembered = 4096;
+
+  explicit Gpu(const Stream &stream)
+      : workspace(stream, kWorkspaceBytes, "matrix product workspace") {}
+
+  void Multiply(const Stream &stream, const Product &product, float alpha,
+                float beta, float *result) {
+    const cudaStream_t native = stream.Native();
+    if (!handle) handle = SharedHandle();
+    if (algorithms.size() > kMaxRemembered) algorithms.clear();
+    const Product::Key key = product.Shape();
+    auto known = algorithms.find(key);
+    if (known == algorithms.end())
+      known = algorithms
+                  .emplace(key, ChooseAlgorithm(handle.get(), product,
+                                                kWorkspaceBytes))
+                  .first;
+    Algorithm &algorithm = known->second;
+    auto &layouts = algorithm.layouts;
+    Check(LtLibrary::Get().Matmul(
+        handle.get(), &algorithm.operation, &alpha, product.operands[0].data,
+        &layouts[0], product.operands[1].data, &layouts[1], &beta, result,
+        &layouts[2], result, &layouts[2], &algorithm.choice.algo,
+        workspace.Data(), kWorkspaceBytes, native));
+  }
+
+  DeviceBuffer<uint8> workspace;
+  std::shared_ptr<cublasLtContext> handle;
+  std::map<Product::Key, Algorithm> algorithms;
+};
+
+void PreloadGpuBlas() { LtLibrary::Get(); }
+
+#else
+
+struct Blas::Gpu {
+  explicit Gpu(const Stream & /*stream*/) {}
+};
+
+void PreloadGpuBlas() {}
+
+#endif
+
+Blas::Blas(const Stream &stream, MatmulPrecision precision)
+    : stream_(stream),
+      precision_(precision),
+      gpu_(stream.OnGpu() ? std::make_unique<Gpu>(stream) : nullptr) {}
+
+Blas::~Blas() = default;
+
+void Blas::Gemm([[maybe_unused]] MatmulPrecision precision, float alpha,
+                MatrixView<const float> a, MatrixTransposeType trans_a,
+                MatrixView<const float> b, MatrixTransposeType trans_b,
+                float beta, MatrixView<float> c) {
+  const int32 depth = trans_a == kTrans ? a.rows : a.cols;
+  KALDI_ASSERT(c.rows == (trans_a == kTrans ? a.cols : a.rows));
+  KALDI_ASSERT(c.cols == (trans_b == kTrans ? b.rows : b.cols));
+  KALDI_ASSERT(depth == (trans_b == kTrans ? b.cols : b.rows));
+  if (c.Empty()) return;
+  if (depth == 0)
+    return beta == 0 ? Fill(stream_, 0, c) : CopyScaled(stream_, beta, c, c);
+#ifdef __CUDACC__
+  if (gpu_)
+    return gpu_->Multiply(stream_, {{b, a, c}, {trans_b, trans_a}, precision},
+                          alpha, beta, c.data);
+#endif
+  kaldi::Gemm(alpha, a, trans_a, b, trans_b, beta, c);
+}
+
+}  // namespace cortado
+}  // namespace kaldi

@@ -1,0 +1,135 @@
+#include "cudamatrix/natural-gradient.h"
+
+#include "cudamatrix/jacobi.h"
+#include "cudamatrix/kernel-pack.h"
+#include "cudamatrix/kernel-team.h"
+
+namespace kaldi {
+inline namespace cortado {
+
+namespace {
+
+constexpr const char *kOwner = "natural gradient";
+constexpr int32 kMaxPartialSums = 2048;
+
+// This member's share of a row's squared norm.
+KALDI_HD inline float SumSquares(const Team &team, const float *row, int32 cols,
+                                 bool aligned) {
+  auto sums = Pack<4>::Filled(0);
+  const int32 wide_cols = aligned ? cols / 4 * 4 : 0;
+  for (int32 c = team.lane * 4; c < wide_cols; c += Team::kSize * 4) {
+    const auto x = Pack<4>::Load(row + c);
+    for (int i = 0; i < 4; ++i) sums[i] += x[i] * x[i];
+  }
+  for (int32 c = wide_cols + team.lane; c < cols; c += Team::kSize)
+    sums[0] += row[c] * row[c];
+  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+}
+
+// Orthogonal rows of length `norm` that between them cover every column. The
+// first element of each is a little larger, to break symmetry.
+void SetFirstBasis(const Stream &stream, float norm, MatrixView<float> basis) {
+  KALDI_FOR_EACH(
+      stream, 1, basis.cols, (int32, int32 c) {
+        constexpr float kFirst = 1.1f;
+        const int32 r = c % basis.rows,
+                    count = DivideRoundingUp(basis.cols - r, basis.rows);
+        basis(r, c) = (c == r ? kFirst : 1.0f) * norm /
+                      sqrtf(kFirst * kFirst + static_cast<float>(count - 1));
+      });
+}
+
+}  // namespace
+
+Preconditioner::Preconditioner(const Stream &stream, int32 dim,
+                               const PreconditionerOptions &options)
+    : options_(options),
+      basis_(stream, std::min(options.rank, dim - 1), dim, kOwner),
+      correlation_(stream, Rank(), dim, kOwner),
+      doubles_(stream,
+               Rank() * (Rank() + 2) + JacobiSolver::WorkspaceSize(Rank()),
+               kOwner),
+      scalars_(stream, 1, kOwner),
+      partial_sums_(stream, size_t{2} * kMaxPartialSums, kOwner),
+      estimate_(Initialize(stream)),
+      update_(stream, {estimate_}) {}
+
+FisherEstimate Preconditioner::Initialize(const Stream &stream) {
+  const int32 rank = Rank(), dim = basis_.NumCols();
+  KALDI_ASSERT(rank > 0);
+  const MatrixView<double> rows(doubles_.Data(), rank + 2, rank);
+  const FisherEstimate estimate = {
+      basis_,          correlation_,    rows.RowRange(2, rank),
+      rows.RowData(0), rows.RowData(1), rows.RowData(rank + 2),
+      scalars_.Data(), options_.alpha};
+  const double e =
+      1.0 / (2.0 + static_cast<double>(dim + rank) * options_.alpha / dim);
+  std::vector<double> d_and_e(rank, kFisherFloor);
+  d_and_e.insert(d_and_e.end(), rank, e);
+  stream.Upload(estimate.d, d_and_e.data(), d_and_e.size() * sizeof(double));
+  const FisherEstimate::Scalars scalars = {kFisherFloor, 0, 0, 0, 1};
+  stream.Upload(estimate.scalars, &scalars, sizeof(scalars));
+  SetFirstBasis(stream, static_cast<float>(std::sqrt(e)), basis_);
+  return estimate;
+}
+
+void Preconditioner::Measure(const Stream &stream,
+                             MatrixView<const float> samples,
+                             const int32 *step_counts, int32 step_rows,
+                             MatrixView<const float> projections) const {
+  const int32 teams = std::min(samples.rows, kMaxPartialSums);
+  const bool aligned = HoldsWidePacks(samples.ColRange(0, 0));
+  float *totals = partial_sums_.Data(), *removals = totals + kMaxPartialSums;
+  const double *e = estimate_.e;
+  // Since W W' = diag(e), |X (I - W'W)|^2 = |X|^2 - sum_k (2 - e_k) |H_k|^2.
+  KALDI_FOR_EACH_TEAM(
+      stream, teams, (Team team) {
+        float total = 0, removal = 0;
+        for (int32 r = team.item; r < samples.rows; r += teams)
+          total +=
+              static_cast<float>(step_counts ? step_counts[r / step_rows] : 1) *
+              SumSquares(team, samples.RowData(r), samples.cols, aligned);
+        for (int32 k = team.lane; k < projections.cols; k += Team::kSize) {
+          float squares = 0;
+          for (int32 r = team.item; r < projections.rows; r += teams)
+            squares += projections(r, k) * projections(r, k);
+          removal += (2.0f - static_cast<float>(e[k])) * squares;
+        }
+        total = team.Sum(total);
+        removal = team.Sum(removal);
+        if (team.lane != 0) return;
+        totals[team.item] = total;
+        removals[team.item] = removal;
+      });
+
+  const double num_samples = projections.rows;
+  const double forgetting =
+      options_.num_minibatches_history > 0
+          ? 1.0 / options_.num_minibatches_history
+          : std::min(0.9, 1.0 - std::exp(-num_samples /
+                                         options_.num_samples_history));
+  FisherEstimate::Scalars *scalars = estimate_.scalars;
+  const int32 rank = Rank();
+  KALDI_FOR_EACH_TEAM(
+      stream, 1, (Team team) {
+        const double total = team.SumOf(totals, teams),
+                     remaining = total - team.SumOf(removals, teams);
+        // No direction shrinks by more than 1 - e, whatever rounding suggests.
+        float largest_e = 0;
+        for (int32 k = team.lane; k < rank; k += Team::kSize)
+          largest_e = fmaxf(largest_e, static_cast<float>(e[k]));
+        const double least_share = fmax(1.0 - team.Max(largest_e), 1e-4);
+        if (team.lane != 0) return;
+        scalars->sum_squares = total;
+        scalars->num_samples = num_samples;
+        scalars->forgetting = forgetting;
+        scalars->rescaling =
+            total > 0 ? static_cast<float>(sqrt(
+                            total /
+                            fmax(remaining, least_share * least_share * total)))
+                      : 1.0f;
+      });
+}
+
+}  // namespace cortado
+}  // namespace kaldi

@@ -1,0 +1,137 @@
+// Each kernel gives a row to a team.
+#include "cudamatrix/row-functions.h"
+
+#include "cudamatrix/kernel-team.h"
+
+namespace kaldi {
+inline namespace cortado {
+
+namespace {
+
+// 2^-66, which keeps the result for a row of zeros finite.
+constexpr float kMeanSquareFloor = 1.3552527156068805e-20f;
+
+KALDI_HD inline float RowDot(const Team &team, const float *x, const float *y,
+                             int32 count) {
+  float sum = 0;
+  for (int32 c = team.lane; c < count; c += Team::kSize) sum += x[c] * y[c];
+  return team.Sum(sum);
+}
+
+void Softmax(const Stream &stream, bool take_log, MatrixView<const float> input,
+             MatrixView<float> output) {
+  KALDI_FOR_EACH_TEAM(
+      stream, input.rows, (Team team) {
+        const float *x = input.RowData(team.item);
+        float *y = output.RowData(team.item);
+        float largest = -INFINITY, sum = 0;
+        for (int32 c = team.lane; c < input.cols; c += Team::kSize)
+          largest = x[c] > largest ? x[c] : largest;
+        largest = team.Max(largest);
+        for (int32 c = team.lane; c < input.cols; c += Team::kSize)
+          sum += expf(x[c] - largest);
+        const float log_sum = logf(team.Sum(sum));
+        // The floor keeps the log of a probability finite.
+        for (int32 c = team.lane; c < input.cols; c += Team::kSize)
+          y[c] = take_log ? x[c] - largest - log_sum
+                          : fmaxf(expf(x[c] - largest - log_sum), 1e-20f);
+      });
+}
+
+void SoftmaxBackward(const Stream &stream, MatrixView<const float> output,
+                     MatrixView<const float> output_deriv,
+                     MatrixView<float> input_deriv) {
+  KALDI_FOR_EACH_TEAM(
+      stream, output.rows, (Team team) {
+        const float *y = output.RowData(team.item),
+                    *g = output_deriv.RowData(team.item);
+        const float expected = RowDot(team, y, g, output.cols);
+        for (int32 c = team.lane; c < output.cols; c += Team::kSize)
+          input_deriv(team.item, c) = y[c] * (g[c] - expected);
+      });
+}
+
+void LogSoftmaxBackward(const Stream &stream, MatrixView<const float> output,
+                        MatrixView<const float> output_deriv,
+                        MatrixView<float> input_deriv) {
+  KALDI_FOR_EACH_TEAM(
+      stream, output.rows, (Team team) {
+        const float *__restrict__ y = output.RowData(team.item),
+                                  *__restrict__ g =
+                                      output_deriv.RowData(team.item);
+        float *__restrict__ d = input_deriv.RowData(team.item);
+        float total = 0;
+        for (int32 c = team.lane; c < output.cols; c += Team::kSize)
+          total += g[c];
+        total = team.Sum(total);
+        for (int32 c = team.lane; c < output.cols; c += Team::kSize)
+          d[c] = g[c] - total * expf(y[c]);
+      });
+}
+
+void Normalize(const Stream &stream, float target_rms,
+               MatrixView<const float> input, MatrixView<float> output) {
+  KALDI_FOR_EACH_TEAM(
+      stream, input.rows, (Team team) {
+        const float *x = input.RowData(team.item);
+        const float mean_square = fmaxf(
+            RowDot(team, x, x, input.cols) / static_cast<float>(input.cols),
+            kMeanSquareFloor);
+        const float scale = target_rms / sqrtf(mean_square);
+        for (int32 c = team.lane; c < input.cols; c += Team::kSize)
+          output(team.item, c) = scale * x[c];
+        if (output.cols > input.cols && team.lane == 0)
+          output(team.item, input.cols) = 0.5f * logf(mean_square);
+      });
+}
+
+void NormalizeBackward(const Stream &stream, float target_rms,
+                       MatrixView<const float> input,
+                       MatrixView<const float> output_deriv,
+                       MatrixView<float> input_deriv) {
+  KALDI_FOR_EACH_TEAM(
+      stream, input.rows, (Team team) {
+        const float *x = input.RowData(team.item),
+                    *g = output_deriv.RowData(team.item);
+        const float sum_squares = RowDot(team, x, x, input.cols),
+                    xg = RowDot(team, x, g, input.cols);
+        const float mean_square = sum_squares / static_cast<float>(input.cols);
+        const bool floored = mean_square <= kMeanSquareFloor;
+        const float scale =
+            target_rms / sqrtf(fmaxf(mean_square, kMeanSquareFloor));
+        const float log_deriv =
+            output_deriv.cols > input.cols ? g[input.cols] : 0.0f;
+        const float feedback =
+            floored ? 0.0f : (log_deriv - scale * xg) / sum_squares;
+        for (int32 c = team.lane; c < input.cols; c += Team::kSize)
+          input_deriv(team.item, c) = scale * g[c] + feedback * x[c];
+      });
+}
+
+}  // namespace
+
+void RowFunctionForward(const Stream &stream, RowFunction function,
+                        MatrixView<const float> input,
+                        MatrixView<float> output) {
+  if (function.kind == RowFunction::kNormalize)
+    return Normalize(stream, function.target_rms, input, output);
+  Softmax(stream, function.kind == RowFunction::kLogSoftmax, input, output);
+}
+
+void RowFunctionBackward(const Stream &stream, RowFunction function,
+                         MatrixView<const float> kept,
+                         MatrixView<const float> output_deriv,
+                         MatrixView<float> input_deriv) {
+  switch (function.kind) {
+    case RowFunction::kSoftmax:
+      return SoftmaxBackward(stream, kept, output_deriv, input_deriv);
+    case RowFunction::kLogSoftmax:
+      return LogSoftmaxBackward(stream, kept, output_deriv, input_deriv);
+    case RowFunction::kNormalize:
+      return NormalizeBackward(stream, function.target_rms, kept, output_deriv,
+                               input_deriv);
+  }
+}
+
+}  // namespace cortado
+}  // namespace kaldi
