@@ -60,6 +60,9 @@ struct Descriptor {
   void EditLeaves(const std::function<void(Descriptor *)> &edit);
 };
 
+// The least common multiple; throws if that exceeds kMaxTimeOffset.
+int32 CombineModuli(int32 a, int32 b);
+
 // Maps the time that is wanted to the time that is read.
 struct TimeMap {
   struct Step {

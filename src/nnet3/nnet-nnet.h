@@ -103,6 +103,7 @@ class Nnet {
 
   std::string NodeConfigLine(int32 node, bool with_dims) const;
   void AddNodes(std::vector<ConfigLine> *lines);
+  int32 DescriptorDim(const Descriptor &descriptor) const;
   void CheckNode(int32 node) const;
 
   std::vector<NetworkNode> nodes_;

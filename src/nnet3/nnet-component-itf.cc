@@ -1,0 +1,93 @@
+#include "nnet3/nnet-component-itf.h"
+
+#include <sstream>
+
+#include "nnet3/field-io.h"
+#include "nnet3/nnet-dropout-component.h"
+#include "nnet3/nnet-fixed-component.h"
+#include "nnet3/nnet-nonlinear-component.h"
+#include "nnet3/nnet-normalize-component.h"
+#include "nnet3/nnet-updatable-component.h"
+
+namespace kaldi {
+inline namespace cortado {
+namespace nnet3 {
+
+namespace {
+
+struct ComponentType {
+  const char *name;
+  std::unique_ptr<Component> (*make)();
+};
+
+template <typename T>
+constexpr ComponentType kTypeOf = {
+    T::kType,
+    []() -> std::unique_ptr<Component> { return std::make_unique<T>(); }};
+
+constexpr ComponentType kComponentTypes[] = {
+    kTypeOf<AffineComponent>,
+    kTypeOf<NaturalGradientAffineComponent>,
+    kTypeOf<LinearComponent>,
+    kTypeOf<TdnnComponent>,
+    kTypeOf<TimeHeightConvolutionComponent>,
+    kTypeOf<FixedAffineComponent>,
+    kTypeOf<FixedScaleComponent>,
+    kTypeOf<FixedBiasComponent>,
+    kTypeOf<NoOpComponent>,
+    kTypeOf<PermuteComponent>,
+    kTypeOf<RectifiedLinearComponent>,
+    kTypeOf<SigmoidComponent>,
+    kTypeOf<TanhComponent>,
+    kTypeOf<SoftmaxComponent>,
+    kTypeOf<LogSoftmaxComponent>,
+    kTypeOf<NormalizeComponent>,
+    kTypeOf<BatchNormComponent>,
+    kTypeOf<DropoutComponent>,
+    kTypeOf<GeneralDropoutComponent>,
+    kTypeOf<SpecAugmentTimeMaskComponent>,
+};
+
+}  // namespace
+
+std::unique_ptr<Component> Component::NewOfType(const std::string &type) {
+  for (const ComponentType &known : kComponentTypes)
+    if (type == known.name) return known.make();
+  KALDI_ERR << "The component type " << type.substr(0, 60)
+            << " is not supported; docs/nnet3-models.md lists those that are.";
+}
+
+std::unique_ptr<Component> Component::ReadNew(std::istream &is, bool binary) {
+  const std::string opening = ReadToken(is, binary);
+  if (opening.size() < 3 || opening.front() != '<' || opening.back() != '>')
+    KALDI_ERR << "Expected a component type but found " << opening.substr(0, 40)
+              << "; the file is damaged.";
+  std::unique_ptr<Component> component =
+      NewOfType(opening.substr(1, opening.size() - 2));
+  FieldIo io(is, binary);
+  component->Fields(io);
+  // Some early files close a component with its opening tag.
+  if (!io.Former(opening.c_str()))
+    io.Required(("</" + opening.substr(1)).c_str());
+  component->Check();
+  return component;
+}
+
+void Component::Write(std::ostream &os, bool binary) const {
+  WriteToken(os, binary, "<" + Type() + ">");
+  FieldIo io(os, binary);
+  const_cast<Component *>(this)->Fields(
+      io);  // which only reads its fields here
+  WriteToken(os, binary, "</" + Type() + ">");
+}
+
+std::string Component::Info() const {
+  std::ostringstream os;
+  os << Type() << std::boolalpha;
+  Describe(os);
+  return os.str();
+}
+
+}  // namespace nnet3
+}  // namespace cortado
+}  // namespace kaldi
