@@ -1,0 +1,223 @@
+#include "matrix/linear-algebra.h"
+
+#include <cblas.h>
+
+#include <mutex>
+
+// LAPACK's Fortran interface. The length of each character argument comes last.
+extern "C" {
+void dsyevd_(const char *job, const char *triangle, const int *n, double *a,
+             const int *lda, double *values, double *work, const int *lwork,
+             int *iwork, const int *liwork, int *info, size_t, size_t);
+void dgesvd_(const char *job_u, const char *job_vt, const int *m, const int *n,
+             double *a, const int *lda, double *values, double *u,
+             const int *ldu, double *vt, const int *ldvt, double *work,
+             const int *lwork, int *info, size_t, size_t);
+void dpotrf_(const char *triangle, const int *n, double *a, const int *lda,
+             int *info, size_t);
+void dgesv_(const int *n, const int *nrhs, double *a, const int *lda,
+            int *pivots, double *b, const int *ldb, int *info);
+}
+
+namespace kaldi {
+inline namespace cortado {
+
+namespace {
+
+constexpr int kAskForWorkSize = -1;
+
+// Recipes run one job per core, so threads within a call would only contend.
+void UseOneThread() {
+  static std::once_flag once;
+  std::call_once(once, openblas_set_num_threads, 1);
+}
+
+CBLAS_TRANSPOSE ToCblas(MatrixTransposeType trans) {
+  return trans == kTrans ? CblasTrans : CblasNoTrans;
+}
+
+template <typename T>
+int LeadingDimension(MatrixView<T> m) {
+  return std::max({m.stride, m.cols, 1});
+}
+
+// The rows and columns of op(m).
+template <typename T>
+std::pair<int32, int32> Shape(MatrixView<T> m, MatrixTransposeType trans) {
+  return trans == kTrans ? std::pair(m.cols, m.rows)
+                         : std::pair(m.rows, m.cols);
+}
+
+template <typename Real>
+void ScaleOrZero(Real beta, Span<Real> values) {
+  for (Real &value : values) value = beta == 0 ? 0 : beta * value;
+}
+
+template <typename Real, typename Routine>
+void CallGemm(Routine gemm, Real alpha, MatrixView<const Real> a,
+              MatrixTransposeType trans_a, MatrixView<const Real> b,
+              MatrixTransposeType trans_b, Real beta, MatrixView<Real> c) {
+  const auto [rows, inner] = Shape(a, trans_a);
+  KALDI_ASSERT(rows == c.rows && Shape(b, trans_b) == std::pair(inner, c.cols));
+  if (c.Empty()) return;
+  if (inner == 0) {
+    for (int32 r = 0; r < c.rows; ++r) ScaleOrZero(beta, c.Row(r));
+    return;
+  }
+  UseOneThread();
+  gemm(CblasRowMajor, ToCblas(trans_a), ToCblas(trans_b), c.rows, c.cols, inner,
+       alpha, a.data, LeadingDimension(a), b.data, LeadingDimension(b), beta,
+       c.data, LeadingDimension(c));
+}
+
+template <typename Real, typename Routine>
+void CallGemv(Routine gemv, Real alpha, MatrixView<const Real> a,
+              MatrixTransposeType trans_a, Span<const Real> x, Real beta,
+              Span<Real> y) {
+  KALDI_ASSERT(Shape(a, trans_a) == std::pair(static_cast<int32>(y.size),
+                                              static_cast<int32>(x.size)));
+  if (beta != 1) ScaleOrZero(beta, y);
+  if (a.Empty()) return;
+  UseOneThread();
+  gemv(CblasRowMajor, ToCblas(trans_a), a.rows, a.cols, alpha, a.data,
+       LeadingDimension(a), x.data, 1, 1, y.data, 1);
+}
+
+template <typename X, typename Y>
+int CommonLength(Span<X> x, Span<Y> y) {
+  KALDI_ASSERT(x.size == y.size);
+  UseOneThread();
+  return static_cast<int>(x.size);
+}
+
+Matrix<double> FiniteCopy(MatrixView<const double> m) {
+  Matrix<double> copy(m);
+  if (!AllFinite(copy.Elements()))
+    KALDI_ERR << "Cannot decompose a matrix that holds inf or nan; check the "
+                 "input, or lower the learning rate if training diverged.";
+  return copy;
+}
+
+}  // namespace
+
+void Gemm(float alpha, MatrixView<const float> a, MatrixTransposeType trans_a,
+          MatrixView<const float> b, MatrixTransposeType trans_b, float beta,
+          MatrixView<float> c) {
+  CallGemm(cblas_sgemm, alpha, a, trans_a, b, trans_b, beta, c);
+}
+
+void Gemm(double alpha, MatrixView<const double> a, MatrixTransposeType trans_a,
+          MatrixView<const double> b, MatrixTransposeType trans_b, double beta,
+          MatrixView<double> c) {
+  CallGemm(cblas_dgemm, alpha, a, trans_a, b, trans_b, beta, c);
+}
+
+void Gemv(float alpha, MatrixView<const float> a, MatrixTransposeType trans_a,
+          Span<const float> x, float beta, Span<float> y) {
+  CallGemv(cblas_sgemv, alpha, a, trans_a, x, beta, y);
+}
+
+void Gemv(double alpha, MatrixView<const double> a, MatrixTransposeType trans_a,
+          Span<const double> x, double beta, Span<double> y) {
+  CallGemv(cblas_dgemv, alpha, a, trans_a, x, beta, y);
+}
+
+float Dot(Span<const float> x, Span<const float> y) {
+  return cblas_sdot(CommonLength(x, y), x.data, 1, y.data, 1);
+}
+
+double Dot(Span<const double> x, Span<const double> y) {
+  return cblas_ddot(CommonLength(x, y), x.data, 1, y.data, 1);
+}
+
+void Axpy(float alpha, Span<const float> x, Span<float> y) {
+  cblas_saxpy(CommonLength(x, y), alpha, x.data, 1, y.data, 1);
+}
+
+void Axpy(double alpha, Span<const double> x, Span<double> y) {
+  cblas_daxpy(CommonLength(x, y), alpha, x.data, 1, y.data, 1);
+}
+
+// LAPACK is column-major, so below it sees the transpose of each matrix.
+
+Eigensystem SymmetricEigensystem(MatrixView<const double> symmetric) {
+  const int n = symmetric.rows;
+  KALDI_ASSERT(symmetric.cols == n);
+  Eigensystem result{Vector<double>(n), FiniteCopy(symmetric)};
+  if (n == 0) return result;
+  UseOneThread();
+  std::vector<double> work(1);
+  std::vector<int> integer_work(1);
+  int info = 0;
+  const auto solve = [&](int work_size, int integer_work_size) {
+    dsyevd_("V", "U", &n, result.vectors.Data(), &n, result.values.Data(),
+            work.data(), &work_size, integer_work.data(), &integer_work_size,
+            &info, 1, 1);
+  };
+  solve(kAskForWorkSize, kAskForWorkSize);
+  work.resize(static_cast<size_t>(work[0]));
+  integer_work.resize(integer_work[0]);
+  solve(static_cast<int>(work.size()), static_cast<int>(integer_work.size()));
+  if (info != 0)
+    KALDI_ERR << "The eigenvalues of a matrix of dimension " << n
+              << " did not converge.";
+  std::reverse(result.values.Data(), result.values.Data() + n);
+  for (int r = 0; r < n / 2; ++r) {
+    const Span<double> row = result.vectors.Row(r);
+    std::swap_ranges(row.begin(), row.end(), result.vectors.RowData(n - 1 - r));
+  }
+  return result;
+}
+
+Svd SingularValueDecomposition(MatrixView<const double> m) {
+  const int rank = std::min(m.rows, m.cols);
+  Svd result{Matrix<double>(m.rows, rank), Vector<double>(rank),
+             Matrix<double>(rank, m.cols)};
+  if (rank == 0) return result;
+  UseOneThread();
+  Matrix<double> copy = FiniteCopy(m);
+  std::vector<double> work(1);
+  int info = 0;
+  const auto solve = [&](int work_size) {
+    dgesvd_("S", "S", &m.cols, &m.rows, copy.Data(), &m.cols,
+            result.values.Data(), result.vt.Data(), &m.cols, result.u.Data(),
+            &rank, work.data(), &work_size, &info, 1, 1);
+  };
+  solve(kAskForWorkSize);
+  work.resize(static_cast<size_t>(work[0]));
+  solve(static_cast<int>(work.size()));
+  if (info != 0)
+    KALDI_ERR << "The singular values of a " << m.rows << " by " << m.cols
+              << " matrix did not converge.";
+  return result;
+}
+
+bool Cholesky(Matrix<double> *m) {
+  const int n = m->NumRows();
+  KALDI_ASSERT(m->NumCols() == n);
+  if (n == 0) return true;
+  UseOneThread();
+  int info = 0;
+  dpotrf_("U", &n, m->Data(), &n, &info, 1);
+  for (int r = 0; r < n; ++r)
+    std::fill_n(m->RowData(r) + r + 1, n - r - 1, 0.0);
+  return info == 0 && AllFinite(m->Elements());
+}
+
+bool Invert(Matrix<double> *m) {
+  const int n = m->NumRows();
+  KALDI_ASSERT(m->NumCols() == n);
+  if (n == 0) return true;
+  UseOneThread();
+  Matrix<double> factors = *m, inverse(n, n);
+  for (int i = 0; i < n; ++i) inverse(i, i) = 1;
+  std::vector<int> pivots(n);
+  int info = 0;
+  dgesv_(&n, &n, factors.Data(), &n, pivots.data(), inverse.Data(), &n, &info);
+  if (info != 0 || !AllFinite(inverse.Elements())) return false;
+  *m = std::move(inverse);
+  return true;
+}
+
+}  // namespace cortado
+}  // namespace kaldi
