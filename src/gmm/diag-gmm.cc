@@ -1,0 +1,105 @@
+#include "gmm/diag-gmm.h"
+
+#include <cmath>
+#include <string>
+#include <utility>
+
+#include "base/io-funcs.h"
+#include "matrix/linear-algebra.h"
+
+namespace kaldi {
+inline namespace cortado {
+
+DiagGmm::DiagGmm(Vector<float> weights, const Matrix<float> &means,
+                 const Matrix<float> &variances)
+    : weights_(std::move(weights)),
+      means_invvars_(means),
+      inv_vars_(variances) {
+  KALDI_ASSERT(means.Elements().size == variances.Elements().size);
+  for (size_t i = 0; i < means.Elements().size; ++i) {
+    inv_vars_.Data()[i] = 1 / variances.Data()[i];
+    means_invvars_.Data()[i] *= inv_vars_.Data()[i];
+  }
+  ComputeGconsts();
+}
+
+void DiagGmm::ComputeGconsts() {
+  if (NumGauss() == 0 || Dim() == 0 || inv_vars_.NumRows() != NumGauss() ||
+      means_invvars_.NumRows() != NumGauss() ||
+      means_invvars_.NumCols() != Dim())
+    KALDI_ERR << "The GMM is damaged: it has " << NumGauss() << " weights, "
+              << means_invvars_.NumRows() << " by " << means_invvars_.NumCols()
+              << " means and " << inv_vars_.NumRows() << " by " << Dim()
+              << " variances.";
+  gconsts_.Resize(NumGauss());
+  for (int32 g = 0; g < NumGauss(); ++g) {
+    double exponent = 0;
+    for (int32 d = 0; d < Dim(); ++d) {
+      const double inv_var = inv_vars_(g, d),
+                   scaled_mean = means_invvars_(g, d);
+      exponent +=
+          std::log(inv_var / (2 * M_PI)) - scaled_mean * scaled_mean / inv_var;
+    }
+    if (!std::isfinite(exponent) || !std::isfinite(weights_(g)) ||
+        weights_(g) < 0)
+      KALDI_ERR << "The GMM is damaged: Gaussian " << g
+                << " has an invalid weight, mean or variance.";
+    gconsts_(g) = static_cast<float>(std::log(weights_(g)) + exponent / 2);
+  }
+}
+
+Matrix<float> DiagGmm::LogLikelihoods(MatrixView<const float> frames) const {
+  if (frames.cols != Dim())
+    KALDI_ERR << "The features have dimension " << frames.cols
+              << " but the GMM has " << Dim() << ".";
+  Matrix<float> log_likes(frames.rows, NumGauss());
+  for (int32 t = 0; t < frames.rows; ++t)
+    std::copy_n(gconsts_.Data(), NumGauss(), log_likes.RowData(t));
+  Matrix<float> squares(frames);
+  for (float &value : squares.Elements()) value *= value;
+  Gemm(1.0f, frames, kNoTrans, means_invvars_.View(), kTrans, 1.0f,
+       log_likes.View());
+  Gemm(-0.5f, squares.View(), kNoTrans, inv_vars_.View(), kTrans, 1.0f,
+       log_likes.View());
+  return log_likes;
+}
+
+void DiagGmm::Read(std::istream &is, bool binary) {
+  std::string token = ReadToken(is, binary);
+  const bool old_tokens = token == "<DiagGMMBegin>";
+  if (token != "<DiagGMM>" && !old_tokens)
+    KALDI_ERR << "Expected a diagonal GMM, such as final.dubm, but found '"
+              << token.substr(0, 40) << "'.";
+  if (PeekToken(is, binary) == 'G') {
+    ExpectToken(is, binary, "<GCONSTS>");
+    gconsts_.Read(is, binary);
+  }
+  ExpectToken(is, binary, "<WEIGHTS>");
+  weights_.Read(is, binary);
+  ExpectToken(is, binary, "<MEANS_INVVARS>");
+  means_invvars_.Read(is, binary);
+  ExpectToken(is, binary, "<INV_VARS>");
+  inv_vars_.Read(is, binary);
+  ExpectToken(is, binary, old_tokens ? "<DiagGMMEnd>" : "</DiagGMM>");
+  ComputeGconsts();
+}
+
+void DiagGmm::Write(std::ostream &os, bool binary) const {
+  const auto write_line_token = [&](const char *token) {
+    WriteToken(os, binary, token);
+    if (!binary) os << '\n';
+  };
+  write_line_token("<DiagGMM>");
+  WriteToken(os, binary, "<GCONSTS>");
+  gconsts_.Write(os, binary);
+  WriteToken(os, binary, "<WEIGHTS>");
+  weights_.Write(os, binary);
+  WriteToken(os, binary, "<MEANS_INVVARS>");
+  means_invvars_.Write(os, binary);
+  WriteToken(os, binary, "<INV_VARS>");
+  inv_vars_.Write(os, binary);
+  write_line_token("</DiagGMM>");
+}
+
+}  // namespace cortado
+}  // namespace kaldi

@@ -1,0 +1,104 @@
+#include "ivector/online-feature-config.h"
+
+#include "util/kaldi-io.h"
+#include "util/parse-options.h"
+
+namespace kaldi {
+inline namespace cortado {
+
+namespace {
+
+template <typename Options>
+FeatureSpec ReadFeatureSpec(const std::string &config_filename) {
+  Options options;
+  if (!config_filename.empty()) ReadConfigFromFile(config_filename, &options);
+  try {
+    return FeatureSpec(options);
+  } catch (...) {
+    RethrowWithContext(config_filename);
+  }
+}
+
+FeatureSpec ReadFeatureSpec(const OnlineNnet2FeaturePipelineConfig &config) {
+  const bool is_mfcc = config.feature_type == "mfcc";
+  if (!is_mfcc && config.feature_type != "fbank")
+    KALDI_ERR << "--feature-type=" << config.feature_type
+              << " is not supported; use mfcc or fbank.";
+  if (!(is_mfcc ? config.fbank_config : config.mfcc_config).empty())
+    KALDI_WARN << (is_mfcc ? "--fbank-config" : "--mfcc-config")
+               << " has no effect with --feature-type=" << config.feature_type;
+  return is_mfcc ? ReadFeatureSpec<MfccOptions>(config.mfcc_config)
+                 : ReadFeatureSpec<FbankOptions>(config.fbank_config);
+}
+
+}  // namespace
+
+void OnlineSilenceWeightingConfig::Register(OptionsItf *options) {
+  options->Register(
+      "silence-phones", &silence_phones_str,
+      "Ids of the phones whose frames get --silence-weight, such as 1:2:3");
+  options->Register("silence-weight", &silence_weight,
+                    "Weight of silent frames in i-vector statistics");
+  options->Register("max-state-duration", &max_state_duration,
+                    "If positive, staying this many frames on one transition "
+                    "also counts as silence");
+}
+
+void OnlineNnet2FeaturePipelineConfig::Register(OptionsItf *options) {
+  options->Register("feature-type", &feature_type, "mfcc or fbank");
+  options->Register("mfcc-config", &mfcc_config,
+                    "File of compute-mfcc-feats's feature flags");
+  options->Register("fbank-config", &fbank_config,
+                    "File of compute-fbank-feats's feature flags");
+  options->Register("cmvn-config", &cmvn_config,
+                    "File of apply-cmvn-online's flags; without it the "
+                    "network's input is not normalised");
+  options->Register(
+      "global-cmvn-stats", &global_cmvn_stats_rxfilename,
+      "CMVN statistics of the network's training data, for --cmvn-config");
+  options->Register("ivector-extraction-config", &ivector_extraction_config,
+                    "File of ivector-extract-online2's flags; without it there "
+                    "are no i-vectors");
+  const char *remedy =
+      "only MFCC and filterbank features are available, without pitch";
+  options->RegisterUnsupported("add-pitch", false, remedy);
+  options->RegisterUnsupported("online-pitch-config", std::string(), remedy);
+  options->RegisterUnsupported("plp-config", std::string(), remedy);
+  PrefixedOptions prefixed("ivector-silence-weighting", options);
+  silence_weighting_config.Register(&prefixed);
+}
+
+OnlineNnet2FeaturePipelineInfo::OnlineNnet2FeaturePipelineInfo(
+    const OnlineNnet2FeaturePipelineConfig &config)
+    : features(ReadFeatureSpec(config)),
+      use_cmvn(!config.cmvn_config.empty()),
+      use_ivectors(!config.ivector_extraction_config.empty()),
+      silence_weighting_config(config.silence_weighting_config) {
+  if (use_cmvn) {
+    ReadConfigFromFile(config.cmvn_config, &cmvn_opts);
+    cmvn_opts.Check();
+    if (config.global_cmvn_stats_rxfilename.empty())
+      KALDI_ERR << "--cmvn-config=" << config.cmvn_config
+                << " needs --global-cmvn-stats too.";
+    ReadKaldiObject(config.global_cmvn_stats_rxfilename, &global_cmvn_stats);
+    try {
+      CheckCmvnStats(global_cmvn_stats, features.dim, true);
+    } catch (...) {
+      RethrowWithContext(config.global_cmvn_stats_rxfilename);
+    }
+  }
+  if (use_ivectors) {
+    OnlineIvectorExtractionConfig ivector_config;
+    ReadConfigFromFile(config.ivector_extraction_config, &ivector_config);
+    ivector_extractor_info = OnlineIvectorExtractionInfo(ivector_config);
+    if (ivector_extractor_info.ExpectedFeatureDim() != features.dim)
+      KALDI_ERR << "The features have dimension " << features.dim
+                << " but the extractor of " << config.ivector_extraction_config
+                << " takes " << ivector_extractor_info.ExpectedFeatureDim()
+                << "; use the --" << config.feature_type
+                << "-config it was trained with.";
+  }
+}
+
+}  // namespace cortado
+}  // namespace kaldi
