@@ -258,6 +258,3 @@ bool ApproxEqual(const CompactLatticeWeightTpl<W, Id> &a,
 
 }  // namespace cortado
 }  // namespace fst
-
-}  // namespace cortado
-}  // namespace kaldi
