@@ -76,8 +76,8 @@ std::unique_ptr<Component> Component::ReadNew(std::istream &is, bool binary) {
 void Component::Write(std::ostream &os, bool binary) const {
   WriteToken(os, binary, "<" + Type() + ">");
   FieldIo io(os, binary);
-  const_cast<Component *>(this)->Fields(
-      io);  // which only reads its fields here
+  // Fields() changes nothing when it writes.
+  const_cast<Component *>(this)->Fields(io);
   WriteToken(os, binary, "</" + Type() + ">");
 }
 

@@ -40,6 +40,13 @@ void KeepRenumbered(const std::vector<int32> &new_index,
   items->swap(kept);
 }
 
+void CheckNewNodeName(const Nnet &nnet, const std::string &name) {
+  CheckName(name);
+  if (nnet.GetNodeIndex(name) >= 0)
+    KALDI_ERR << "There is already a node '" << name
+              << "'; rename or remove it first.";
+}
+
 }  // namespace
 
 std::vector<int32> NetworkNode::Sources() const {
@@ -151,12 +158,18 @@ void Nnet::Check() const {
 }
 
 void Nnet::SetNodeName(int32 node, const std::string &name) {
-  CheckName(name);
-  const int32 holder = GetNodeIndex(name);
-  if (holder >= 0 && holder != node)
-    KALDI_ERR << "There is already a node '" << name
-              << "'; rename or remove it first.";
+  if (name != GetNodeName(node)) CheckNewNodeName(*this, name);
   nodes_[node].name = name;
+}
+
+void Nnet::InsertNode(int32 position, NetworkNode node) {
+  CheckNewNodeName(*this, node.name);
+  nodes_.insert(nodes_.begin() + position, std::move(node));
+  for (NetworkNode &reader : nodes_) {
+    reader.input.EditLeaves([&](Descriptor *leaf) {
+      if (leaf->node >= position) ++leaf->node;
+    });
+  }
 }
 
 int32 Nnet::SetComponent(const std::string &name,

@@ -88,6 +88,8 @@ class Nnet {
   // Editing. Call Check() when done.
   NetworkNode *MutableNode(int32 node) { return &nodes_[node]; }
   void SetNodeName(int32 node, const std::string &name);
+  // Renumbers the nodes from `position` on, also in the new node's input.
+  void InsertNode(int32 position, NetworkNode node);
   // Replaces the component of this name, or adds one. Returns its index.
   int32 SetComponent(const std::string &name,
                      std::unique_ptr<Component> component);
