@@ -1,0 +1,40 @@
+# The top-level commands. The build itself is in src/Makefile; CONFIG and BUILD
+# pass through to it, so relative values start from src/.
+
+CONFIG ?= kaldi.mk
+BUILD ?= ../build
+PREFIX ?= /usr/local
+
+from_src = $(if $(filter /%,$(1)),$(1),src/$(1))
+config_file := $(call from_src,$(CONFIG))
+build_dir := $(call from_src,$(BUILD))
+
+# Uses every core unless the caller chose a number of jobs.
+jobs = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+src_flags = --no-print-directory -C src $(jobs) CONFIG=$(CONFIG) BUILD=$(BUILD)
+
+.PHONY: all install test demo clean distclean
+
+all: $(config_file)
+	@$(MAKE) $(src_flags) all
+
+$(config_file):
+	@$(MAKE) --no-print-directory -C tools
+	src/configure --output=$@
+
+install: all
+	@$(MAKE) $(src_flags) install PREFIX="$(if $(filter /% ~%,$(PREFIX)),,$(CURDIR)/)$(PREFIX)"
+
+# ONLY is a regular expression for the names of the tests to run.
+test: all
+	@tools/install_packages.sh recipes tests
+	@$(MAKE) $(src_flags) unit-tests
+	@python3 tests/run.py --build $(build_dir) '$(value ONLY)'
+
+demo: all
+	@tools/install_packages.sh recipes
+	@CORTADO_BIN="$$(cd $(build_dir)/bin && pwd)" \
+	  egs/synthetic/s5/run.sh --dir $(build_dir)/demo
+
+clean distclean:
+	@$(MAKE) $(src_flags) $@

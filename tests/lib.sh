@@ -1,0 +1,56 @@
+# shellcheck shell=bash
+# Sourced first by every driver. Moves to an empty folder that is removed on
+# exit, and puts the programs on PATH.
+
+set -euo pipefail
+export LC_ALL=C
+
+KALDI_ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+export KALDI_ROOT CORTADO_BIN=${CORTADO_BIN:-$KALDI_ROOT/build/bin}
+# shellcheck source=tools/env.sh
+. "$KALDI_ROOT/tools/env.sh"
+# shellcheck source=tools/config/common_path.sh
+. "$KALDI_ROOT/tools/config/common_path.sh"
+
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+trap 'echo "FAILED at ${BASH_SOURCE[0]}:$LINENO: $BASH_COMMAND" >&2' ERR
+cd "$scratch"
+
+fail() {  # MESSAGE
+  echo "FAILED at ${BASH_SOURCE[-1]}:${BASH_LINENO[-2]}: $*" >&2
+  exit 1
+}
+
+skip() {  # REASON
+  echo "$*"
+  exit 77
+}
+
+# Compares words and lines; the amount of space between words does not matter.
+expect_equal() {  # ACTUAL EXPECTED
+  [ "$(awk '{ $1 = $1; print }' <<<"$1")" = "$(awk '{ $1 = $1; print }' <<<"$2")" ] ||
+    fail $'expected\n'"$2"$'\nbut got\n'"$1"
+}
+
+expect_same_file() {  # FILE FILE
+  cmp "$1" "$2" >&2 || fail "$1 and $2 differ"
+}
+
+expect_between() {  # NUMBER LOWEST HIGHEST
+  awk -v x="$1" -v low="$2" -v high="$3" \
+    'BEGIN { exit !(x ~ /^[-+]?[0-9.]+(e[-+]?[0-9]+)?$/ && x + 0 >= low && x + 0 <= high) }' ||
+    fail "expected a number from $2 to $3 but got '$1'"
+}
+
+# The command must fail, not by a signal, with an ERROR line that holds TEXT.
+expect_error() {  # TEXT COMMAND...
+  local text=$1 status=0 log=$scratch/.error-log
+  shift
+  "$@" 2>"$log" || status=$?
+  if [ "$status" -eq 0 ] || [[ $status -gt 125 && $status -lt 255 ]] ||
+    ! grep -aF -- "$text" <(grep -a '^ERROR' "$log") >/dev/null; then
+    cat "$log" >&2
+    fail "expected an error that names '$text' from '$*', which exited with $status"
+  fi
+}

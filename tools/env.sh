@@ -1,0 +1,10 @@
+# shellcheck shell=bash
+# A recipe's path.sh sources this for the tools that it uses beside the
+# programs. The system's OpenFst tools are on PATH already; this adds those of
+# an OpenFst that configure was pointed to.
+
+if [ -f "${KALDI_ROOT:?set KALDI_ROOT to the Cortado checkout}/src/kaldi.mk" ]; then
+  cortado_fst_root=$(sed -n 's/^FST_ROOT = //p' "$KALDI_ROOT/src/kaldi.mk")
+  if [ -n "$cortado_fst_root" ]; then export PATH="$cortado_fst_root/bin:$PATH"; fi
+  unset cortado_fst_root
+fi

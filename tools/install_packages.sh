@@ -1,0 +1,68 @@
+#!/usr/bin/env bash
+# Installs, with apt, the packages of the named groups that this machine lacks.
+# What was installed in another way counts as present.
+#
+# Usage: install_packages.sh (build|recipes|tests|lint)...
+set -euo pipefail
+
+missing=()
+
+want_command() {  # COMMAND PACKAGE
+  command -v "$1" >/dev/null || missing+=("$2")
+}
+
+want_header() {  # HEADER PACKAGE
+  # shellcheck disable=SC2086  # Each variable may hold several words.
+  ${CXX:-g++} ${CPPFLAGS:-} ${CXXFLAGS:-} -std=c++17 -x c++ -E - >/dev/null 2>&1 \
+    <<<"#include <$1>" || missing+=("$2")
+}
+
+for group in "$@"; do
+  case $group in
+    build)
+      compiler=${CXX:-g++}
+      want_command "${compiler%% *}" g++
+      want_header openblas_config.h libopenblas-dev
+      want_header fst/float-weight.h libfst-dev
+      want_header sndfile.h libsndfile1-dev
+      ;;
+    recipes)
+      want_command python3 python3
+      want_command fstcompile libfst-tools
+      ;;
+    tests)
+      want_header gtest/gtest.h libgtest-dev
+      ;;
+    lint)
+      want_command git git
+      want_command clang-format-14 clang-format-14
+      want_command clang-tidy-14 clang-tidy-14
+      want_command shellcheck shellcheck
+      python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)
+      ;;
+    *)
+      echo "$0: there is no group '$group'; choose from build, recipes, tests and lint." >&2
+      exit 2
+      ;;
+  esac
+done
+[ ${#missing[@]} -gt 0 ] || exit 0
+
+# Other systems keep headers elsewhere, so configure has the last word there.
+if ! command -v apt-get >/dev/null; then
+  echo "$0: this system has no apt; it may need its counterparts of: ${missing[*]}" >&2
+  exit 0
+fi
+
+as_root=(env DEBIAN_FRONTEND=noninteractive)
+if [ "$(id -u)" -ne 0 ]; then
+  if ! command -v sudo >/dev/null; then
+    echo "$0: packages are missing; as root, run: apt-get install ${missing[*]}" >&2
+    exit 1
+  fi
+  as_root=(sudo "${as_root[@]}")
+fi
+echo "Installing ${missing[*]}"
+# One unreachable repository fails the update, yet the others may suffice.
+"${as_root[@]}" apt-get -q update || true
+"${as_root[@]}" apt-get -q install -y --no-install-recommends "${missing[@]}"
