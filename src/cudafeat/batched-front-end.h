@@ -4,25 +4,13 @@
 
 #include <memory>
 
+#include "cudafeat/frame-batch.h"
 #include "device/stream.h"
 #include "ivector/online-feature-config.h"
 #include "matrix/matrix-view.h"
 
 namespace kaldi {
 inline namespace cortado {
-
-// Where an utterance lies in a batch's samples.
-struct WaveformExtent {
-  int64 first_sample;
-  int64 num_samples;
-};
-
-// Asks for the i-vector of an utterance's frames 0 to `frame`, both included. A
-// frame past the end means the whole utterance.
-struct IvectorRequest {
-  int32 utterance;
-  int32 frame;
-};
 
 // Each utterance is its own speaker, and its results do not depend on the rest
 // of the batch. One thread at a time.
@@ -48,9 +36,6 @@ class BatchedFrontEnd {
   // FeatureSpec::NeedsResampling() and feat/resample.h. `features` gets the
   // utterances' frames one after another, and `ivectors` a row for each
   // request. Requests are sorted by utterance and then frame.
-  //
-  // The host waits only for FFT sizes that the GPU kernel lacks: above 4096 or
-  // not a power of two.
   void Compute(Span<const int16> samples, Span<const WaveformExtent> utterances,
                Span<const IvectorRequest> requests, MatrixView<float> features,
                MatrixView<float> ivectors);

@@ -4,17 +4,13 @@
 
 #include <vector>
 
-#include "base/kaldi-types.h"
+#include "feat/fft-steps.h"
 
 namespace kaldi {
 inline namespace cortado {
 
 constexpr int32 kNumLanes = 4;
 using Lanes = float __attribute__((vector_size(kNumLanes * sizeof(float))));
-
-// exp(-2 pi i k / size) for each k below `size`: real and imaginary parts in
-// turn.
-std::vector<float> RootsOfUnity(int32 size);
 
 class PowerSpectrum {
  public:
@@ -26,17 +22,8 @@ class PowerSpectrum {
   void Compute(const Lanes *samples, Lanes *power);
 
  private:
-  struct Complex {
-    Lanes re, im;
-  };
-  Complex Rotate(const Complex &z, int32 root) const;
-  // One pass of Stockham's FFT, which merges transforms of `done` points.
-  void Radix4Pass(int32 done);
-  void GeneralPass(int32 done, int32 radix);
-
-  int32 half_size_;
-  std::vector<float> roots_;
-  std::vector<Complex> from_, to_;
+  std::vector<Complex<float>> roots_;
+  std::vector<Complex<Lanes>> from_, to_;
 };
 
 }  // namespace cortado

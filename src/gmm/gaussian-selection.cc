@@ -33,15 +33,9 @@ float SelectGaussians(Span<const float> log_likes, int32 max_count,
       });
   selected->resize(count);
 
-  float total = 0;
-  for (GaussianPosterior &entry : *selected)
-    total += entry.posterior = std::exp(entry.posterior - best);
-  const float least = min_post * total;
-  for (; selected->size() > 1 && selected->back().posterior < least;
-       selected->pop_back())
-    total -= selected->back().posterior;
-  for (GaussianPosterior &entry : *selected) entry.posterior /= total;
-  return best + std::log(total);
+  const float log_like = ConvertToPosteriors(*selected, min_post);
+  while (selected->back().posterior == 0) selected->pop_back();
+  return log_like;
 }
 
 }  // namespace cortado

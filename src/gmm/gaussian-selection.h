@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <vector>
 
 #include "base/span.h"
@@ -11,6 +12,25 @@ struct GaussianPosterior {
   int32 gaussian;
   float posterior;
 };
+
+// `entries` arrive likeliest first, holding log-likelihoods. All but the first
+// of those with less than `min_post` of the total get posterior zero, and the
+// rest sum to one. Returns the log-likelihood of the rest.
+KALDI_HD inline float ConvertToPosteriors(Span<GaussianPosterior> entries,
+                                          float min_post) {
+  const float best = entries[0].posterior;
+  float total = 0;
+  for (GaussianPosterior &entry : entries)
+    total += entry.posterior = expf(entry.posterior - best);
+  const float least = min_post * total;
+  for (size_t i = entries.size - 1; i > 0 && entries[i].posterior < least;
+       --i) {
+    total -= entries[i].posterior;
+    entries[i].posterior = 0;
+  }
+  for (GaussianPosterior &entry : entries) entry.posterior /= total;
+  return best + logf(total);
+}
 
 // Takes the `max_count` likeliest Gaussians, then drops all but the first of
 // those that have less than `min_post` of their total. `selected` gets the

@@ -17,7 +17,8 @@ KALDI_HD inline double IvectorPriorWeight(double count, double max_count) {
 // The data's part of the normal equations whose solution is an i-vector.
 class IvectorStats {
  public:
-  explicit IvectorStats(int32 ivector_dim = 0)
+  IvectorStats() = default;
+  explicit IvectorStats(int32 ivector_dim)
       : linear_(ivector_dim), quadratic_(TriangleSize(ivector_dim)) {}
 
   int32 Dim() const { return linear_.Dim(); }

@@ -1,0 +1,263 @@
+// Utterances are cut into pieces that end at each request. A piece's frames are
+// summed by Gaussian, two matrix products turn those sums into its terms of the
+// normal equations, and running totals over an utterance's pieces give each
+// request's equations.
+
+#include "cudafeat/batched-ivectors.h"
+
+#include "cudamatrix/kernel-team.h"
+#include "ivector/ivector-stats.h"
+
+namespace kaldi {
+inline namespace cortado {
+
+namespace {
+
+constexpr const char *kOwner = "i-vector statistics";
+// A piece's frames are summed in turn, in single precision.
+constexpr int32 kMaxPieceFrames = 256;
+
+int32 MaxPiecesAtOnce(const Stream &stream) {
+  return stream.OnGpu() ? 512 : 32;
+}
+
+struct Piece {
+  FrameRows rows;
+  int32 request;  // that ends here, or -1
+  bool starts_utterance;
+};
+
+std::vector<Piece> CutIntoPieces(const FrameBatch &batch,
+                                 Span<const IvectorRequest> requests) {
+  std::vector<Piece> pieces;
+  int32 done = 0;
+  for (size_t i = 0; i < requests.size; ++i) {
+    const auto [utterance, frame] = requests[i];
+    KALDI_ASSERT(frame >= 0 &&
+                 static_cast<size_t>(utterance) < batch.Utterances().size());
+    bool starts = i == 0 || utterance != requests[i - 1].utterance;
+    if (starts) done = 0;
+    const FrameRows rows = batch.Utterances()[utterance];
+    const int32 end = std::min(frame, rows.count - 1) + 1;
+    KALDI_ASSERT(end >= done);
+    do {
+      const int32 count = std::min(kMaxPieceFrames, end - done);
+      pieces.push_back({{rows.first + done, count}, -1, starts});
+      done += count;
+      starts = false;
+    } while (done < end);
+    pieces.back().request = static_cast<int32>(i);
+  }
+  return pieces;
+}
+
+// Where element (row, 0) would be in an upper triangle stored row by row.
+KALDI_HD int32 UpperRowOffset(int32 row, int32 dim) {
+  return row * dim - TriangleSize(row);
+}
+
+DeviceMatrix UploadStacked(
+    const Stream &stream, const IvectorExtractor &extractor,
+    const Matrix<double> &(IvectorExtractor::*part)(int32) const) {
+  Matrix<float> stacked(extractor.NumGauss() * extractor.FeatDim(),
+                        (extractor.*part)(0).NumCols());
+  float *next = stacked.Data();
+  for (int32 g = 0; g < extractor.NumGauss(); ++g)
+    for (const double value : (extractor.*part)(g).Elements())
+      *next++ = static_cast<float>(value);
+  return {stream, stacked, kOwner};
+}
+
+// One work item for each element of the results.
+void DeriveTerms(const Stream &stream, MatrixView<const float> projections,
+                 MatrixView<const float> precisions, MatrixView<float> linear,
+                 MatrixView<float> quadratic) {
+  const int32 feat_dim = precisions.cols, dim = projections.cols;
+  KALDI_FOR_EACH(
+      stream, linear.rows, dim, (int32 r, int32 c) {
+        const int32 first = r - r % feat_dim;
+        double sum = 0;
+        for (int32 d = 0; d < feat_dim; ++d)
+          sum += double{precisions(r, d)} * projections(first + d, c);
+        linear(r, c) = static_cast<float>(sum);
+      });
+  KALDI_FOR_EACH(
+      stream, quadratic.rows * dim, dim, (int32 r, int32 j) {
+        const int32 g = r / dim, i = r % dim;
+        if (j < i) return;
+        double sum = 0;
+        for (int32 d = g * feat_dim; d < (g + 1) * feat_dim; ++d)
+          sum += double{projections(d, i)} * linear(d, j);
+        quadratic(g, UpperRowOffset(i, dim) + j) = static_cast<float>(sum);
+        if (j == 0) quadratic(g, quadratic.cols - 1) = 1;
+      });
+}
+
+// Only one thread adds to each total, so the order is fixed. The GPU uses an
+// atomic because the thread need not then wait for the old value.
+KALDI_HD void AddTo(float *total, float value) {
+#ifdef __CUDA_ARCH__
+  atomicAdd(total, value);
+#else
+  *total += value;
+#endif
+}
+
+// One work item for each dimension of each piece, and one for its counts.
+void SumByGaussian(const Stream &stream, Span<const Piece> pieces,
+                   const FramePosteriors &data, float scale,
+                   MatrixView<float> sums, MatrixView<float> counts) {
+  Fill(stream, 0, sums);
+  Fill(stream, 0, counts);
+  const MatrixView<const float> frames = data.frames;
+  const MatrixView<const GaussianPosterior> selected(
+      data.posteriors.Data(), frames.rows, data.num_gselect);
+  const int32 dim = frames.cols;
+  KALDI_FOR_EACH(
+      stream, static_cast<int32>(pieces.size), dim + 1, (int32 p, int32 d) {
+        const FrameRows rows = pieces[p].rows;
+        float *const totals = d < dim ? &sums(p, d) : counts.RowData(p);
+        const int32 step = d < dim ? dim : 1;
+        for (int32 row = rows.first; row < rows.first + rows.count; ++row) {
+          const float value = d < dim ? scale * frames(row, d) : scale;
+          for (const GaussianPosterior entry : selected.Row(row)) {
+            if (entry.posterior == 0) break;
+            AddTo(totals + entry.gaussian * step, entry.posterior * value);
+          }
+        }
+      });
+}
+
+// Replaces each piece's terms by the total of its utterance so far. One work
+// item for each column of each utterance. An utterance that began before these
+// pieces starts from `carried`, and the last leaves its totals in `to_carry`.
+void AccumulateOverPieces(const Stream &stream, Span<const Piece> pieces,
+                          const double *carried, double *to_carry,
+                          MatrixView<float> terms) {
+  const auto count = static_cast<int32>(pieces.size);
+  KALDI_FOR_EACH(
+      stream, count, terms.cols, (int32 p, int32 c) {
+        if (p > 0 && !pieces[p].starts_utterance) return;
+        double total = pieces[p].starts_utterance ? 0 : carried[c];
+        do {
+          total += terms(p, c);
+          terms(p, c) = static_cast<float>(total);
+        } while (++p < count && !pieces[p].starts_utterance);
+        if (p == count) to_carry[c] = total;
+      });
+}
+
+// Replaces the upper triangle of A by the U with U' U = A + ridge * I.
+KALDI_HD void Factorize(Team team, int32 dim, float ridge, float *triangle) {
+  for (int32 i = 0; i < dim; ++i) {
+    float *const row = triangle + UpperRowOffset(i, dim);
+    for (int32 j = i + team.lane; j < dim; j += Team::kSize) {
+      float value = row[j];
+      const float *above = triangle;
+      for (int32 k = 0; k < i; above += dim - ++k) value -= above[i] * above[j];
+      row[j] = value;
+    }
+    team.Sync();
+    // A is positive semidefinite, so only rounding makes its pivot negative.
+    const float root = sqrtf(fmaxf(row[i], 0) + ridge);
+    team.Sync();
+    for (int32 j = i + team.lane; j < dim; j += Team::kSize)
+      row[j] = j == i ? root : row[j] / root;
+    team.Sync();
+  }
+}
+
+// Solves U' U x = target, overwriting `target`.
+KALDI_HD void Substitute(Team team, int32 dim, const float *triangle,
+                         float *target, float *x) {
+  for (int32 i = 0; i < dim; ++i) {
+    const float *row = triangle + UpperRowOffset(i, dim);
+    const float value = target[i] / row[i];
+    for (int32 j = i + 1 + team.lane; j < dim; j += Team::kSize)
+      target[j] -= row[j] * value;
+    team.Sync();
+  }
+  for (int32 i = dim - 1; i >= 0; --i) {
+    const float *row = triangle + UpperRowOffset(i, dim);
+    float known = 0;
+    for (int32 j = i + 1 + team.lane; j < dim; j += Team::kSize)
+      known += row[j] * x[j];
+    known = team.Sum(known);
+    if (team.lane == 0) x[i] = (target[i] / row[i] - known) / row[i];
+    team.Sync();
+  }
+}
+
+// One team for each piece solves for the distance from the prior's mean.
+void Solve(const Stream &stream, Span<const Piece> pieces, float prior_offset,
+           float max_count, MatrixView<float> linear,
+           MatrixView<float> quadratic, MatrixView<float> ivectors) {
+  KALDI_FOR_EACH_TEAM(
+      stream, static_cast<int32>(pieces.size), (Team team) {
+        const int32 request = pieces[team.item].request, dim = linear.cols;
+        if (request < 0) return;
+        float *const target = linear.RowData(team.item), *const triangle =
+                                                             quadratic.RowData(
+                                                                 team.item);
+        for (int32 j = team.lane; j < dim; j += Team::kSize)
+          target[j] -= prior_offset * triangle[j];
+        const double prior_weight =
+            IvectorPriorWeight(triangle[quadratic.cols - 1], max_count);
+        Factorize(team, dim, static_cast<float>(prior_weight), triangle);
+        Substitute(team, dim, triangle, target, ivectors.RowData(request));
+      });
+}
+
+}  // namespace
+
+BatchedIvectors::BatchedIvectors(const OnlineIvectorExtractionInfo &info,
+                                 Blas *blas)
+    : info_(info), blas_(*blas) {
+  const Stream &stream = blas->GetStream();
+  const IvectorExtractor &extractor = info.extractor;
+  const int32 dim = extractor.IvectorDim();
+  linear_ = DeviceMatrix(stream, extractor.NumGauss() * extractor.FeatDim(),
+                         dim, kOwner);
+  quadratic_ =
+      DeviceMatrix(stream, extractor.NumGauss(), TriangleSize(dim) + 1, kOwner);
+  DeriveTerms(stream,
+              UploadStacked(stream, extractor, &IvectorExtractor::Projection),
+              UploadStacked(stream, extractor, &IvectorExtractor::Precision),
+              linear_, quadratic_);
+}
+
+void BatchedIvectors::Compute(const FrameBatch &batch,
+                              const FramePosteriors &frames,
+                              Span<const IvectorRequest> requests,
+                              MatrixView<float> ivectors) const {
+  const Stream &stream = blas_.GetStream();
+  const DeviceBuffer<Piece> all_pieces(stream, CutIntoPieces(batch, requests),
+                                       kOwner);
+  const auto num_pieces = static_cast<int32>(all_pieces.Size());
+  const int32 height = TileHeight(stream, num_pieces, MaxPiecesAtOnce(stream));
+  const int32 dim = linear_.NumCols(),
+              width = AlignedStride(dim) + quadratic_.NumCols();
+  const DeviceMatrix sums(stream, height, linear_.NumRows(), kOwner),
+      counts(stream, height, quadratic_.NumRows(), kOwner),
+      terms(stream, height, width, kOwner);
+  const MatrixView<float> linear = terms.View().ColRange(0, dim),
+                          quadratic = terms.View().ColRange(
+                              AlignedStride(dim), quadratic_.NumCols());
+  DeviceBuffer<double> carried(stream, width, kOwner),
+      to_carry(stream, width, kOwner);
+  for (int32 first = 0; first < num_pieces; first += height) {
+    const Span<const Piece> pieces =
+        all_pieces.View().Range(first, std::min(height, num_pieces - first));
+    SumByGaussian(stream, pieces, frames, info_.posterior_scale, sums, counts);
+    blas_.Gemm(1, sums, kNoTrans, linear_, kNoTrans, 0, linear);
+    blas_.Gemm(1, counts, kNoTrans, quadratic_, kNoTrans, 0, quadratic);
+    AccumulateOverPieces(stream, pieces, carried.Data(), to_carry.Data(),
+                         terms);
+    std::swap(carried, to_carry);
+    Solve(stream, pieces, static_cast<float>(info_.extractor.PriorOffset()),
+          info_.max_count, linear, quadratic, ivectors);
+  }
+}
+
+}  // namespace cortado
+}  // namespace kaldi
