@@ -26,10 +26,18 @@ struct Supervision {
   std::vector<int32> alignment_pdfs;
 
   bool IsConstrained() const { return e2e_fsts.empty(); }
+  // Throws if a size, a label or a state is out of range. Read() calls this.
+  void Check() const;
 
   void Read(std::istream &is, bool binary);
   void Write(std::ostream &os, bool binary) const;
 };
+
+// The states of a constrained acceptor are numbered frame by frame, from its
+// start. Returns the first state of frames 0 to `num_frames`, and then the
+// number of states. Throws if `fst` is not so, or a path has another length.
+std::vector<int32> FirstStateOfEachFrame(const FlatAcceptor &fst,
+                                         int32 num_frames);
 
 // The sequences of `parts` in order. Throws unless they agree in kind, weight,
 // length and number of pdfs.

@@ -38,7 +38,7 @@ class FlatAcceptor {
   void AddState();
   void SetLastStateFinal(float cost);
   void AddArcToLastState(const Arc &arc);
-  void SetStart(int32 state) { start_ = state; }
+  void SetStart(int32 state);
 
   // Throws unless the start and every arc's destination are states, labels are
   // from 1 to `max_label` and no cost is NaN or minus infinity.
@@ -51,9 +51,15 @@ class FlatAcceptor {
  private:
   static constexpr int32 kFinalLabel = -1;
 
+  // OpenFst's property bits for "all states are stored" and "is an acceptor".
+  static constexpr uint64 kKnownProperties = 0x10001;
+
+  void ReadBinary(std::istream &is);
+  void WriteBinary(std::ostream &os) const;
   void ReadText(std::istream &is);
   void WriteText(std::ostream &os) const;
 
+  uint64 properties_ = kKnownProperties;
   int32 start_ = 0;
   size_t num_arcs_ = 0;
   std::vector<uint32> offsets_{0};  // of each state's entries, and their end

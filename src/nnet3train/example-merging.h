@@ -1,0 +1,40 @@
+// Joining examples into minibatches.
+
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "nnet3train/nnet-chain-example.h"
+#include "util/options-itf.h"
+
+namespace kaldi {
+inline namespace cortado {
+namespace nnet3 {
+
+// Example i becomes sequence n = i. The examples must have the same names,
+// indexes and dimensions, and one sequence each.
+NnetExample MergeExamples(Span<const NnetExample> examples, bool compress);
+NnetChainExample MergeExamples(Span<const NnetChainExample> examples,
+                               bool compress);
+
+struct ExampleMergingOptions {
+  std::string minibatch_size = "256";
+  bool compress = false;
+  bool multilingual = false;
+
+  void Register(OptionsItf *options);
+};
+
+// Gathers examples of like shape and writes each group when it is full; at the
+// end, in such smaller sizes as the rule allows. Logs what was merged and
+// discarded, and returns the number of minibatches. Example is NnetExample or
+// NnetChainExample.
+template <typename Example>
+int64 MergeExampleTable(const ExampleMergingOptions &options,
+                        const std::string &rspecifier,
+                        const std::string &wspecifier);
+
+}  // namespace nnet3
+}  // namespace cortado
+}  // namespace kaldi
