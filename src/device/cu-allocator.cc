@@ -104,7 +104,7 @@ class CuMemoryAllocator::State {
           << "Out of GPU memory: requested " << InMiB(requested) << " for "
           << owner << "; " << Report()
           << ". Use a smaller batch, or a card that other programs use less.";
-    if (block->stream != stream) Rehome(block, stream);
+    block->stream = stream;
     Split(block, bytes);
     block->owner = owner;
     live_.emplace(block->address, block);
@@ -138,11 +138,14 @@ class CuMemoryAllocator::State {
   void RetireStream(StreamHandle stream) {
     std::vector<Block *> blocks(free_.begin(), free_.end());
     for (Block *block : blocks) {
-      if (block->stream != stream || !block->IsWholeSegment()) continue;
+      if (block->stream != stream) continue;
       free_.erase(block);
       block->stream = nullptr;
       free_.insert(block);
     }
+    // The handle is about to die, so even blocks that outlive it forget it.
+    for (const auto &entry : live_)
+      if (entry.second->stream == stream) entry.second->stream = nullptr;
   }
 
   void Trim(size_t bytes) {
@@ -186,7 +189,11 @@ class CuMemoryAllocator::State {
  private:
   Block *TakeFree(size_t bytes, StreamHandle stream) {
     Block wanted{nullptr, bytes, 0, stream, bytes <= kLargestSmallBlock};
-    const auto found = free_.lower_bound(&wanted);
+    auto found = free_.lower_bound(&wanted);
+    // All parts of a segment share a stream, so only a whole one can get one.
+    while (!stream && found != free_.end() && !(*found)->stream &&
+           !(*found)->IsWholeSegment())
+      ++found;
     if (found == free_.end()) return nullptr;
     Block *block = *found;
     if (block->stream != stream || block->small != wanted.small) return nullptr;
@@ -218,12 +225,6 @@ class CuMemoryAllocator::State {
     stats_.peak_held_bytes =
         std::max(stats_.peak_held_bytes, stats_.held_bytes);
     return new Block{static_cast<char *>(address), size, size, nullptr, small};
-  }
-
-  // Only whole segments lack a stream, so all parts of one share theirs.
-  static void Rehome(Block *segment, StreamHandle stream) {
-    KALDI_ASSERT(segment->IsWholeSegment());
-    segment->stream = stream;
   }
 
   void Split(Block *block, size_t bytes) {

@@ -128,7 +128,10 @@ class Cuda final : public GpuRuntime {
   }
   bool EventReached(EventHandle event) override {
     const cudaError_t status = cudaEventQuery(event);
-    if (status == cudaErrorNotReady) return false;
+    if (status == cudaErrorNotReady) {
+      Ignore(status);
+      return false;
+    }
     internal::CheckCuda(status, "cudaEventQuery", KALDI_HERE);
     return true;
   }

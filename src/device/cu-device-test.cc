@@ -1,0 +1,97 @@
+#include "device/cu-device.h"
+
+#include <gtest/gtest.h>
+
+#include <vector>
+
+#include "base/kaldi-error.h"
+
+namespace kaldi {
+inline namespace cortado {
+
+namespace {
+
+// Cards of 100 bytes, each with the given number free, or -1 if it is busy.
+class FakeCards final : public GpuRuntime {
+ public:
+  explicit FakeCards(std::vector<int32> free) : free_(std::move(free)) {}
+
+  int32 CountCards(std::string *) override { return free_.size(); }
+  bool OpenCard(int32 card, std::string *problem) override {
+    *problem = "the card is busy";
+    if (free_[card] < 0) return false;
+    current = card;
+    ++num_contexts;
+    return true;
+  }
+  void MakeCurrent(int32 card) noexcept override { current = card; }
+  GpuProperties GetProperties(int32) override { return {"fake"}; }
+  void WaitForCard() noexcept override {}
+  void ResetCard() noexcept override { --num_contexts; }
+  Capacity GetCapacity() override { return {size_t(free_[current]), 100}; }
+
+  void *AcquireSegment(size_t) override { return nullptr; }
+  void ReleaseSegment(void *, StreamHandle) noexcept override {}
+  StreamHandle CreateStream(bool) override { return nullptr; }
+  void DrainStream(StreamHandle) noexcept override {}
+  void DestroyStream(StreamHandle) noexcept override {}
+  void WaitForStream(StreamHandle) override {}
+  void Copy(StreamHandle, void *, const void *, size_t) override {}
+  void Fill(StreamHandle, void *, uint8, size_t) override {}
+  EventHandle CreateEvent() override { return nullptr; }
+  void DestroyEvent(EventHandle) noexcept override {}
+  void RecordEvent(EventHandle, StreamHandle) override {}
+  bool EventReached(EventHandle) override { return true; }
+  void WaitForEvent(EventHandle) override {}
+  void RunAfterEvent(StreamHandle, EventHandle) override {}
+  GraphHandle Capture(StreamHandle, const std::function<void()> &) override {
+    return nullptr;
+  }
+  void LaunchGraph(GraphHandle, StreamHandle) override {}
+  void DestroyGraph(GraphHandle) noexcept override {}
+  void *AllocatePinned(size_t) override { return nullptr; }
+  void FreePinned(void *) noexcept override {}
+
+  int32 current = -1;
+  int32 num_contexts = 0;
+
+ private:
+  const std::vector<int32> free_;
+};
+
+TEST(CuDeviceTest, TakesTheRoomiestCardAndResetsItOnce) {
+  FakeCards cards({10, -1, 60, 30});
+  CuDevice device(&cards);
+  device.SelectGpuId("yes");
+  EXPECT_EQ(cards.current, 2);
+  EXPECT_EQ(cards.num_contexts, 1);
+  device.Shutdown(CuDevice::kResetContext);
+  device.Shutdown(CuDevice::kResetContext);
+  EXPECT_EQ(cards.num_contexts, 0);
+  EXPECT_THROW(device.Allocator(), KaldiFatalError);
+}
+
+TEST(CuDeviceTest, KeepsASharedContext) {
+  FakeCards cards({100});
+  CuDevice device(&cards);
+  device.SelectGpuId("optional");
+  device.Shutdown(CuDevice::kKeepContext);
+  EXPECT_EQ(cards.num_contexts, 1);
+}
+
+TEST(CuDeviceTest, OnlyOptionalFallsBackToTheCpu) {
+  FakeCards none({}), busy({-1, -1});
+  for (GpuRuntime *runtime : std::vector<GpuRuntime *>{nullptr, &none, &busy}) {
+    CuDevice device(runtime);
+    EXPECT_THROW(device.SelectGpuId("yes"), KaldiFatalError);
+    EXPECT_THROW(device.SelectGpuId("maybe"), KaldiFatalError);
+    device.SelectGpuId("optional");
+    EXPECT_FALSE(device.Enabled());
+  }
+  EXPECT_THROW(CuDevice(&none).SelectGpuId("wait"), KaldiFatalError);
+}
+
+}  // namespace
+
+}  // namespace cortado
+}  // namespace kaldi
