@@ -2,6 +2,7 @@
 
 #include <cblas.h>
 
+#include <cstdlib>
 #include <mutex>
 
 // LAPACK's Fortran interface. The length of each character argument comes last.
@@ -27,9 +28,11 @@ namespace {
 constexpr int kAskForWorkSize = -1;
 
 // Recipes run one job per core, so threads within a call would only contend.
-void UseOneThread() {
+void LimitThreads() {
   static std::once_flag once;
-  std::call_once(once, openblas_set_num_threads, 1);
+  std::call_once(once, [] {
+    if (!std::getenv("OPENBLAS_NUM_THREADS")) openblas_set_num_threads(1);
+  });
 }
 
 CBLAS_TRANSPOSE ToCblas(MatrixTransposeType trans) {
@@ -64,7 +67,7 @@ void CallGemm(Routine gemm, Real alpha, MatrixView<const Real> a,
     for (int32 r = 0; r < c.rows; ++r) ScaleOrZero(beta, c.Row(r));
     return;
   }
-  UseOneThread();
+  LimitThreads();
   gemm(CblasRowMajor, ToCblas(trans_a), ToCblas(trans_b), c.rows, c.cols, inner,
        alpha, a.data, LeadingDimension(a), b.data, LeadingDimension(b), beta,
        c.data, LeadingDimension(c));
@@ -78,7 +81,7 @@ void CallGemv(Routine gemv, Real alpha, MatrixView<const Real> a,
                                               static_cast<int32>(x.size)));
   if (beta != 1) ScaleOrZero(beta, y);
   if (a.Empty()) return;
-  UseOneThread();
+  LimitThreads();
   gemv(CblasRowMajor, ToCblas(trans_a), a.rows, a.cols, alpha, a.data,
        LeadingDimension(a), x.data, 1, 1, y.data, 1);
 }
@@ -86,7 +89,7 @@ void CallGemv(Routine gemv, Real alpha, MatrixView<const Real> a,
 template <typename X, typename Y>
 int CommonLength(Span<X> x, Span<Y> y) {
   KALDI_ASSERT(x.size == y.size);
-  UseOneThread();
+  LimitThreads();
   return static_cast<int>(x.size);
 }
 
@@ -145,7 +148,7 @@ Eigensystem SymmetricEigensystem(MatrixView<const double> symmetric) {
   KALDI_ASSERT(symmetric.cols == n);
   Eigensystem result{Vector<double>(n), FiniteCopy(symmetric)};
   if (n == 0) return result;
-  UseOneThread();
+  LimitThreads();
   std::vector<double> work(1);
   std::vector<int> integer_work(1);
   int info = 0;
@@ -174,7 +177,7 @@ Svd SingularValueDecomposition(MatrixView<const double> m) {
   Svd result{Matrix<double>(m.rows, rank), Vector<double>(rank),
              Matrix<double>(rank, m.cols)};
   if (rank == 0) return result;
-  UseOneThread();
+  LimitThreads();
   Matrix<double> copy = FiniteCopy(m);
   std::vector<double> work(1);
   int info = 0;
@@ -196,7 +199,7 @@ bool Cholesky(Matrix<double> *m) {
   const int n = m->NumRows();
   KALDI_ASSERT(m->NumCols() == n);
   if (n == 0) return true;
-  UseOneThread();
+  LimitThreads();
   int info = 0;
   dpotrf_("U", &n, m->Data(), &n, &info, 1);
   for (int r = 0; r < n; ++r)
@@ -208,7 +211,7 @@ bool Invert(Matrix<double> *m) {
   const int n = m->NumRows();
   KALDI_ASSERT(m->NumCols() == n);
   if (n == 0) return true;
-  UseOneThread();
+  LimitThreads();
   Matrix<double> factors = *m, inverse(n, n);
   for (int i = 0; i < n; ++i) inverse(i, i) = 1;
   std::vector<int> pivots(n);

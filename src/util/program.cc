@@ -1,5 +1,7 @@
 #include "util/program.h"
 
+#include <sched.h>
+
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
@@ -11,6 +13,7 @@
 #include "base/kaldi-error.h"
 #include "util/io-details.h"
 #include "util/program-exit.h"
+#include "util/text-utils.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -18,6 +21,35 @@ inline namespace cortado {
 namespace {
 
 constexpr int kErrorStatus = 255;
+
+// As it loads, OpenBLAS starts a thread for each usable core, and they spin and
+// reserve memory. Its environment variable cannot be set that early, so unless
+// the user has set it, the libraries load while only one core is usable.
+cpu_set_t usable_cores;
+bool cores_are_hidden = false;
+
+[[maybe_unused]] void HideCores(int /*argc*/, char ** /*argv*/,
+                                char **environment) {
+  for (; *environment; ++environment)
+    if (StartsWith(*environment, "OPENBLAS_NUM_THREADS=")) return;
+  const int core = sched_getcpu();
+  if (core < 0 ||
+      sched_getaffinity(0, sizeof(usable_cores), &usable_cores) != 0)
+    return;
+  cpu_set_t only{};
+  CPU_SET(core, &only);
+  cores_are_hidden = sched_setaffinity(0, sizeof(only), &only) == 0;
+}
+
+#ifdef __GLIBC__  // Other C libraries pass no arguments, or skip the section.
+[[gnu::used, gnu::section(".preinit_array")]] constexpr auto kBeforeLibraries =
+    &HideCores;
+#endif
+
+[[gnu::constructor(101)]] void RestoreCores() {
+  if (cores_are_hidden)
+    sched_setaffinity(0, sizeof(usable_cores), &usable_cores);
+}
 
 std::mutex hooks_mutex;
 

@@ -1,0 +1,89 @@
+#include <cinttypes>
+#include <cstdio>
+
+#include "util/edit-distance.h"
+#include "util/kaldi-table.h"
+#include "util/parse-options.h"
+#include "util/program.h"
+
+using namespace kaldi;
+
+namespace {
+
+constexpr const char *kUsage = R"(
+Prints the word and sentence error rates of transcripts, in words or integers.
+
+Usage: compute-wer [options] <reference-rspecifier> <hypothesis-rspecifier>
+ e.g.: compute-wer --mode=present ark:data/test/text ark:hyp.txt
+)";
+
+using Words = std::vector<std::string>;
+
+struct Score {
+  void Add(const Words &reference, const Words &hypothesis) {
+    const EditCounts found = CountEdits(reference, hypothesis);
+    edits.insertions += found.insertions;
+    edits.deletions += found.deletions;
+    edits.substitutions += found.substitutions;
+    words += static_cast<int64>(reference.size());
+    wrong_sentences += found.Total() > 0;
+    ++sentences;
+  }
+
+  void Print() const {
+    std::printf("%%WER %.2f [ %" PRId64 " / %" PRId64 ", %" PRId64
+                " ins, %" PRId64 " del, %" PRId64 " sub ]%s\n",
+                100.0 * edits.Total() / words, edits.Total(), words,
+                edits.insertions, edits.deletions, edits.substitutions,
+                absent > 0 ? " [PARTIAL]" : "");
+    std::printf("%%SER %.2f [ %" PRId64 " / %" PRId64 " ]\n",
+                100.0 * wrong_sentences / sentences, wrong_sentences,
+                sentences);
+    std::printf("Scored %" PRId64 " sentences, %" PRId64
+                " not present in hyp.\n",
+                sentences, absent);
+  }
+
+  EditCounts edits;
+  int64 words = 0;
+  int64 sentences = 0;
+  int64 wrong_sentences = 0;
+  int64 absent = 0;
+};
+
+}  // namespace
+
+int main(int argc, char **argv) {
+  return RunProgram([&] {
+    std::string mode = "strict";
+    ParseOptions po(kUsage);
+    po.Register("mode", &mode,
+                "A reference without a hypothesis is an error (strict), is "
+                "left out (present) or counts as deleted (all)");
+    po.RegisterIgnored("text", false);
+    const auto [references, hypotheses] = po.Positional<2>(argc, argv);
+    if (mode != "strict" && mode != "present" && mode != "all")
+      KALDI_ERR << "Invalid option --mode=" << mode
+                << "; choose strict, present or all.";
+
+    RandomAccessTableReader<Words> hypothesis_of(hypotheses);
+    Score score;
+    for (const auto &[key, reference] : ReadTable<Words>(references)) {
+      if (hypothesis_of.HasKey(key)) {
+        score.Add(reference, hypothesis_of.Value(key));
+        continue;
+      }
+      if (mode == "strict")
+        KALDI_ERR << "There is no hypothesis for " << key << " in "
+                  << hypotheses
+                  << "; decode it, or use --mode=present or --mode=all.";
+      if (mode == "all") score.Add(reference, {});
+      ++score.absent;
+    }
+    if (score.sentences == 0)
+      KALDI_ERR << "There is nothing to score: " << references << " and "
+                << hypotheses << " share no key.";
+    score.Print();
+    return 0;
+  });
+}
