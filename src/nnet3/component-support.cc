@@ -43,6 +43,7 @@ std::string Significant(double value, int digits) {
 // About two digits.
 std::string Brief(float value) {
   const float size = std::fabs(value);
+  if (size == 0.0f) return "0";
   if (!(size >= 0.01f)) return Significant(value, 1);
   const int decimals = size < 0.995f                      ? 2
                        : size >= 10.0f && size < 10000.0f ? 0

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/kaldi-error.h"
+#include "nnet3/nnet-updatable-component.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -76,6 +77,11 @@ void CollectSources(const Descriptor &d,
   if (d.op == Descriptor::kNode) sources->push_back(d.node);
   if (std::count(barriers.begin(), barriers.end(), d.op) > 0) return;
   for (const Descriptor &arg : d.args) CollectSources(arg, barriers, sources);
+}
+
+bool HasFallback(const Descriptor &d) {
+  return d.op == Descriptor::kIfDefined || d.op == Descriptor::kFailover ||
+         std::any_of(d.args.begin(), d.args.end(), HasFallback);
 }
 
 std::vector<int32> RequiredTimeOffsets(const Nnet &nnet, int32 node) {
@@ -201,6 +207,19 @@ std::vector<std::vector<int32>> NodeGroupsInOrder(const Nnet &nnet) {
 
 bool NnetIsRecurrent(const Nnet &nnet) {
   return NodeOnCycle(SourceGraph(nnet)) >= 0;
+}
+
+bool HasOptionalDependencies(const Nnet &nnet) {
+  for (int32 node = 0; node < nnet.NumNodes(); ++node)
+    if (HasFallback(nnet.GetNode(node).input)) return true;
+  for (int32 c = 0; c < nnet.NumComponents(); ++c) {
+    const auto *convolution =
+        nnet.GetComponent(c)->As<TimeHeightConvolutionComponent>();
+    if (convolution &&
+        convolution->AllTimeOffsets() != convolution->required_time_offsets)
+      return true;
+  }
+  return false;
 }
 
 void CheckCycles(const Nnet &nnet) {

@@ -15,6 +15,9 @@ namespace nnet3 {
 // several nodes, or of one that reads itself, is a recurrence.
 std::vector<std::vector<int32>> NodeGroupsInOrder(const Nnet &nnet);
 bool NnetIsRecurrent(const Nnet &nnet);
+// Whether some node uses an input where it exists, without requiring it. Only
+// then can input beyond the network's context change the output.
+bool HasOptionalDependencies(const Nnet &nnet);
 // Throws, naming a node, on a cycle with no IfDefined or Failover to start it
 // or with no step in time.
 void CheckCycles(const Nnet &nnet);
