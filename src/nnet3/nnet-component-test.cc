@@ -36,6 +36,7 @@ std::vector<std::string> Words(const Component &component) {
   return Split(Serialized(component, false));
 }
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): long lines are split.
 const char *const kEveryType[] = {
     "AffineComponent input-dim=3 output-dim=2 orthonormal-constraint=-1",
     "NaturalGradientAffineComponent input-dim=3 output-dim=2 max-change=0.75 "
@@ -64,6 +65,7 @@ const char *const kEveryType[] = {
     "specaugment-max-regions=2",
     "SpecAugmentTimeMaskComponent dim=3 time-mask-max-frames=20",
 };
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 TEST(ComponentTest, EveryTypeSurvivesBothFormats) {
   for (const char *config : kEveryType) {
