@@ -21,10 +21,15 @@ class DenominatorGraph {
   };
 
   // Labels are pdf + 1. Throws if one is not below `num_pdfs`.
-  DenominatorGraph(const FlatAcceptor &fst, int32 num_pdfs);
+  DenominatorGraph(const FlatAcceptor &fst, int32 num_pdfs,
+                   std::string name = "the denominator graph");
 
   int32 NumStates() const { return static_cast<int32>(initial_probs_.size()); }
   int32 NumPdfs() const { return num_pdfs_; }
+  // The highest that an arc has.
+  int32 HighestPdf() const { return highest_pdf_; }
+  // What errors call it.
+  const std::string &Name() const { return name_; }
   // Sorted by source state.
   const std::vector<Arc> &Arcs() const { return arcs_; }
   // Where a chunk starts: the occupancy averaged over an utterance's first 100
@@ -32,7 +37,9 @@ class DenominatorGraph {
   const std::vector<float> &InitialProbs() const { return initial_probs_; }
 
  private:
+  std::string name_;
   int32 num_pdfs_;
+  int32 highest_pdf_ = -1;
   std::vector<Arc> arcs_;
   std::vector<float> initial_probs_;
 };

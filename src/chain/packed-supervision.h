@@ -22,6 +22,9 @@ class PackedSupervision {
     size_t num_words = 0;       // in the block
     size_t scratch_values = 0;  // for the numerator's forward-backward
     int32 max_states = 0;       // of any sequence, at any one frame
+    size_t num_states = 0;
+    size_t num_arcs = 0;
+    int32 highest_pdf = -1;
   };
 
   // Waits, if need be, until the previous contents have been uploaded.
@@ -36,6 +39,7 @@ class PackedSupervision {
 
  private:
   Shape shape_;
+  DeviceKind kind_ = DeviceKind::kCpu;
   PinnedBuffer<int32> words_;
   mutable Event uploaded_;
 };

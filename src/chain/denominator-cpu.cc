@@ -1,0 +1,107 @@
+#include "chain/denominator-cpu.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "chain/objective-backend.h"
+
+namespace kaldi {
+inline namespace cortado {
+
+namespace chain {
+
+namespace {
+
+template <typename T>
+std::vector<MatrixView<T>> SequencesOf(MatrixView<T> matrix,
+                                       int32 num_sequences, int32 first,
+                                       int32 count) {
+  std::vector<MatrixView<T>> sequences;
+  for (int32 n = first; n < first + count; ++n)
+    sequences.emplace_back(matrix.RowData(n), matrix.rows / num_sequences,
+                           matrix.cols, matrix.stride * num_sequences);
+  return sequences;
+}
+
+}  // namespace
+
+double CpuDenominator::Compute(MatrixView<const float> output,
+                               int32 num_sequences,
+                               MatrixView<float> posteriors) {
+  double log_prob = 0;
+  for (int32 first = 0; first < num_sequences; first += kLanes) {
+    const int32 count = std::min(kLanes, num_sequences - first);
+    log_prob += Forward(SequencesOf(output, num_sequences, first, count));
+    if (!posteriors.Empty() &&
+        !Backward(SequencesOf(posteriors, num_sequences, first, count)))
+      return NAN;
+  }
+  return log_prob;
+}
+
+double CpuDenominator::Forward(Span<const MatrixView<const float>> outputs) {
+  const int32 frames = outputs[0].rows;
+  const size_t states = graph_.NumStates(), pdfs = graph_.NumPdfs();
+  const std::vector<float> &initial = graph_.InitialProbs();
+  emissions_.assign(frames * pdfs, Lanes{} + 1);
+  leaked_.assign((frames + 1) * states, Lanes{});
+  sums_.resize(frames + 1);
+  for (size_t s = 0; s < states; ++s) leaked_[s] += initial[s];
+  double log_prob = static_cast<double>(outputs.size) * std::log1p(leak_);
+  for (int32 t = 0;; ++t) {
+    Lanes *now = &leaked_[t * states];
+    Lanes sum{};
+    for (size_t s = 0; s < states; ++s) sum += now[s];
+    sums_[t] = sum;
+    for (size_t lane = 0; lane < outputs.size; ++lane)
+      log_prob += std::log(double{sum[lane]});
+    if (t == frames) return log_prob;
+    const Lanes scale = 1 / sum;
+    for (size_t s = 0; s < states; ++s)
+      now[s] = now[s] * scale + leak_ * initial[s];
+    Lanes *x = &emissions_[t * pdfs], *next = now + states;
+    for (size_t lane = 0; lane < outputs.size; ++lane) {
+      const float *row = outputs[lane].RowData(t);
+      for (size_t pdf = 0; pdf < pdfs; ++pdf)
+        x[pdf][lane] =
+            std::exp(std::clamp(row[pdf], -kOutputLimit, kOutputLimit));
+    }
+    for (const DenominatorGraph::Arc &arc : graph_.Arcs())
+      next[arc.to] += now[arc.from] * arc.probability * x[arc.pdf];
+  }
+}
+
+// beta(t) is the derivative of the log probability by alpha(t).
+bool CpuDenominator::Backward(Span<const MatrixView<float>> posteriors) {
+  const int32 frames = posteriors[0].rows;
+  const size_t states = graph_.NumStates(), pdfs = graph_.NumPdfs();
+  const std::vector<float> &initial = graph_.InitialProbs();
+  std::vector<Lanes> after(states, 1 / sums_[frames]), beta, occupancy;
+  for (int32 t = frames - 1; t >= 0; --t) {
+    const Lanes *x = &emissions_[t * pdfs], *leaked = &leaked_[t * states];
+    beta.assign(states, Lanes{});
+    occupancy.assign(pdfs, Lanes{});
+    for (const DenominatorGraph::Arc &arc : graph_.Arcs()) {
+      const Lanes onward = after[arc.to] * x[arc.pdf] * arc.probability;
+      beta[arc.from] += onward;
+      occupancy[arc.pdf] += leaked[arc.from] * onward;
+    }
+    Lanes jump{}, total{};
+    for (size_t s = 0; s < states; ++s) jump += beta[s] * initial[s];
+    const Lanes scale = 1 / sums_[t];
+    for (size_t s = 0; s < states; ++s)
+      after[s] = (beta[s] + leak_ * jump) * scale;
+    for (const Lanes &value : occupancy) total += value;
+    for (size_t lane = 0; lane < posteriors.size; ++lane) {
+      if (!(std::abs(total[lane] - 1) < kPosteriorTolerance)) return false;
+      float *row = posteriors[lane].RowData(t);
+      for (size_t pdf = 0; pdf < pdfs; ++pdf) row[pdf] = occupancy[pdf][lane];
+    }
+  }
+  return true;
+}
+
+}  // namespace chain
+
+}  // namespace cortado
+}  // namespace kaldi

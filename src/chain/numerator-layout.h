@@ -1,0 +1,198 @@
+// The block that PackedSupervision holds, and the numerator's forward-backward
+// over it, for both devices.
+//
+// Each sequence is an acceptor of its own, and at each frame a range of its
+// states is live: those of that frame if the supervision is constrained, else
+// all. Values are log probabilities in double, which need no rescaling however
+// long the sequence or unlikely its paths.
+
+#pragma once
+
+#include <cmath>
+
+#include "chain/packed-supervision.h"
+#include "matrix/matrix-view.h"
+
+namespace kaldi {
+inline namespace cortado {
+
+namespace chain {
+
+struct alignas(16) NumeratorArc {
+  int32 from;
+  int32 to;
+  int32 pdf;
+  float log_prob;
+};
+
+// Its arcs end where those of the next state begin.
+struct NumeratorState {
+  int32 first_entering;
+  int32 first_leaving;
+  float final_log_prob;
+};
+
+struct NumeratorFrame {
+  int32 first_state;
+  int32 end_state;
+  int32 first_value;
+
+  KALDI_HD bool Has(int32 state) const {
+    return state >= first_state && state < end_state;
+  }
+  KALDI_HD int32 ValueOf(int32 state) const {
+    return first_value + (state - first_state);
+  }
+};
+
+// Where each array starts in the block, in words.
+struct NumeratorOffsets {
+  size_t leaving, entering, states, frames, deriv_weights, end;
+
+  explicit NumeratorOffsets(const PackedSupervision::Shape &shape) {
+    constexpr size_t kWord = sizeof(int32);
+    const size_t sequences = shape.num_sequences;
+    leaving = 0;
+    entering = leaving + shape.num_arcs * sizeof(NumeratorArc) / kWord;
+    states = entering + shape.num_arcs * sizeof(NumeratorArc) / kWord;
+    frames = states + (shape.num_states + 1) * sizeof(NumeratorState) / kWord;
+    deriv_weights = frames + sequences * (shape.num_frames + 1) *
+                                 sizeof(NumeratorFrame) / kWord;
+    end = deriv_weights +
+          (shape.has_deriv_weights ? sequences * shape.num_frames : 0);
+  }
+};
+
+// A running log(exp(a) + exp(b) + ...). Only differences pass through float.
+class LogSum {
+ public:
+  KALDI_HD void Add(double term) {
+    if (term > largest_) {
+      scaled_ = scaled_ * expf(static_cast<float>(largest_ - term)) + 1;
+      largest_ = term;
+    } else if (term != -HUGE_VAL) {
+      scaled_ += expf(static_cast<float>(term - largest_));
+    }
+  }
+  KALDI_HD double Value() const { return largest_ + logf(scaled_); }
+
+ private:
+  double largest_ = -HUGE_VAL;
+  float scaled_ = 0;
+};
+
+// Borrows everything. Frames count from 0 to num_frames, and an arc that leaves
+// frame t takes its score from row t * num_sequences + n of `output`.
+struct Numerator {
+  // `block` is a copy of the packed words; `values` has room for
+  // 2 * shape.scratch_values.
+  Numerator(const PackedSupervision::Shape &shape, const int32 *block,
+            MatrixView<const float> scores, double *values)
+      : num_sequences(shape.num_sequences),
+        num_frames(shape.num_frames),
+        output(scores),
+        forward(values),
+        backward(values + shape.scratch_values) {
+    const NumeratorOffsets at(shape);
+    leaving = reinterpret_cast<const NumeratorArc *>(block + at.leaving);
+    entering = reinterpret_cast<const NumeratorArc *>(block + at.entering);
+    states = reinterpret_cast<const NumeratorState *>(block + at.states);
+    frames = reinterpret_cast<const NumeratorFrame *>(block + at.frames);
+    if (shape.has_deriv_weights)
+      deriv_weights = reinterpret_cast<const float *>(block + at.deriv_weights);
+  }
+
+  KALDI_HD NumeratorFrame Frame(int32 n, int32 t) const {
+    return frames[int64{n} * (num_frames + 1) + t];
+  }
+  KALDI_HD float DerivWeight(int32 row) const {
+    return deriv_weights ? deriv_weights[row] : 1.0f;
+  }
+
+  // These fill in frame t from the frame before or after it. Of `workers` that
+  // share a frame, each passes its own number.
+  KALDI_HD void StepForward(int32 n, int32 t, int32 worker,
+                            int32 workers) const {
+    const NumeratorFrame now = Frame(n, t);
+    if (t == 0) {
+      if (worker == 0) forward[now.first_value] = 0;
+      return;
+    }
+    const NumeratorFrame before = Frame(n, t - 1);
+    const float *scores = output.RowData((t - 1) * num_sequences + n);
+    for (int32 s = now.first_state + worker; s < now.end_state; s += workers) {
+      LogSum sum;
+      for (int32 a = states[s].first_entering,
+                 end = states[s + 1].first_entering;
+           a < end; ++a) {
+        const NumeratorArc arc = entering[a];
+        if (before.Has(arc.from))
+          sum.Add(forward[before.ValueOf(arc.from)] + arc.log_prob +
+                  scores[arc.pdf]);
+      }
+      forward[now.ValueOf(s)] = sum.Value();
+    }
+  }
+
+  KALDI_HD void StepBackward(int32 n, int32 t, int32 worker,
+                             int32 workers) const {
+    const NumeratorFrame now = Frame(n, t);
+    if (t == num_frames) {
+      for (int32 s = now.first_state + worker; s < now.end_state; s += workers)
+        backward[now.ValueOf(s)] = states[s].final_log_prob;
+      return;
+    }
+    const NumeratorFrame after = Frame(n, t + 1);
+    const float *scores = output.RowData(t * num_sequences + n);
+    for (int32 s = now.first_state + worker; s < now.end_state; s += workers) {
+      LogSum sum;
+      for (int32 a = states[s].first_leaving, end = states[s + 1].first_leaving;
+           a < end; ++a) {
+        const NumeratorArc arc = leaving[a];
+        sum.Add(backward[after.ValueOf(arc.to)] + arc.log_prob +
+                scores[arc.pdf]);
+      }
+      backward[now.ValueOf(s)] = sum.Value();
+    }
+  }
+
+  // The rest need both passes to be complete.
+  KALDI_HD double LogProb(int32 n) const {
+    return backward[Frame(n, 0).first_value];
+  }
+
+  // Calls visit(pdf, posterior) for this worker's share of frame t's arcs.
+  template <typename Visit>
+  KALDI_HD void VisitPosteriors(int32 n, int32 t, int32 worker, int32 workers,
+                                Visit visit) const {
+    const NumeratorFrame now = Frame(n, t), after = Frame(n, t + 1);
+    const float *scores = output.RowData(t * num_sequences + n);
+    const double total = LogProb(n);
+    for (int32 a = states[now.first_state].first_leaving + worker,
+               end = states[now.end_state].first_leaving;
+         a < end; a += workers) {
+      const NumeratorArc arc = leaving[a];
+      const auto log_posterior = static_cast<float>(
+          forward[now.ValueOf(arc.from)] + arc.log_prob + scores[arc.pdf] +
+          backward[after.ValueOf(arc.to)] - total);
+      // Smaller ones could be denormal, which slows a CPU down.
+      if (log_posterior > -60) visit(arc.pdf, expf(log_posterior));
+    }
+  }
+
+  int32 num_sequences;
+  int32 num_frames;
+  MatrixView<const float> output;
+  double *forward;
+  double *backward;
+  const NumeratorArc *leaving = nullptr;   // sorted by `from`
+  const NumeratorArc *entering = nullptr;  // sorted by `to`
+  const NumeratorState *states = nullptr;
+  const NumeratorFrame *frames = nullptr;
+  const float *deriv_weights = nullptr;
+};
+
+}  // namespace chain
+
+}  // namespace cortado
+}  // namespace kaldi
