@@ -1,0 +1,100 @@
+// Beam search with lattices for many utterances at once, on the CPU or the GPU.
+//
+// A channel's lattice depends only on its scores: not on the other channels,
+// the sizes of its chunks, or the run. Memory grows to fit, so the search is
+// never narrower than the options say.
+
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "cudadecoder/search-graph.h"
+#include "lat/raw-lattice.h"
+#include "matrix/matrix-view.h"
+#include "util/options-itf.h"
+
+namespace kaldi {
+inline namespace cortado {
+
+struct BatchedSearchOptions {
+  float beam = 15.0f;
+  float lattice_beam = 10.0f;
+  // States that go on to the next frame; more if several tie for last place.
+  int32 max_active = 10000;
+  float acoustic_scale = 0.1f;
+  // What a channel has room for at first. These have no flags, and change only
+  // speed and memory.
+  int32 initial_links = 1 << 17;
+  int32 initial_tokens = 1 << 15;
+
+  void Register(OptionsItf *options);
+  // Throws, naming the flag, if a value is out of range.
+  void Check() const;
+};
+
+// One utterance's search. It belongs to the BatchedSearch that first advances
+// it, and must not outlive that. Destroying it releases all that it holds.
+class SearchChannel {
+ public:
+  enum class Status {
+    kOpen,
+    kFinished,
+    // No path through the graph is as long as the audio.
+    kNoPath,
+    // A score was NaN or plus infinity.
+    kBadScore,
+  };
+
+  SearchChannel();
+  SearchChannel(SearchChannel &&) noexcept;
+  SearchChannel &operator=(SearchChannel &&) noexcept;
+  ~SearchChannel();
+
+  Status GetStatus() const;
+  int64 NumFramesDecoded() const;
+  // Once finished. If not, the lattice's paths may end in any state.
+  bool ReachedFinal() const;
+  // Active states, summed over the frames.
+  int64 NumTokensSearched() const;
+  size_t DeviceBytes() const;
+
+ private:
+  friend class BatchedSearch;
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+// One thread at a time.
+class BatchedSearch {
+ public:
+  struct Chunk {
+    SearchChannel *channel;
+    // In the stream's memory: a row for each further frame, perhaps none, and a
+    // column of unscaled log-likelihoods for each pdf.
+    MatrixView<const float> scores;
+    // Finishes the channel.
+    bool is_last;
+  };
+
+  // `stream` and `graph` must outlive this object.
+  BatchedSearch(const Stream &stream, const SearchGraph &graph,
+                const BatchedSearchOptions &options);
+  ~BatchedSearch();
+
+  // Takes at most one chunk for each channel. A channel that fails harms no
+  // other, and its later chunks are skipped.
+  void AdvanceAndWait(Span<const Chunk> chunks);
+
+  // A lattice for each finished channel, and an empty one for any other. It has
+  // just the arcs that lie on a path within the lattice beam, frame by frame;
+  // acoustic costs keep the acoustic scale.
+  std::vector<RawLattice> LatticesToHost(Span<const SearchChannel> channels);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace cortado
+}  // namespace kaldi

@@ -1,0 +1,65 @@
+// A decoding graph in device memory, laid out for the batched search.
+//
+// A state's level is the length of the longest epsilon path into it. States
+// with epsilon arcs are numbered first, level by level, so that following those
+// arcs one level at a time visits each arc once and with its final cost.
+
+#pragma once
+
+#include <vector>
+
+#include "device/device-buffer.h"
+#include "fstext/flat-fst.h"
+
+namespace kaldi {
+inline namespace cortado {
+
+struct SearchGraphView {
+  // A state's epsilon arcs come first; its arcs end where the next state's
+  // begin.
+  struct alignas(8) State {
+    uint32 first_arc;
+    uint32 first_emitting_arc;
+  };
+  struct alignas(16) Arc {
+    uint32 nextstate;
+    int32 pdf;
+    float weight;
+    int32 transition_id;
+  };
+
+  const State *states;
+  const Arc *arcs;
+  const int32 *words;          // one per arc
+  const float *finals;         // one per state
+  const uint32 *level_starts;  // the first state of each level, and the end
+  int32 num_levels;
+  uint32 num_arcs;
+  uint32 start;
+};
+
+// Any number of searches, on any streams of the same device, may share one.
+class SearchGraph {
+ public:
+  // `transition_id_to_pdf` is TransitionModel::TransitionIdToPdfArray(). Throws
+  // if the graph is empty, has a cycle of epsilons, or uses a transition id
+  // that the model lacks. Waits for the upload; `stream` must outlive the
+  // graph.
+  SearchGraph(const Stream &stream, const FlatFst &fst,
+              const std::vector<int32> &transition_id_to_pdf);
+
+  const SearchGraphView &View() const { return view_; }
+  int32 NumPdfs() const { return num_pdfs_; }
+
+ private:
+  DeviceBuffer<SearchGraphView::State> states_;
+  DeviceBuffer<SearchGraphView::Arc> arcs_;
+  DeviceBuffer<int32> words_;
+  DeviceBuffer<float> finals_;
+  DeviceBuffer<uint32> level_starts_;
+  SearchGraphView view_{};
+  int32 num_pdfs_ = 0;
+};
+
+}  // namespace cortado
+}  // namespace kaldi

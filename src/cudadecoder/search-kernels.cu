@@ -1,0 +1,189 @@
+#include "cudadecoder/search-kernels.h"
+
+#include <algorithm>
+#include <numeric>
+#include <vector>
+
+#include "cudadecoder/frame-expansion.h"
+#include "cudadecoder/link-pruning.h"
+#include "device/cu-device.h"
+#include "device/kernel.h"
+
+namespace kaldi {
+inline namespace cortado {
+
+namespace search {
+
+namespace {
+
+// Links are pruned when their memory is full, and at the end.
+KALDI_TEAM_FUNCTION Outcome Search(const Launch &launch, Workspace &work) {
+  const Task &task = work.task;
+  const Progress &progress = task.progress;
+  bool roomy = false;
+  for (;;) {
+    const bool has_frame = progress.num_frames == 0 || task.scores.rows > 0;
+    if (!has_frame && !task.is_last) return Outcome::kOk;
+    FrameExpansion expansion(launch, work);
+    const Outcome outcome =
+        has_frame ? expansion.AddFrame(roomy) : expansion.AddFinalCosts();
+    roomy = outcome == Outcome::kNeedsTokens && !roomy;
+    if (roomy || (outcome == Outcome::kOk && has_frame)) continue;
+
+    const bool can_prune =
+        progress.num_frames > progress.frames_at_last_pruning + 1;
+    if (!progress.finished && !(outcome == Outcome::kNeedsLinks && can_prune))
+      return outcome;
+    team::Sync();
+    LinkPruning(launch, work).Run();
+    // With little room left, pruning would soon take most of the time.
+    if (progress.finished || progress.num_links > task.link_capacity / 4 * 3)
+      return outcome;
+  }
+}
+
+KALDI_TEAM_FUNCTION void RunTask(const Launch &launch, Task *tasks,
+                                 size_t index, Span<Slot> fast_slots,
+                                 Workspace &work) {
+  team::Alone([&] {
+    work.task = tasks[index];
+    work.fast_slots = fast_slots.data;
+    work.num_fast_slots = static_cast<uint32>(fast_slots.size);
+    work.slots = launch.slots + index * 2 * launch.token_capacity;
+    work.token_slots = launch.token_slots + index * launch.token_capacity;
+  });
+  const Outcome outcome = Search(launch, work);
+  team::Alone([&] {
+    work.task.progress.outcome = outcome;
+    tasks[index] = work.task;
+  });
+}
+
+KALDI_HD RawLattice::Arc ArcOfLink(const SearchGraphView &graph,
+                                   const Export &channel, uint32 link) {
+  const LinkTail tail = channel.tails[link];
+  const auto from = static_cast<int32>(tail.from);
+  const auto to = static_cast<int32>(channel.heads[link].to);
+  if (tail.arc >= graph.num_arcs)
+    return {
+        from,
+        to,
+        0,
+        0,
+        channel.reached_final ? graph.finals[tail.arc - graph.num_arcs] : 0.0f,
+        0.0f};
+  const SearchGraphView::Arc arc = graph.arcs[tail.arc];
+  return {from,
+          to,
+          arc.transition_id,
+          graph.words[tail.arc],
+          arc.weight,
+          tail.acoustic_cost};
+}
+
+// The links that leave frame t run from its first epsilon link to the next
+// one's.
+void ExportOnCpu(const SearchGraphView &graph, const Export &channel) {
+  std::vector<uint32> order(channel.num_links);
+  std::iota(order.begin(), order.end(), 0);
+  for (uint32 t = 0; t + 1 < channel.num_frames; ++t)
+    std::sort(order.begin() + channel.frames[t].first_epsilon_link,
+              order.begin() + channel.frames[t + 1].first_epsilon_link,
+              [&](uint32 a, uint32 b) {
+                return channel.tails[a].arc < channel.tails[b].arc;
+              });
+  for (uint32 i = 0; i < channel.num_links; ++i)
+    channel.arcs[i] = ArcOfLink(graph, channel, order[i]);
+}
+
+#ifdef __CUDACC__
+
+// One block for each task.
+__global__ void __launch_bounds__(team::kMaxSize, 1)
+    SearchKernel(const Launch launch, Task *tasks, uint32 num_fast_slots) {
+  extern __shared__ Slot fast_slots[];
+  // Raw storage, because a __shared__ variable cannot have a constructor.
+  __shared__ alignas(Workspace) char work[sizeof(Workspace)];
+  RunTask(launch, tasks, blockIdx.x, {fast_slots, num_fast_slots},
+          *reinterpret_cast<Workspace *>(work));
+}
+
+void RunTasksOnGpu(const Stream &stream, const Launch &launch,
+                   Span<Task> tasks) {
+  // Blocks share a multiprocessor, so that some work while others wait. What
+  // their tables leave of its memory caches the graph and the scores.
+  constexpr int32 kThreads = 512, kMaxTableBytes = 64 << 10;
+  constexpr int32 kOtherSharedBytes = 4 << 10;
+  const GpuProperties &gpu = CuDevice::Instantiate().Properties();
+  const int32 table_bytes = std::min(
+      kMaxTableBytes, std::min(gpu.shared_bytes_per_block,
+                               gpu.shared_bytes_per_multiprocessor / 2) -
+                          kOtherSharedBytes);
+  KALDI_CUDA_CHECK(cudaFuncSetAttribute(
+      SearchKernel, cudaFuncAttributeMaxDynamicSharedMemorySize, table_bytes));
+  SearchKernel<<<tasks.size, kThreads, table_bytes, stream.Native()>>>(
+      launch, tasks.data, table_bytes / sizeof(Slot));
+  KALDI_CUDA_CHECK(cudaGetLastError());
+}
+
+// y is the channel, and x strides over its links. A frame keeps few links, so
+// each finds its place by counting those that belong before it.
+__global__ void ExportKernel(const SearchGraphView graph,
+                             const Export *channels) {
+  const Export channel = channels[blockIdx.y];
+  for (uint32 link = blockIdx.x * blockDim.x + threadIdx.x;
+       link < channel.num_links; link += gridDim.x * blockDim.x) {
+    uint32 low = 0, high = channel.num_frames - 1;
+    while (high - low > 1) {
+      const uint32 middle = (low + high) / 2;
+      (channel.frames[middle].first_epsilon_link <= link ? low : high) = middle;
+    }
+    const uint32 first = channel.frames[low].first_epsilon_link;
+    const uint32 end = channel.frames[high].first_epsilon_link;
+    const uint32 arc = channel.tails[link].arc;
+    uint32 place = first;
+    for (uint32 i = first; i < end; ++i) place += channel.tails[i].arc < arc;
+    channel.arcs[place] = ArcOfLink(graph, channel, link);
+  }
+}
+
+#endif
+
+}  // namespace
+
+void RunTasks([[maybe_unused]] const Stream &stream, const Launch &launch,
+              Span<Task> tasks) {
+#ifdef __CUDACC__
+  if (stream.OnGpu()) return RunTasksOnGpu(stream, launch, tasks);
+#endif
+  constexpr size_t kNumFastSlots = 4096;
+  std::vector<Slot> fast_slots(kNumFastSlots);
+  Workspace work;
+  for (size_t i = 0; i < tasks.size; ++i)
+    RunTask(launch, tasks.data, i, fast_slots, work);
+}
+
+void ExportArcs([[maybe_unused]] const Stream &stream,
+                const SearchGraphView &graph, Span<const Export> channels,
+                [[maybe_unused]] uint32 most_links) {
+#ifdef __CUDACC__
+  if (stream.OnGpu()) {
+    constexpr uint32 kThreads = 256, kLinksPerThread = 4;
+    constexpr size_t kMaxGridHeight = 65535;
+    for (size_t first = 0; first < channels.size; first += kMaxGridHeight) {
+      const dim3 grid(DivideRoundingUp(most_links, kThreads * kLinksPerThread),
+                      std::min(channels.size - first, kMaxGridHeight));
+      ExportKernel<<<grid, kThreads, 0, stream.Native()>>>(
+          graph, channels.data + first);
+      KALDI_CUDA_CHECK(cudaGetLastError());
+    }
+    return;
+  }
+#endif
+  for (const Export &channel : channels) ExportOnCpu(graph, channel);
+}
+
+}  // namespace search
+
+}  // namespace cortado
+}  // namespace kaldi

@@ -1,0 +1,36 @@
+// The launches of the batched search. All memory is the stream's.
+
+#pragma once
+
+#include "cudadecoder/search-memory.h"
+#include "lat/raw-lattice.h"
+
+namespace kaldi {
+inline namespace cortado {
+
+namespace search {
+
+// Takes each task as far as it will go, and leaves its progress and the rows
+// that remain in it.
+void RunTasks(const Stream &stream, const Launch &launch, Span<Task> tasks);
+
+// Where a finished channel's links are, and where their arcs go.
+struct Export {
+  const Frame *frames;
+  const LinkHead *heads;
+  const LinkTail *tails;
+  uint32 num_frames;
+  uint32 num_links;
+  bool reached_final;
+  RawLattice::Arc *arcs;
+};
+
+// Writes an arc for each link, sorted by the frame that it leaves and then by
+// graph arc. Final costs come last, as arcs into state 0.
+void ExportArcs(const Stream &stream, const SearchGraphView &graph,
+                Span<const Export> channels, uint32 most_links);
+
+}  // namespace search
+
+}  // namespace cortado
+}  // namespace kaldi

@@ -1,0 +1,162 @@
+// The threads that search one channel together: a block on the GPU, a single
+// thread on the CPU. Code written with these functions runs on both. Include
+// this only from .cu files.
+
+#pragma once
+
+#include <cstring>
+
+#include "base/kaldi-types.h"
+
+#ifdef __CUDACC__
+#define KALDI_TEAM_FUNCTION __host__ __device__ __forceinline__
+#else
+#define KALDI_TEAM_FUNCTION inline
+#endif
+
+namespace kaldi {
+inline namespace cortado {
+
+namespace team {
+
+constexpr uint32 kMaxSize = 1024;
+
+// Items that belong to one owner, such as the arcs of a token.
+struct Range {
+  uint32 first = 0;
+  uint32 count = 0;
+  float cost = 0.0f;
+};
+
+#ifdef __CUDA_ARCH__
+
+KALDI_TEAM_FUNCTION uint32 Rank() { return threadIdx.x; }
+KALDI_TEAM_FUNCTION uint32 Size() { return blockDim.x; }
+KALDI_TEAM_FUNCTION void Sync() { __syncthreads(); }
+// Also does Sync().
+KALDI_TEAM_FUNCTION bool Any(bool mine) { return __syncthreads_or(mine); }
+
+// These are atomic, and return the old value.
+KALDI_TEAM_FUNCTION uint32 Increment(uint32 *value) {
+  return atomicAdd(value, 1u);
+}
+KALDI_TEAM_FUNCTION uint32 Lower(uint32 *value, uint32 to) {
+  return atomicMin(value, to);
+}
+KALDI_TEAM_FUNCTION uint32 Replace(uint32 *value, uint32 expected, uint32 by) {
+  return atomicCAS(value, expected, by);
+}
+// Reads a value that other threads may be changing.
+KALDI_TEAM_FUNCTION uint32 Peek(const uint32 &value) {
+  return *static_cast<const volatile uint32 *>(&value);
+}
+KALDI_TEAM_FUNCTION void Prefetch(const void *address) {
+  asm volatile("prefetch.L2 [%0];" ::"l"(address));
+}
+// Never fused into a sum, so that both devices round alike.
+KALDI_TEAM_FUNCTION float Multiply(float a, float b) { return __fmul_rn(a, b); }
+
+// Calls visit(owner, item, cost) for each item of range_of(owner), for all
+// owners. A warp takes 32 owners and deals their items out evenly to its lanes.
+// Neighbouring owners go to different warps, since large ranges come in runs.
+template <typename RangeOf, typename Visit>
+KALDI_TEAM_FUNCTION void ForEachInRanges(uint32 num_owners, RangeOf range_of,
+                                         Visit visit) {
+  constexpr uint32 kAll = 0xffffffff, kLanes = 32;
+  const uint32 lane = Rank() % kLanes, num_warps = Size() / kLanes;
+  for (uint32 base = Rank() / kLanes; base < num_owners; base += Size()) {
+    const uint32 owner = base + lane * num_warps;
+    const Range mine = owner < num_owners ? range_of(owner) : Range{};
+    uint32 end = mine.count;  // of this lane's items, among the warp's
+    for (uint32 step = 1; step < kLanes; step *= 2) {
+      const uint32 below = __shfl_up_sync(kAll, end, step);
+      if (lane >= step) end += below;
+    }
+    const uint32 total = __shfl_sync(kAll, end, kLanes - 1);
+    const uint32 offset = mine.first - (end - mine.count);
+    for (uint32 k = lane; k - lane < total; k += kLanes) {
+      uint32 source = 0;
+      for (uint32 step = kLanes / 2; step > 0; step /= 2)
+        if (__shfl_sync(kAll, end, source + step - 1) <= k) source += step;
+      const uint32 item = __shfl_sync(kAll, offset, source) + k;
+      const float cost = __shfl_sync(kAll, mine.cost, source);
+      if (k < total) visit(base + source * num_warps, item, cost);
+    }
+  }
+}
+
+#else
+
+KALDI_TEAM_FUNCTION uint32 Rank() { return 0; }
+KALDI_TEAM_FUNCTION uint32 Size() { return 1; }
+KALDI_TEAM_FUNCTION void Sync() {}
+KALDI_TEAM_FUNCTION bool Any(bool mine) { return mine; }
+
+KALDI_TEAM_FUNCTION uint32 Increment(uint32 *value) { return (*value)++; }
+KALDI_TEAM_FUNCTION uint32 Lower(uint32 *value, uint32 to) {
+  const uint32 old = *value;
+  *value = to < old ? to : old;
+  return old;
+}
+KALDI_TEAM_FUNCTION uint32 Replace(uint32 *value, uint32 expected, uint32 by) {
+  const uint32 old = *value;
+  if (old == expected) *value = by;
+  return old;
+}
+KALDI_TEAM_FUNCTION uint32 Peek(const uint32 &value) { return value; }
+KALDI_TEAM_FUNCTION void Prefetch(const void * /*address*/) {}
+KALDI_TEAM_FUNCTION float Multiply(float a, float b) { return a * b; }
+
+template <typename RangeOf, typename Visit>
+KALDI_TEAM_FUNCTION void ForEachInRanges(uint32 num_owners, RangeOf range_of,
+                                         Visit visit) {
+  for (uint32 owner = 0; owner < num_owners; ++owner) {
+    const Range range = range_of(owner);
+    for (uint32 i = 0; i < range.count; ++i)
+      visit(owner, range.first + i, range.cost);
+  }
+}
+
+#endif
+
+// Shares out the indexes from `first` up to `end`. Does not Sync().
+template <typename Body>
+KALDI_TEAM_FUNCTION void ForEach(uint32 first, uint32 end, Body body) {
+  for (uint32 i = first + Rank(); i < end; i += Size()) body(i);
+}
+
+// One thread runs `body` while the others stand still.
+template <typename Body>
+KALDI_TEAM_FUNCTION void Alone(Body body) {
+  Sync();
+  if (Rank() == 0) body();
+  Sync();
+}
+
+// Gives every thread the value that all earlier work left in `shared`.
+template <typename T>
+KALDI_TEAM_FUNCTION T Agree(const T &shared) {
+  Sync();
+  const T value = shared;
+  Sync();
+  return value;
+}
+
+// Integers that compare as the costs do, for Lower().
+KALDI_TEAM_FUNCTION uint32 ToOrdered(float cost) {
+  uint32 bits;
+  memcpy(&bits, &cost, sizeof bits);
+  return bits >> 31 ? ~bits : bits | 0x80000000u;
+}
+KALDI_TEAM_FUNCTION float FromOrdered(uint32 ordered) {
+  const uint32 bits = ordered >> 31 ? ordered & 0x7fffffffu : ~ordered;
+  float cost;
+  memcpy(&cost, &bits, sizeof cost);
+  return cost;
+}
+constexpr uint32 kOrderedInfinity = 0xff800000u;
+
+}  // namespace team
+
+}  // namespace cortado
+}  // namespace kaldi
