@@ -29,7 +29,8 @@ install: all
 test: all
 	@tools/install_packages.sh recipes tests
 	@$(MAKE) $(src_flags) unit-tests
-	@python3 tests/run.py --build $(build_dir) '$(value ONLY)'
+	@CORTADO_CONFIG="$$(realpath $(config_file))" \
+	  python3 tests/run.py --build $(build_dir) '$(value ONLY)'
 
 demo: all
 	@tools/install_packages.sh recipes

@@ -22,6 +22,7 @@ include $(CONFIG)
 endif
 
 $(CONFIG):
+	$(MAKE) --no-print-directory -C ../tools
 	./configure --output=$@
 
 program_sources := $(wildcard *bin/*.cc)
@@ -39,6 +40,7 @@ program_of = $(BUILD)/bin/$(basename $(notdir $(1)))
 
 programs := $(foreach source,$(program_sources),$(call program_of,$(source)))
 unit_tests := $(test_directories:%=$(BUILD)/test/%-test)
+source_list := $(BUILD)/lib/sources.txt
 cpu_library := $(BUILD)/lib/libcortado.a
 cuda_objects := $(kernel_sources:%=$(BUILD)/obj/%.cuda.o)
 gpu_library := $(if $(NVCC),$(BUILD)/lib/libcortado-cuda.a,$(cpu_library))
@@ -56,7 +58,7 @@ optimization := -O2
 $(call objects_of,$(program_sources) $(test_sources)): optimization := -O1
 $(call objects_of,$(kernel_sources)): optimization := -O3
 
-.PHONY: all unit-tests depend install clean distclean
+.PHONY: all always unit-tests depend install clean distclean
 all: $(programs)
 unit-tests: $(unit_tests)
 
@@ -82,10 +84,15 @@ $(BUILD)/obj/%.cu.cuda.o: %.cu $(CONFIG)
 
 $(cpu_library): $(call objects_of,$(library_sources) $(kernel_sources))
 $(BUILD)/lib/libcortado-cuda.a: $(call objects_of,$(library_sources)) $(cuda_objects)
-$(BUILD)/lib/%.a:
-	@mkdir -p $(@D)
+$(BUILD)/lib/%.a: $(source_list)
 	@rm -f $@
-	@$(AR) qcs $@ $^
+	@$(AR) qcs $@ $(filter %.o,$^)
+
+# Changes only when the list does, so that a deleted source leaves the libraries.
+$(source_list): always
+	@mkdir -p $(@D)
+	@echo $(sort $(library_sources) $(kernel_sources)) >$@.new
+	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
 
 # $(1) is the source, $(2) the library and $(3) what that needs besides LDLIBS.
 define program_rule

@@ -7,6 +7,7 @@ export LC_ALL=C
 
 KALDI_ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 export KALDI_ROOT CORTADO_BIN=${CORTADO_BIN:-$KALDI_ROOT/build/bin}
+export CORTADO_CONFIG=${CORTADO_CONFIG:-$KALDI_ROOT/src/kaldi.mk}
 # shellcheck source=tools/env.sh
 . "$KALDI_ROOT/tools/env.sh"
 # shellcheck source=tools/config/common_path.sh
@@ -20,6 +21,11 @@ cd "$scratch"
 fail() {  # MESSAGE
   echo "FAILED at ${BASH_SOURCE[-1]}:${BASH_LINENO[-2]}: $*" >&2
   exit 1
+}
+
+# Prints the NAME=VALUE settings with which the build found its libraries.
+library_settings() {
+  sed -nE 's/^(CXX|CPPFLAGS|LDFLAGS) = /\1=/p' "$CORTADO_CONFIG"
 }
 
 skip() {  # REASON

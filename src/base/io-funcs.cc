@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "base/number-text.h"
+#include "base/text-line.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -159,7 +160,10 @@ void InitKaldiOutputStream(std::ostream &os, bool binary) {
 }
 
 bool ReadBinaryMarker(std::istream &is) {
-  if (is.rdbuf()->sgetc() != '\0') return false;
+  if (is.rdbuf()->sgetc() != '\0') {
+    SkipByteOrderMark(is);
+    return false;
+  }
   NextByte(is);
   if (NextByte(is) != 'B')
     KALDI_ERR << "The input is neither text nor in Kaldi's binary format; it "

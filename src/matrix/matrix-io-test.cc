@@ -54,6 +54,7 @@ TEST(MatrixIoTest, HasKaldisLayout) {
             "FM \x04\x01\0\0\0\x04\x01\0\0\0\0\0\x80\x3f"s);
   EXPECT_EQ(Written(Parsed<Vector<double>>("[ 2 ]"), true),
             "DV \x04\x01\0\0\0\0\0\0\0\0\0\0\x40"s);
+  EXPECT_EQ(Written(Parsed<Matrix<float>>("[ 1 2\r 3 4.5 ]")), Written(matrix));
   EXPECT_EQ(Written(Matrix<float>(0, 3)), " [ ]\n");
   EXPECT_EQ(Written(Parsed<Matrix<double>>(Written(matrix, true), true)),
             Written(matrix));

@@ -68,7 +68,7 @@ std::vector<int32> ReadBracketedReals(std::istream &is, const char *what,
   bool in_row = false;
   for (int c = buffer.snextc(); c != ']'; c = buffer.sgetc()) {
     if (c == ';' || std::isspace(c)) {
-      if (c == ';' || c == '\n') in_row = false;
+      if (c == ';' || c == '\n' || c == '\r') in_row = false;
       buffer.sbumpc();
       continue;
     }

@@ -2,6 +2,7 @@
 
 #include "testing/expect-error.h"
 #include "testing/scratch-dir.h"
+#include "util/kaldi-io.h"
 #include "util/table-specifier.h"
 
 namespace kaldi {
@@ -103,6 +104,25 @@ TEST_F(TableTest, ReadsTextAsPeopleSaveIt) {
                          "a\t" +
                              path + " \r\n\nb echo 4 |")),
             "a=3 b=4 ");
+}
+
+TEST_F(TableTest, ReadsJoinedFilesAndOldLineEndings) {
+  const std::string mark = "\xEF\xBB\xBF";
+  EXPECT_EQ(Listed(Table("ark", mark + "\r\na 1\n" + mark + "b 2\rc\r 3\r")),
+            "a=1 b=2 c=3 ");
+  EXPECT_EQ(Listed(Table("scp", "a echo 1 |\r" + mark + "b echo 2 |\r")),
+            "a=1 b=2 ");
+  EXPECT_EQ(ReadKaldiObject<int32>(dir_.Write("single", mark + "5")), 5);
+  EXPECT_EQ(ReadTable<std::string>(Table("ark", "a \uff21")).Value(), "\uff21");
+}
+
+TEST_F(TableTest, SaysWhenTextIsUtf16) {
+  for (const char *kind : {"ark", "scp"}) {
+    const std::string table = Table(kind,
+                                    "\xFF\xFE"
+                                    "a\0 \0"s);
+    KALDI_EXPECT_ERROR(Listed(table), table.substr(4) + ": The text is UTF-16");
+  }
 }
 
 TEST_F(TableTest, ErrorsNameTheTableAndKey) {

@@ -1,6 +1,7 @@
 #include "util/object-format.h"
 
 #include "base/number-text.h"
+#include "base/text-line.h"
 #include "util/text-utils.h"
 
 namespace kaldi {
@@ -13,7 +14,7 @@ using IntegerPair = std::pair<int32, int32>;
 // A text object is the rest of its line.
 std::string ReadLine(std::istream &is) {
   std::string line;
-  if (!std::getline(is, line))
+  if (!ReadTextLine(is, &line))
     KALDI_ERR << "The input ends too early; it is truncated or empty, so make "
                  "or copy it again.";
   return line;
@@ -27,7 +28,10 @@ std::vector<std::string> ReadWords(std::istream &is) {
   if (ReadBinaryMarker(is))
     KALDI_ERR << "Expected text but found binary data; write it with ark,t.";
   std::string line;
-  std::getline(is, line);
+  ReadTextLine(is, &line);
+  if (line.find('\0') != std::string::npos)
+    KALDI_ERR << "The line " << Quoted(line)
+              << " holds a zero byte; remove it.";
   return Split(line);
 }
 

@@ -14,7 +14,7 @@ ScriptReader::ScriptReader(const std::string &rxfilename)
       lines_(input_.Stream()) {}
 
 bool ScriptReader::Next(ScriptEntry *entry) {
-  for (std::string line; lines_.Next(&line);) {
+  for (std::string line; NextLine(&line);) {
     const std::string_view text = Trim(line);
     if (text.empty()) continue;
     const size_t gap = text.find_first_of(" \t");
@@ -29,7 +29,17 @@ bool ScriptReader::Next(ScriptEntry *entry) {
     return true;
   }
   input_.Close();
+  if (lines_.LineNumber() == 0)
+    KALDI_WARN << "The script file " << name_ << " is empty.";
   return false;
+}
+
+bool ScriptReader::NextLine(std::string *line) {
+  try {
+    return lines_.Next(line);
+  } catch (const std::exception &) {
+    RethrowWithContext("Reading " + name_);
+  }
 }
 
 ScriptEntryLoader::ScriptEntryLoader(const Rspecifier &spec,

@@ -22,6 +22,8 @@ class ScriptReader {
   bool Next(ScriptEntry *entry);
 
  private:
+  bool NextLine(std::string *line);
+
   std::string name_;
   Input input_;
   LineReader lines_;

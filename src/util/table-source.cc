@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "base/number-text.h"
+#include "base/text-line.h"
 #include "util/bounded-queue.h"
 #include "util/io-details.h"
 #include "util/script-file.h"
@@ -14,6 +15,15 @@ inline namespace cortado {
 
 namespace internal {
 namespace {
+
+// Such a key is valid, but was probably meant as a key and a first word.
+void WarnOfHiddenSpace(const std::string &key, const std::string &table) {
+  for (const char *space : {"\u00a0", "\u3000"})
+    if (key.find(space) != std::string::npos)
+      KALDI_WARN << "The key " << key << " of " << table
+                 << " holds a no-break or ideographic space; only a plain "
+                    "space or tab ends a key.";
+}
 
 class ArchiveSource final : public EntrySource {
  public:
@@ -38,14 +48,10 @@ class ArchiveSource final : public EntrySource {
   bool ReadEntry(std::string *key, AnyObject *object) {
     std::istream &is = input_.Stream();
     is.clear();
-    if (Peek(is, false) == EOF) {
-      input_.Close();
-      return false;
-    }
     key->clear();
     try {
-      *key = ReadKey(is.rdbuf());
-      *object = decoder_.read(is);
+      *key = ReadKey(is);
+      if (!key->empty()) *object = decoder_.read(is);
     } catch (const std::exception &) {
       const std::string entry = !key->empty() ? "entry " + *key
                                 : last_key_.empty()
@@ -53,16 +59,25 @@ class ArchiveSource final : public EntrySource {
                                     : "the key after " + last_key_;
       RethrowReadError(&input_, "Reading " + entry + " of " + name_);
     }
+    if (key->empty()) {
+      input_.Close();
+      if (last_key_.empty())
+        KALDI_WARN << "The archive " << name_ << " is empty.";
+      return false;
+    }
+    WarnOfHiddenSpace(*key, name_);
     last_key_ = *key;
     return true;
   }
 
-  // Leaves the end of a line unread, since there it is an empty text object.
-  std::string ReadKey(std::streambuf *buffer) const {
+  // Empty at the end. Leaves the end of a line unread, since there it is an
+  // empty text object.
+  static std::string ReadKey(std::istream &is) {
     constexpr size_t kLongestKey = 1 << 16;
-    constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+    std::streambuf *buffer = is.rdbuf();
+    if (Peek(is, false) != EOF) SkipByteOrderMark(is);
     std::string key;
-    int c = buffer->sgetc();
+    int c = Peek(is, false);
     for (; c != EOF && !std::isspace(c); c = buffer->snextc()) {
       key += static_cast<char>(c);
       if (std::iscntrl(c) || key.size() > kLongestKey)
@@ -72,8 +87,6 @@ class ArchiveSource final : public EntrySource {
                "compressed (use 'ark:gunzip -c FILE |') or not an archive.";
     }
     if (c == ' ' || c == '\t') buffer->sbumpc();
-    if (last_key_.empty() && StartsWith(key, kByteOrderMark))
-      key.erase(0, kByteOrderMark.size());
     return key;
   }
 

@@ -2,6 +2,7 @@
 
 #include "base/kaldi-error.h"
 #include "base/number-text.h"
+#include "base/text-line.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -60,11 +61,10 @@ std::vector<int32> ParseIntegers(std::string_view text,
 }
 
 bool LineReader::Next(std::string *line) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  if (!std::getline(is_, *line)) return false;
-  if (++line_number_ == 1 && StartsWith(*line, kByteOrderMark))
-    line->erase(0, kByteOrderMark.size());
-  while (!line->empty() && line->back() == '\r') line->pop_back();
+  // Joining files puts their marks at the start of any line.
+  SkipByteOrderMark(is_);
+  if (!ReadTextLine(is_, line)) return false;
+  ++line_number_;
   return true;
 }
 

@@ -1,0 +1,65 @@
+"""Prints the includes under the given folder that break the layering."""
+
+import re
+import sys
+from pathlib import Path
+
+# Lowest first. Programs (*bin), tests and testing/ stand above all of them.
+LAYERS = [
+    "base",
+    "util",
+    "matrix fstext device",
+    "cudamatrix feat gmm tree lm",
+    "hmm transform nnet3",
+    "lat ivector nnet3am nnet3plan",
+    "decoder chain cudafeat",
+    "cudadecoder",
+    "online2 cudapipeline nnet3train",
+]
+LEVEL = {name: level for level, names in enumerate(LAYERS) for name in names.split()}
+# Headers that a directory may not reach, even through another header.
+OUT_OF_REACH = {"nnet3": "fst/", "nnet3plan": "fst/", "chain": "nnet3/", "cudadecoder": "nnet3/"}
+
+
+def reachable(name, includes):
+    found = set(includes[name])
+    pending = list(found)
+    while pending:
+        new = set(includes.get(pending.pop(), ())) - found
+        found |= new
+        pending += new
+    return found
+
+
+def faults_of(name, includes):
+    directory = name.split("/")[0]
+    if directory.endswith("bin") or directory == "testing" or name.endswith("-test.cc"):
+        return
+    if directory not in LEVEL:
+        yield f"{directory} has no layer; add it to {Path(__file__).name}"
+        return
+    for header in includes[name]:
+        other = header.split("/")[0]
+        if other == "testing":
+            yield f"{name} includes {header}, which only tests may"
+        elif other != directory and LEVEL.get(other, -1) >= LEVEL[directory]:
+            yield f"{name} includes {header}, which is not in a lower layer"
+    barred = OUT_OF_REACH.get(directory)
+    if barred and any(header.startswith(barred) for header in reachable(name, includes)):
+        yield f"{name} reaches {barred}"
+
+
+def main():
+    root = Path(sys.argv[1])
+    includes = {
+        str(path.relative_to(root)): re.findall(r'^#include ["<](.*)[">]', path.read_text(), re.M)
+        for path in sorted(root.glob("*/*"))
+        if path.suffix in (".h", ".cc", ".cu", ".cuh")
+    }
+    faults = [fault for name in includes for fault in faults_of(name, includes)]
+    print("\n".join(faults))
+    return 1 if faults or not includes else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# configure builds for the cards that nvidia-smi reports.
+# shellcheck source=tests/lib.sh
+. "$(dirname "$0")/lib.sh"
+
+nvcc=$(awk '$1 == "NVCC" { print $3 }' "$CORTADO_CONFIG")
+[ -n "$nvcc" ] || skip 'the build has no CUDA'
+mapfile -t settings < <(library_settings)
+
+# Prints the code that is built on a machine with the given cards.
+code_for() {  # CARDS OPTION...
+  printf '#!/bin/sh\nprintf "%s"\n' "$1" >nvidia-smi
+  chmod +x nvidia-smi
+  PATH=$scratch:$(dirname "$nvcc"):$PATH "$KALDI_ROOT/src/configure" --output=test.mk \
+    "${settings[@]}" "${@:2}" >&2
+  grep -o 'code=[a-z_0-9]*' test.mk | cut -d= -f2 | xargs
+}
+expect_equal "$(code_for '8.6\n7.5\n8.6\n')" 'sm_75 sm_86 compute_86'
+expect_equal "$(code_for '8.6\n' --cuda-arch=8.0)" 'sm_80 compute_80'
+[[ $(code_for 'No devices were found\n') == *'sm_80 '*compute_* ]] || fail 'no common cards'

@@ -1,0 +1,39 @@
+#!/usr/bin/env bash
+# Every program has help with an example, and fails cleanly when given no
+# arguments, an unknown option, or inputs that do not exist.
+# shellcheck source=tests/lib.sh
+. "$(dirname "$0")/lib.sh"
+
+# Prints stand-ins for the required arguments of the first usage in the help.
+absent_arguments() {
+  local argument count=0
+  awk '/^Usage:/ { inside = 1; print; next } /^ *(or:|e\.g\.|Example|$)/ { inside = 0 } inside' help |
+    tr '\n' ' ' | sed 's/\[[^]]*\]//g' | grep -o '<[^>]*>' |
+    while read -r argument; do
+      count=$((count + 1))
+      if [[ $argument == *specifier* ]]; then echo "ark:absent/$count"; else echo "absent/$count"; fi
+    done
+}
+
+check() {  # PROGRAM
+  local status=0 arguments
+  "$1" --help 2>help || fail "$1 --help failed"
+  grep -q "^Usage: *$1" help || fail "$1 --help has no usage"
+  grep -qE 'e\.g\.|Example' help || fail "$1 --help has no example"
+  expect_error --no-such-option "$1" --no-such-option
+  "$1" 2>usage || status=$?
+  if [ "$status" -ne 1 ] || ! grep -q ^Usage: usage; then fail "$1 alone shows no usage"; fi
+  mapfile -t arguments < <(absent_arguments)
+  expect_error absent/ "$1" "${required_options[@]}" "${arguments[@]}"
+}
+
+failed=()
+for source in "$KALDI_ROOT"/src/*bin/*.cc; do
+  program=$(basename "$source" .cc)
+  case $program in
+    post-to-smat) required_options=(--dim=1) ;;
+    *) required_options=() ;;
+  esac
+  (check "$program" </dev/null) || failed+=("$program")
+done
+[ ${#failed[@]} -eq 0 ] || fail "${failed[*]}"
