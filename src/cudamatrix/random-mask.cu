@@ -50,6 +50,11 @@ KALDI_HD inline bool InZeroedRun(const RandomMask &spec, uint64 draws,
 
 }  // namespace
 
+void StoreSeed(const Stream &stream, uint64 seed, uint64 *device_seed) {
+  KALDI_FOR_EACH(
+      stream, 1, 1, (int32, int32) { *device_seed = seed; });
+}
+
 void DrawMask(const Stream &stream, const RandomMask &spec, const uint64 *seed,
               int32 step_rows, MatrixView<float> mask) {
   KALDI_FOR_EACH(

@@ -27,6 +27,9 @@ struct RandomMask {
   uint64 salt = 0;      // distinguishes the masks that share a seed
 };
 
+// Sets `*device_seed` in stream order.
+void StoreSeed(const Stream &stream, uint64 seed, uint64 *device_seed);
+
 // Row step * step_rows + n of `mask` belongs to sequence n.
 void DrawMask(const Stream &stream, const RandomMask &spec, const uint64 *seed,
               int32 step_rows, MatrixView<float> mask);

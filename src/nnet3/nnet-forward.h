@@ -19,8 +19,10 @@ struct NnetForwardOptions {
   std::string output_name = "output";
   int32 frame_subsampling_factor = 1;
   MatmulPrecision precision = MatmulPrecision::kFloat32;
-  // Batch normalisation and dropout use test mode, whatever the model says.
-  bool force_test_mode = true;
+  // Frames beyond the context that a chunk needs, for optional inputs to use.
+  // NnetStream does not read these.
+  int32 extra_left_context = 0;
+  int32 extra_right_context = 0;
 };
 
 // Consecutive output frames of one utterance.

@@ -4,7 +4,6 @@
 
 #pragma once
 
-#include <map>
 #include <memory>
 #include <vector>
 
@@ -23,7 +22,6 @@ class NnetStreamState {
  private:
   friend class NnetStream;
   int32 chunks_done_ = 0;
-  std::map<int32, Vector<float>> frames_, ivectors_;  // by time
   std::vector<Matrix<float>> histories_;
 };
 
@@ -31,7 +29,7 @@ class NnetStreamState {
 class NnetStream {
  public:
   // `frames_per_chunk` counts input frames and is rounded up to suit the
-  // network and the subsampling. `nnet` must outlive this object.
+  // network and the subsampling.
   NnetStream(const Stream &stream, const Nnet &nnet,
              const NnetForwardOptions &options, int32 frames_per_chunk,
              int32 extra_left_context_initial = 0);

@@ -1,0 +1,68 @@
+#include "nnet3plan/chunk-rows.h"
+
+#include "cudamatrix/kernel-pack.h"
+#include "device/kernel.h"
+
+namespace kaldi {
+inline namespace cortado {
+namespace nnet3 {
+
+namespace {
+
+KALDI_HD inline const NnetChunk &ChunkOrLast(Span<const NnetChunk> chunks,
+                                             size_t sequence) {
+  return chunks[sequence < chunks.size ? sequence : chunks.size - 1];
+}
+
+template <int kWidth>
+void Scatter(const Stream &stream, MatrixView<const float> batch,
+             Span<const NnetChunk> chunks, int32 step_rows,
+             MatrixView<float> output) {
+  KALDI_FOR_EACH(
+      stream, batch.rows, batch.cols / kWidth, (int32 r, int32 pack) {
+        const int32 step = r / step_rows, c = pack * kWidth;
+        const auto sequence = static_cast<size_t>(r % step_rows);
+        if (sequence < chunks.size && step < chunks[sequence].num_outputs)
+          Pack<kWidth>::Load(&batch(r, c))
+              .Store(&output(chunks[sequence].first_output_row + step, c));
+      });
+}
+
+}  // namespace
+
+void GatherChunkFrames(const Stream &stream, MatrixView<const float> features,
+                       Span<const NnetChunk> chunks, int32 first_time,
+                       int32 step_rows, MatrixView<float> batch) {
+  KALDI_FOR_EACH(
+      stream, batch.rows, batch.cols, (int32 r, int32 c) {
+        const NnetChunk &chunk = ChunkOrLast(chunks, r % step_rows);
+        const int32 frame = chunk.first_frame + first_time + r / step_rows,
+                    last = chunk.num_feature_rows - 1;
+        batch(r, c) =
+            features(chunk.first_feature_row + (frame < 0      ? 0
+                                                : frame > last ? last
+                                                               : frame),
+                     c);
+      });
+}
+
+void GatherChunkIvectors(const Stream &stream, MatrixView<const float> ivectors,
+                         Span<const NnetChunk> chunks,
+                         MatrixView<float> batch) {
+  KALDI_FOR_EACH(
+      stream, batch.rows, batch.cols, (int32 r, int32 c) {
+        batch(r, c) = ivectors(ChunkOrLast(chunks, r).ivector_row, c);
+      });
+}
+
+void ScatterChunkOutputs(const Stream &stream, MatrixView<const float> batch,
+                         Span<const NnetChunk> chunks, int32 step_rows,
+                         MatrixView<float> output) {
+  (HoldsWidePacks(batch) && HoldsWidePacks(output)
+       ? Scatter<4>
+       : Scatter<1>)(stream, batch, chunks, step_rows, output);
+}
+
+}  // namespace nnet3
+}  // namespace cortado
+}  // namespace kaldi

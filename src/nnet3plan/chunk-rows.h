@@ -1,0 +1,25 @@
+// Moves rows between utterances and a time-major batch of chunks. Sequences of
+// the batch beyond the last chunk repeat it, and are not written back.
+
+#pragma once
+
+#include "nnet3/nnet-forward.h"
+
+namespace kaldi {
+inline namespace cortado {
+namespace nnet3 {
+
+// `chunks` is in the stream's memory. Step i of the batch is frame
+// first_time + i of each chunk.
+void GatherChunkFrames(const Stream &stream, MatrixView<const float> features,
+                       Span<const NnetChunk> chunks, int32 first_time,
+                       int32 step_rows, MatrixView<float> batch);
+void GatherChunkIvectors(const Stream &stream, MatrixView<const float> ivectors,
+                         Span<const NnetChunk> chunks, MatrixView<float> batch);
+void ScatterChunkOutputs(const Stream &stream, MatrixView<const float> batch,
+                         Span<const NnetChunk> chunks, int32 step_rows,
+                         MatrixView<float> output);
+
+}  // namespace nnet3
+}  // namespace cortado
+}  // namespace kaldi

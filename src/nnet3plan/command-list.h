@@ -1,0 +1,131 @@
+// A plan's work, written before any memory exists. Commands name the buffers
+// that they use; buffers whose uses do not overlap then share one arena.
+
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "cudamatrix/blas.h"
+#include "cudamatrix/gather.h"
+#include "device/device-buffer.h"
+
+namespace kaldi {
+inline namespace cortado {
+namespace nnet3 {
+
+// A matrix in the arena, with no padding. The default stands for none.
+struct Buffer {
+  int32 id = -1;
+  int32 rows = 0;
+  int32 cols = 0;
+};
+
+// Constant integers in device memory. The default stands for none.
+struct Table {
+  int64 offset = -1;
+};
+
+// Where a block of one step's rows begins.
+struct Region {
+  Buffer buffer;
+  int32 step;
+  int32 first_col;
+};
+
+// A GatherTile whose addresses are not known yet.
+struct Tile {
+  struct Source {
+    Region region;
+    float scale;
+  };
+  Region target;
+  int32 cols;
+  float constant = 0;
+  std::vector<Source> sources = {};
+};
+
+class CommandList;
+
+// What a command sees when it runs.
+struct CommandContext {
+  const Stream &stream;
+  Blas *blas;
+  const CommandList &commands;
+  float *arena;
+
+  MatrixView<float> operator[](Buffer buffer) const;
+  const int32 *operator[](Table table) const;
+};
+
+class CommandList {
+ public:
+  using Body = std::function<void(const CommandContext &)>;
+  // Lane 0 is the main one. The others take work that it need not wait for.
+  static constexpr int32 kNumLanes = 5;
+
+  explicit CommandList(int32 step_rows) : step_rows_(step_rows) {}
+  CommandList(const CommandList &) = delete;
+  CommandList &operator=(const CommandList &) = delete;
+
+  int32 StepRows() const { return step_rows_; }
+  // Throws if it is too large to address.
+  Buffer NewBuffer(int64 rows, int64 cols);
+  Table AddTable(const std::vector<int32> &values);
+
+  // An empty `body` only keeps the buffers alive up to here.
+  void Add(const std::vector<Buffer> &uses, Body body);
+  void AddGather(std::vector<Tile> tiles);
+  // Runs after all that the main lane has done so far, and after earlier
+  // commands with the same key. The main lane must not write its buffers until
+  // JoinLanes().
+  void AddAside(int32 key, const std::vector<Buffer> &uses, Body body);
+  void JoinLanes();
+  size_t Size() const { return commands_.size(); }
+
+  // Call once, after the last command: places the buffers and uploads the
+  // constants.
+  void Finish(const Stream &stream);
+  int64 ArenaFloats() const { return arena_floats_; }
+  MatrixView<float> View(Buffer buffer, float *arena) const;
+
+  // Queues commands `begin` to `end - 1`, which must end with the lanes joined.
+  // Commands for lanes that `lanes` lacks run on the main one.
+  void Run(size_t begin, size_t end, const std::vector<Blas *> &lanes,
+           float *arena) const;
+
+ private:
+  friend struct CommandContext;
+  struct Command {
+    int32 lane;
+    bool joins;  // if so, the main lane waits for `lane` and there is no body
+    Body body;
+  };
+  struct Placement {
+    int64 floats;
+    int32 first_use = -1, last_use = -1;
+    int64 offset = 0;
+  };
+
+  void Use(const std::vector<Buffer> &buffers);
+  void Join(int32 lane);
+  void PlaceBuffers();
+  void UploadTiles(const Stream &stream);
+
+  int32 step_rows_;
+  std::vector<Command> commands_;
+  std::vector<Placement> placements_;
+  std::vector<Buffer> held_by_lane_[kNumLanes];
+  std::vector<int32> lane_keys_;  // in order of first use
+  int64 arena_floats_ = 0;
+  std::vector<int32> host_tables_;
+  std::vector<Tile> host_tiles_;
+  DeviceBuffer<int32> tables_;
+  DeviceBuffer<GatherTile> tiles_;
+  DeviceBuffer<GatherSource> tile_sources_;
+};
+
+}  // namespace nnet3
+}  // namespace cortado
+}  // namespace kaldi

@@ -1,0 +1,108 @@
+#include "nnet3/nnet-forward.h"
+
+#include <algorithm>
+
+#include "device/device-buffer.h"
+#include "nnet3plan/chunk-rows.h"
+#include "nnet3plan/nnet-runner.h"
+#include "nnet3plan/scoring-nnet.h"
+
+namespace kaldi {
+inline namespace cortado {
+namespace nnet3 {
+
+namespace {
+
+// Input frames in a batch: enough to fill a GPU, or to stay in a CPU's cache.
+constexpr int32 kGpuBatchFrames = 96 * 1024, kCpuBatchFrames = 768;
+// A batch's chunks stay small enough to upload without waiting.
+constexpr int32 kMaxBatchChunks = 2048;
+
+// Few sizes mean few plans, and at most a quarter more work.
+int32 RoundedBatchSize(int32 chunks) {
+  int32 unit = 1;
+  while (unit * 8 <= chunks) unit *= 2;
+  return RoundUpToMultiple(chunks, unit);
+}
+
+}  // namespace
+
+struct NnetForward::State {
+  const Stream &stream;
+  ScoringNnet model;
+  NnetRunner runner;
+  DeviceBuffer<NnetChunk> batch_chunks;
+
+  State(const Stream &main, const Nnet &nnet, const NnetForwardOptions &options)
+      : stream(main),
+        model(nnet, options),
+        runner(main, model.nnet, {options.precision}),
+        batch_chunks(main, kMaxBatchChunks, "network plan") {
+    KALDI_ASSERT(options.extra_left_context >= 0 &&
+                 options.extra_right_context >= 0);
+    model.context.left += options.extra_left_context;
+    model.context.right += options.extra_right_context;
+    runner.Prepare(Request(1));  // refuses now what it cannot compute
+  }
+
+  PlanRequest Request(int32 outputs) const {
+    PlanRequest request;
+    const auto [left, right] = model.context;
+    request.inputs = {
+        {model.input,
+         EvenTimes(-left,
+                   left + (outputs - 1) * model.subsampling + 1 + right)}};
+    if (model.ivector >= 0) request.inputs.push_back({model.ivector, {0}});
+    request.outputs = {
+        {model.output, EvenTimes(0, outputs, model.subsampling)}};
+    return request;
+  }
+};
+
+NnetForward::NnetForward(const Stream &stream, const Nnet &nnet,
+                         const NnetForwardOptions &options)
+    : state_(std::make_unique<State>(stream, nnet, options)) {}
+
+NnetForward::~NnetForward() = default;
+
+int32 NnetForward::InputDim() const { return state_->model.InputDim(); }
+int32 NnetForward::IvectorDim() const { return state_->model.IvectorDim(); }
+int32 NnetForward::OutputDim() const { return state_->model.OutputDim(); }
+int32 NnetForward::LeftContext() const { return state_->model.context.left; }
+int32 NnetForward::RightContext() const { return state_->model.context.right; }
+
+void NnetForward::Compute(MatrixView<const float> features,
+                          MatrixView<const float> ivectors,
+                          Span<const NnetChunk> chunks, int32 outputs_per_chunk,
+                          MatrixView<float> output) {
+  if (chunks.Empty()) return;
+  State &s = *state_;
+  KALDI_ASSERT(features.cols == InputDim() && output.cols == OutputDim());
+  KALDI_ASSERT(IvectorDim() == 0 || ivectors.cols == IvectorDim());
+  for (const NnetChunk &chunk : chunks)
+    KALDI_ASSERT(chunk.num_feature_rows > 0 &&
+                 chunk.num_outputs <= outputs_per_chunk);
+  PlanRequest request = s.Request(outputs_per_chunk);
+  const int32 frames = s.stream.OnGpu() ? kGpuBatchFrames : kCpuBatchFrames;
+  const auto max_chunks = static_cast<size_t>(RoundedBatchSize(
+      std::clamp(frames / static_cast<int32>(request.inputs[0].times.size()), 1,
+                 kMaxBatchChunks)));
+  for (size_t first = 0; first < chunks.size; first += max_chunks) {
+    const size_t count = std::min(max_chunks, chunks.size - first);
+    const Span<NnetChunk> batch = s.batch_chunks.View().Range(0, count);
+    s.stream.Upload(batch.data, &chunks[first], count * sizeof(NnetChunk));
+    request.num_sequences = RoundedBatchSize(static_cast<int32>(count));
+    s.runner.Prepare(request);
+    GatherChunkFrames(s.stream, features, batch, -LeftContext(),
+                      request.num_sequences, s.runner.Input(0));
+    if (IvectorDim() > 0)
+      GatherChunkIvectors(s.stream, ivectors, batch, s.runner.Input(1));
+    s.runner.Forward();
+    ScatterChunkOutputs(s.stream, s.runner.Output(0), batch,
+                        request.num_sequences, output);
+  }
+}
+
+}  // namespace nnet3
+}  // namespace cortado
+}  // namespace kaldi

@@ -1,0 +1,100 @@
+// The operations of a plan while it is built, and where each node's values lie.
+// Descriptors become aliases, bypasses or copies here.
+
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "nnet3plan/activation-operation.h"
+#include "nnet3plan/combine-operation.h"
+#include "nnet3plan/time-demand.h"
+
+namespace kaldi {
+inline namespace cortado {
+namespace nnet3 {
+
+struct Operand {
+  Tensor *tensor;
+  // Nothing else will read the tensor, so its producer may be extended.
+  bool exclusive;
+};
+
+class OperationGraph {
+ public:
+  OperationGraph(const Nnet &nnet, const PlanRequest &request,
+                 const TimeDemand &demand, CommandList *commands);
+
+  Tensor *NewTensor(Times times, int64 cols);
+  // Makes a T whose output is a new tensor.
+  template <typename T, typename... Arguments>
+  T *Add(const Times &times, int64 cols, Arguments &&...arguments) {
+    auto operation = std::make_unique<T>(NewTensor(times, cols),
+                                         std::forward<Arguments>(arguments)...);
+    T *added = operation.get();
+    operations_.push_back(std::move(operation));
+    return added;
+  }
+  const std::vector<std::unique_ptr<Operation>> &Operations() const {
+    return operations_;
+  }
+
+  // The tensor holds the node's values at `times`, and perhaps at others.
+  void Define(int32 node, const Times &times, Operand operand);
+  // The node is some of the columns of `source`.
+  void DefineRange(int32 node, int32 source, int32 first_col);
+
+  // A descriptor's value at `times`, without a copy if possible.
+  Operand Evaluate(const std::vector<DescriptorPart> &parts,
+                   const Times &times);
+  // The same in a tensor of its own.
+  Tensor *Copy(const std::vector<DescriptorPart> &parts, const Times &times,
+               float deriv_scale);
+  // For each time, a descriptor's values at the offsets from it, side by side,
+  // with zeros for those not in `readable`. Ones and then zeros fill any
+  // further columns.
+  struct SpliceShape {
+    Times offsets;
+    Times readable;
+    int32 ones = 0;
+    int32 zeros = 0;
+  };
+  Tensor *Splice(const std::vector<DescriptorPart> &parts, const Times &times,
+                 const SpliceShape &shape, float deriv_scale = 1);
+  // If the descriptor only picks steps of one tensor, those.
+  std::optional<Selection> AsSelection(const std::vector<DescriptorPart> &parts,
+                                       const Times &times) const;
+
+  // An activation of `input` that can take `stage`: the one that produces it,
+  // or else a new one.
+  ActivationOperation *ActivationFor(Operand input,
+                                     ActivationOperation::Stage stage);
+
+ private:
+  struct NodeValues {
+    std::map<int32, TensorBlock> blocks;  // by time
+    int32 readers = 0;
+    bool exclusive = false;
+  };
+
+  std::optional<Selection> Select(const DescriptorTerm &term, int32 dim,
+                                  const Times &times) const;
+  std::optional<Operand> AsWholeTensor(const DescriptorTerm &term, int32 dim,
+                                       const Times &times) const;
+  ActivationOperation *Extensible(Operand operand,
+                                  ActivationOperation::Stage stage) const;
+  Tensor *FuseBypass(const DescriptorPart &sum, const Times &times);
+
+  const TimeDemand &demand_;
+  CommandList *commands_;
+  std::deque<Tensor> tensors_;
+  std::vector<std::unique_ptr<Operation>> operations_;
+  std::map<const Tensor *, ActivationOperation *> activations_;  // by output
+  std::vector<NodeValues> nodes_;
+};
+
+}  // namespace nnet3
+}  // namespace cortado
+}  // namespace kaldi

@@ -1,0 +1,93 @@
+#include "nnet3plan/plan.h"
+
+namespace kaldi {
+inline namespace cortado {
+namespace nnet3 {
+
+namespace {
+
+void LowerNodes(const Lowering &lowering) {
+  for (const int32 index : lowering.demand.Order()) {
+    const NetworkNode &node = lowering.nnet.GetNode(index);
+    const TimeDemand::Node &demand = lowering.demand[index];
+    if (demand.computed.empty()) continue;
+    if (node.kind == NetworkNode::kDimRange)
+      lowering.graph.DefineRange(index, node.input.node, node.dim_offset);
+    else
+      lowering.graph.Define(
+          index, demand.computed,
+          node.kind == NetworkNode::kComponent
+              ? LowerComponentNode(lowering, index)
+              : lowering.graph.Evaluate(demand.parts, demand.computed));
+  }
+}
+
+// Outputs that are trained get a tensor each, since each has a derivative.
+Tensor *OutputTensor(const Lowering &lowering, const Port &port) {
+  DescriptorTerm term;
+  term.node = port.node;
+  const std::vector<DescriptorPart> parts = {
+      {lowering.nnet.NodeDim(port.node), 0, {term}}};
+  const Operand operand = lowering.graph.Evaluate(parts, port.times);
+  return operand.exclusive || !lowering.options.trains
+             ? operand.tensor
+             : lowering.graph.Copy(parts, port.times, 1);
+}
+
+void WriteBackward(const OperationGraph &graph, const PlanRequest &request,
+                   CommandList *commands) {
+  const auto &operations = graph.Operations();
+  for (auto next = operations.rbegin(); next != operations.rend(); ++next) {
+    const Tensor &output = *(*next)->Output();
+    if (!output.needs_deriv || !output.has_deriv) continue;
+    std::vector<bool> within_limits;
+    for (const int32 t : output.times)
+      within_limits.push_back(t >= request.min_deriv_time &&
+                              t <= request.max_deriv_time);
+    ZeroDerivExcept(commands, output, within_limits);
+    (*next)->WriteBackward(commands);
+  }
+  commands->JoinLanes();
+}
+
+}  // namespace
+
+Plan::Plan(const Stream &stream, const Nnet &nnet,
+           const DeviceNnet &device_nnet, const PlanOptions &options,
+           const PlanRequest &request)
+    : commands(request.num_sequences) {
+  const TimeDemand demand(nnet, request);
+  OperationGraph graph(nnet, request, demand, &commands);
+  const Lowering lowering = {nnet,   device_nnet, options,
+                             demand, graph,       preconditioner_uses};
+  for (const Port &port : request.inputs) {
+    Tensor *tensor = graph.NewTensor(port.times, nnet.NodeDim(port.node));
+    graph.Define(port.node, port.times, {tensor, false});
+    inputs.push_back(tensor->value);
+  }
+  LowerNodes(lowering);
+  for (const Port &port : request.outputs) {
+    Tensor *tensor = OutputTensor(lowering, port);
+    tensor->has_deriv = options.trains;
+    outputs.push_back(tensor->value);
+    output_derivs.push_back(options.trains ? tensor->deriv : Buffer());
+  }
+  for (PreconditionerUse &use : preconditioner_uses)
+    for (const PreconditionerUse &other : preconditioner_uses)
+      use.learns_at_once |=
+          &other != &use && other.preconditioner == use.preconditioner;
+
+  commands.Add(inputs, nullptr);
+  for (const auto &operation : graph.Operations())
+    operation->WriteForward(&commands);
+  commands.Add(output_derivs, nullptr);
+  commands.Add(outputs, nullptr);
+  commands.Add(output_derivs, nullptr);
+  first_backward_command = commands.Size();
+  if (options.trains) WriteBackward(graph, request, &commands);
+  commands.Finish(stream);
+}
+
+}  // namespace nnet3
+}  // namespace cortado
+}  // namespace kaldi
