@@ -125,6 +125,16 @@ void StoreLittleEndian32(uint64 value, size_t offset, std::string *file) {
     (*file)[offset + i] = static_cast<char>(value >> (8 * i));
 }
 
+// Tags may follow the samples, which end `done` bytes into the file.
+void SkipTags(std::istream &is, uint64 riff_size, uint64 done) {
+  if (!IsPlaceholderSize(riff_size) && riff_size + 8 > done)
+    is.ignore(static_cast<std::streamsize>(riff_size + 8 - done));
+}
+
+bool IsWav(std::string_view first_12_bytes) {
+  return StartsWith(first_12_bytes, "RIFF") && EndsWith(first_12_bytes, "WAVE");
+}
+
 std::string ReadWav(std::istream &is, std::string file,
                     InterleavedAudio *audio) {
   const WavHeader header = ReadWavHeader(is, &file);
@@ -133,7 +143,7 @@ std::string ReadWav(std::istream &is, std::string file,
     KALDI_ERR << "The WAV header gives " << header.channels << " channels at "
               << header.samp_freq << " Hz. Convert the audio again.";
   const size_t header_size = file.size();
-  const uint64 riff_end = LittleEndian(file, 4, 4) + 8;
+  const uint64 riff_size = LittleEndian(file, 4, 4);
   const bool streamed = IsPlaceholderSize(header.data_size);
   const size_t size = streamed ? kUntilEnd : header.data_size;
   if (header.format == 1 && header.bits == 16 &&
@@ -153,10 +163,7 @@ std::string ReadWav(std::istream &is, std::string file,
     StoreLittleEndian32(file.size() - 8, 4, &file);
     StoreLittleEndian32(file.size() - header_size, header_size - 4, &file);
   }
-  // Tags may follow the samples.
-  if (!streamed && !IsPlaceholderSize(riff_end - 8) &&
-      riff_end > header_size + size)
-    is.ignore(static_cast<std::streamsize>(riff_end - header_size - size));
+  if (!streamed) SkipTags(is, riff_size, header_size + size);
   return file;
 }
 
@@ -232,14 +239,38 @@ std::string ReadAudioContainer(std::istream &is, InterleavedAudio *audio) {
     KALDI_ERR << "The audio is empty (0 bytes). Check the file or command that "
                  "supplies it.";
   AppendHeader(is, 12, &file);
-  if (StartsWith(file, "RIFF") && EndsWith(file, "WAVE"))
-    return ReadWav(is, std::move(file), audio);
+  if (IsWav(file)) return ReadWav(is, std::move(file), audio);
   if (StartsWith(file, "NIST_1A")) return ReadSphere(is, std::move(file));
   AppendUpTo(is, kUntilEnd, &file);
   if (StartsWith(file, "OggS")) CheckOggIsComplete(file);
   if (StatedFileSize(file) > file.size())
     FailTruncated(file.size(), StatedFileSize(file));
   return file;
+}
+
+std::optional<float> SkipPlainWav(std::istream &is) {
+  constexpr uint64 kIntegerFormat = 1, kFloatFormat = 3;
+  const std::streampos start = is.tellg();
+  if (start < 0) return std::nullopt;
+  std::string file;
+  if (AppendUpTo(is, 12, &file) == 12 && IsWav(file)) {
+    const WavHeader header = ReadWavHeader(is, &file);
+    if ((header.format == kIntegerFormat || header.format == kFloatFormat) &&
+        header.samp_freq > 0 && header.block_size > 0 &&
+        8 * header.block_size == header.bits * header.channels &&
+        !IsPlaceholderSize(header.data_size) &&
+        is.seekg(static_cast<std::streamoff>(header.data_size - 1),
+                 std::ios::cur) &&
+        is.get() != std::istream::traits_type::eof()) {
+      SkipTags(is, LittleEndian(file, 4, 4), file.size() + header.data_size);
+      const uint64 num_samples = header.data_size / header.block_size;
+      return static_cast<float>(num_samples) /
+             static_cast<float>(header.samp_freq);
+    }
+  }
+  is.clear();
+  is.seekg(start);
+  return std::nullopt;
 }
 
 }  // namespace cortado

@@ -5,6 +5,7 @@
 
 #include <iosfwd>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -43,6 +44,10 @@ struct InterleavedAudio {
 // goes straight into `audio`, and the result is empty. Of any other file, the
 // bytes are returned. Throws if the file is shorter than its header says.
 std::string ReadAudioContainer(std::istream &is, InterleavedAudio *audio);
+
+// If `is` can seek, and holds a whole, uncompressed WAV file that states its
+// length, passes over it and returns that in seconds. Otherwise takes nothing.
+std::optional<float> SkipPlainWav(std::istream &is);
 
 }  // namespace cortado
 }  // namespace kaldi

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/kaldi-error.h"
+#include "util/kaldi-io.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -32,6 +32,16 @@ void OnlineCmvnOptions::Check() const {
     KALDI_ERR << "--speaker-frames and --global-frames must not be negative.";
   if (normalize_variance && !normalize_mean)
     KALDI_ERR << "--norm-vars=true needs --norm-means=true.";
+}
+
+Matrix<double> ReadGlobalCmvnStats(const std::string &rxfilename) {
+  auto stats = ReadKaldiObject<Matrix<double>>(rxfilename);
+  try {
+    CheckCmvnStats(stats, stats.NumCols() - 1, true);
+  } catch (const std::exception &) {
+    RethrowWithContext(rxfilename);
+  }
+  return stats;
 }
 
 OnlineCmvn::OnlineCmvn(const OnlineCmvnOptions &options,

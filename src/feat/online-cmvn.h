@@ -26,6 +26,9 @@ struct OnlineCmvnOptions {
   void Check() const;
 };
 
+// Throws, naming the file, unless it holds usable statistics.
+Matrix<double> ReadGlobalCmvnStats(const std::string &rxfilename);
+
 // Normalises one value by the statistics of its dimension.
 KALDI_HD inline float NormalizeByStats(float value, double sum,
                                        double sum_squares, double count,

@@ -89,6 +89,15 @@ const Matrix<float> &WaveData::Data() const {
   return samples_->floats;
 }
 
+WaveData WaveData::Segment(int32 channel, int64 first, int64 count) const {
+  KALDI_ASSERT(channel >= 0 && channel < num_channels_);
+  KALDI_ASSERT(first >= 0 && count >= 0 && first + count <= num_samples_);
+  if (IsInt16()) return {samp_freq_, Int16Channel(channel).Range(first, count)};
+  return {samp_freq_,
+          Matrix<float>(MatrixView<const float>(Channel(channel).data + first,
+                                                1, static_cast<int32>(count)))};
+}
+
 void WaveData::Read(std::istream &is) {
   InterleavedAudio audio;
   const std::string encoded = ReadAudioContainer(is, &audio);
@@ -160,6 +169,29 @@ void ObjectFormat<WaveData>::Write(std::ostream &os, bool binary,
   if (!binary)
     KALDI_ERR << "Audio has no text form; remove ',t' from the wspecifier.";
   object.Write(os);
+}
+
+void ObjectFormat<WaveDuration>::Read(std::istream &is,
+                                      WaveDuration *duration) {
+  if (const std::optional<float> seconds = SkipPlainWav(is)) {
+    duration->seconds = *seconds;
+    return;
+  }
+  WaveData wave;
+  wave.Read(is);
+  duration->seconds = wave.Duration();
+}
+
+int32 ChooseChannel(const WaveData &wave, int32 channel,
+                    const std::string &key) {
+  if (channel < -1 || channel >= wave.NumChannels())
+    KALDI_ERR << "The audio has " << wave.NumChannels()
+              << " channel(s), numbered from 0, so it has no channel "
+              << channel << ".";
+  if (channel == -1 && wave.NumChannels() > 1)
+    KALDI_WARN << "Using only the first of the " << wave.NumChannels()
+               << " channels of " << key;
+  return std::max(channel, 0);
 }
 
 }  // namespace cortado

@@ -4,6 +4,7 @@
 
 #include <iosfwd>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "matrix/kaldi-matrix.h"
@@ -38,6 +39,9 @@ class WaveData {
   Span<const float> Channel(int32 channel) const { return Data().Row(channel); }
   const Matrix<float> &Data() const;
 
+  // Samples `first` to `first + count - 1` of one channel.
+  WaveData Segment(int32 channel, int64 first, int64 count) const;
+
   // Leaves `is` after a WAV or SPHERE file that states its length, so these can
   // be archived; anything else extends to the end. Throws if it is cut short.
   void Read(std::istream &is);
@@ -53,6 +57,21 @@ class WaveData {
 };
 
 KALDI_DECLARE_OBJECT_FORMAT(WaveData);
+
+// Read in place of a WaveData, this decodes the samples only if it must.
+struct WaveDuration {
+  float seconds = 0;
+};
+
+template <>
+struct ObjectFormat<WaveDuration> {
+  static void Read(std::istream &is, WaveDuration *duration);
+};
+
+// Applies a --channel flag, where -1 means the first, with a warning that names
+// `key` if there are more. Throws if `wave` has no such channel.
+int32 ChooseChannel(const WaveData &wave, int32 channel,
+                    const std::string &key);
 
 }  // namespace cortado
 }  // namespace kaldi

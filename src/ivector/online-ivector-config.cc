@@ -32,11 +32,6 @@ void CheckOptions(const OnlineIvectorOptions &options) {
 void CheckModelsFit(const OnlineIvectorExtractionConfig &config,
                     const OnlineIvectorExtractionInfo &info) {
   const char *remedy = "; take all the files from one extractor's directory.";
-  try {
-    CheckCmvnStats(info.global_cmvn_stats, info.ExpectedFeatureDim(), true);
-  } catch (...) {
-    RethrowWithContext(config.global_cmvn_stats_rxfilename);
-  }
   if (!TransformAccepts(info.lda_mat, info.ExpectedFeatureDim() *
                                           info.splice_opts.NumFrames()))
     KALDI_ERR << config.lda_mat_rxfilename << " has " << info.lda_mat.NumCols()
@@ -113,9 +108,8 @@ OnlineIvectorExtractionInfo::OnlineIvectorExtractionInfo(
   }
   ReadKaldiObject(Required(config.lda_mat_rxfilename, "--lda-matrix"),
                   &lda_mat);
-  ReadKaldiObject(
-      Required(config.global_cmvn_stats_rxfilename, "--global-cmvn-stats"),
-      &global_cmvn_stats);
+  global_cmvn_stats = ReadGlobalCmvnStats(
+      Required(config.global_cmvn_stats_rxfilename, "--global-cmvn-stats"));
   ReadConfigFromFile(Required(config.cmvn_config_rxfilename, "--cmvn-config"),
                      &cmvn_opts);
   ReadConfigFromFile(

@@ -70,6 +70,7 @@ Vector<float> OnlineIvectorEstimator::Ivector(int32 frame) {
     AccumulateThrough(next);
     stats_.Refine(prior_offset, info_.max_count, info_.num_cg_iters, &ivector_);
   }
+  if (last >= num_accumulated_) AccumulateThrough(last);
   Vector<float> result(ivector_.View());
   result(0) = static_cast<float>(ivector_(0) - prior_offset);
   return result;

@@ -1,0 +1,131 @@
+#include <cmath>
+
+#include "feat/feature-tables.h"
+#include "ivector/online-ivector.h"
+#include "matrix/linear-algebra.h"
+#include "util/kaldi-table.h"
+#include "util/parse-options.h"
+#include "util/program.h"
+
+using namespace kaldi;
+
+namespace {
+
+constexpr const char *kUsage = R"(
+Extracts i-vectors as an online decoder does: one for every --ivector-period
+frames, each from the speaker's frames up to then. The features must not be
+normalised.
+
+Usage: ivector-extract-online2 [options] <spk2utt-rspecifier> <feats-rspecifier> <ivector-wspecifier>
+ e.g.: ivector-extract-online2 --config=conf/ivector_extractor.conf ark:spk2utt scp:feats.scp ark:-
+)";
+
+// Frames beyond the weights get none.
+void SetWeights(const Vector<float> &weights,
+                OnlineIvectorEstimator *estimator) {
+  if (!AllFinite(weights.View()))
+    KALDI_ERR << "The frame weights hold an infinity or NaN.";
+  std::vector<FrameWeightChange> changes(weights.Dim());
+  for (int32 t = 0; t < weights.Dim(); ++t) changes[t] = {t, weights(t)};
+  estimator->UseFrameWeights(0);
+  estimator->ChangeFrameWeights(changes);
+}
+
+Matrix<float> IvectorsAtEach(int32 step, int32 dim,
+                             OnlineIvectorEstimator *estimator) {
+  Matrix<float> ivectors((estimator->NumFramesReady() - 1) / step + 1, dim);
+  for (int32 i = 0; i < ivectors.NumRows(); ++i)
+    std::copy_n(estimator->Ivector(i * step).Data(), dim, ivectors.RowData(i));
+  return ivectors;
+}
+
+// Each utterance counts by its frames.
+struct Averages {
+  double frames = 0, log_like = 0, gain = 0, length = 0, final_length = 0;
+
+  void Add(int32 num_frames, const IvectorDiagnostics &diagnostics,
+           const Matrix<float> &ivectors) {
+    frames += num_frames;
+    log_like += num_frames * diagnostics.ubm_log_like_per_frame;
+    gain += num_frames * diagnostics.objective_gain_per_frame;
+    double norm = 0;
+    for (int32 i = 0; i < ivectors.NumRows(); ++i) {
+      norm = std::sqrt(Dot(ivectors.Row(i), ivectors.Row(i)));
+      length += num_frames * norm / ivectors.NumRows();
+    }
+    final_length += num_frames * norm;
+  }
+  void Log(int32 dim) const {
+    KALDI_LOG << "Average UBM log-likelihood was " << log_like / frames
+              << " per frame, over " << frames << " frames.";
+    KALDI_LOG << "Average objective-function improvement was " << gain / frames
+              << " per frame, over " << frames << " frames.";
+    KALDI_LOG << "Average iVector length was " << length / frames
+              << " and at utterance-end was " << final_length / frames
+              << ", over " << frames << " frames; expected length is "
+              << std::sqrt(dim);
+  }
+};
+
+}  // namespace
+
+int main(int argc, char **argv) {
+  return RunProgram([&] {
+    OnlineIvectorExtractionConfig config;
+    bool repeat = false;
+    int32 length_tolerance = 0;
+    std::string weights_rspecifier;
+    ParseOptions po(kUsage);
+    config.Register(&po);
+    po.Register("repeat", &repeat,
+                "Write a row for every frame, repeating each i-vector");
+    po.Register("frame-weights-rspecifier", &weights_rspecifier,
+                "Table of vectors that weight each frame");
+    po.Register("length-tolerance", &length_tolerance,
+                "Most frames by which the weights and the features may differ");
+    po.RegisterIgnored("num-threads", 8);
+    const auto [spk2utt, from, to] = po.Positional<3>(argc, argv);
+    // Config files are shared with decoders, which is whom that flag is for.
+    config.use_most_recent_ivector = false;
+    const OnlineIvectorExtractionInfo info(config);
+    const int32 dim = info.extractor.IvectorDim();
+
+    RandomAccessTableReader<Vector<float>> weights(weights_rspecifier);
+    TableWriter<Matrix<float>> writer(to);
+    IvectorAdaptationState speaker;
+    Averages averages;
+    int64 num_unusable = 0;
+    const auto extract = [&](const std::string &key,
+                             const Matrix<float> &feats) {
+      const int32 num_frames = feats.NumRows();
+      if (num_frames == 0 ||
+          (weights.IsOpen() &&
+           (!weights.HasKey(key) || std::abs(weights.Value(key).Dim() -
+                                             num_frames) > length_tolerance))) {
+        KALDI_WARN << "Skipping utterance " << key
+                   << (num_frames == 0 ? ", which has no frames"
+                                       : ", whose weights are missing or "
+                                         "beyond --length-tolerance");
+        ++num_unusable;
+        return;
+      }
+      OnlineIvectorEstimator estimator(info, speaker);
+      estimator.AcceptFrames(feats, true);
+      if (weights.IsOpen()) SetWeights(weights.Value(key), &estimator);
+      const Matrix<float> ivectors =
+          IvectorsAtEach(repeat ? 1 : info.ivector_period, dim, &estimator);
+      averages.Add(num_frames, estimator.Diagnostics(), ivectors);
+      speaker = estimator.AdaptationState();
+      writer.Write(key, ivectors);
+    };
+    const int64 num_missing = VisitFeaturesBySpeaker(
+        spk2utt, from, [&](const std::string & /*speaker*/) { speaker = {}; },
+        extract);
+    const int64 num_done = writer.Close();
+    KALDI_LOG << "Estimated iVectors for " << num_done << " files, "
+              << num_missing + num_unusable << " with errors.";
+    if (num_done == 0) return 1;
+    averages.Log(dim);
+    return 0;
+  });
+}
