@@ -26,6 +26,8 @@ class GpuProgram {
   // another thread while the program reads its inputs. A build without CUDA
   // takes the CPU unless the user asked for a GPU.
   DeviceKind SelectDevice();
+  // Whether SelectDevice() will look for a GPU.
+  bool MayUseGpu() const { return use_gpu_ != "no"; }
 
   // What --cuda-use-tensor-cores and --cuda-use-tf32-compute were set to.
   std::optional<bool> UseTensorCores() const;

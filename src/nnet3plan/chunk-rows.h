@@ -3,7 +3,7 @@
 
 #pragma once
 
-#include "nnet3/nnet-forward.h"
+#include "nnet3plan/nnet-forward.h"
 
 namespace kaldi {
 inline namespace cortado {

@@ -1,4 +1,4 @@
-#include "nnet3/nnet-forward.h"
+#include "nnet3plan/nnet-forward.h"
 
 #include <algorithm>
 
@@ -38,16 +38,13 @@ struct NnetForward::State {
         model(nnet, options),
         runner(main, model.nnet, {options.precision}),
         batch_chunks(main, kMaxBatchChunks, "network plan") {
-    KALDI_ASSERT(options.extra_left_context >= 0 &&
-                 options.extra_right_context >= 0);
-    model.context.left += options.extra_left_context;
-    model.context.right += options.extra_right_context;
-    runner.Prepare(Request(1));  // refuses now what it cannot compute
+    runner.Prepare(Request(1, {}));  // refuses now what it cannot compute
   }
 
-  PlanRequest Request(int32 outputs) const {
+  PlanRequest Request(int32 outputs, ExtraContext extra) const {
     PlanRequest request;
-    const auto [left, right] = model.context;
+    const int32 left = model.context.left + extra.left,
+                right = model.context.right + extra.right;
     request.inputs = {
         {model.input,
          EvenTimes(-left,
@@ -74,7 +71,7 @@ int32 NnetForward::RightContext() const { return state_->model.context.right; }
 void NnetForward::Compute(MatrixView<const float> features,
                           MatrixView<const float> ivectors,
                           Span<const NnetChunk> chunks, int32 outputs_per_chunk,
-                          MatrixView<float> output) {
+                          MatrixView<float> output, ExtraContext extra) {
   if (chunks.Empty()) return;
   State &s = *state_;
   KALDI_ASSERT(features.cols == InputDim() && output.cols == OutputDim());
@@ -82,7 +79,7 @@ void NnetForward::Compute(MatrixView<const float> features,
   for (const NnetChunk &chunk : chunks)
     KALDI_ASSERT(chunk.num_feature_rows > 0 &&
                  chunk.num_outputs <= outputs_per_chunk);
-  PlanRequest request = s.Request(outputs_per_chunk);
+  PlanRequest request = s.Request(outputs_per_chunk, extra);
   const int32 frames = s.stream.OnGpu() ? kGpuBatchFrames : kCpuBatchFrames;
   const auto max_chunks = static_cast<size_t>(RoundedBatchSize(
       std::clamp(frames / static_cast<int32>(request.inputs[0].times.size()), 1,
@@ -93,8 +90,9 @@ void NnetForward::Compute(MatrixView<const float> features,
     s.stream.Upload(batch.data, &chunks[first], count * sizeof(NnetChunk));
     request.num_sequences = RoundedBatchSize(static_cast<int32>(count));
     s.runner.Prepare(request);
-    GatherChunkFrames(s.stream, features, batch, -LeftContext(),
-                      request.num_sequences, s.runner.Input(0));
+    GatherChunkFrames(s.stream, features, batch,
+                      request.inputs[0].times.front(), request.num_sequences,
+                      s.runner.Input(0));
     if (IvectorDim() > 0)
       GatherChunkIvectors(s.stream, ivectors, batch, s.runner.Input(1));
     s.runner.Forward();

@@ -1,4 +1,4 @@
-#include "nnet3/nnet-stream.h"
+#include "nnet3plan/nnet-stream.h"
 
 #include <algorithm>
 #include <numeric>

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "nnet3/nnet-forward.h"
+#include "nnet3plan/nnet-forward.h"
 #include "nnet3/nnet-graph.h"
 
 namespace kaldi {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "matrix/kaldi-matrix.h"
-#include "nnet3/nnet-forward.h"
+#include "nnet3plan/nnet-forward.h"
 
 namespace kaldi {
 inline namespace cortado {

@@ -19,10 +19,12 @@ struct NnetForwardOptions {
   std::string output_name = "output";
   int32 frame_subsampling_factor = 1;
   MatmulPrecision precision = MatmulPrecision::kFloat32;
-  // Frames beyond the context that a chunk needs, for optional inputs to use.
-  // NnetStream does not read these.
-  int32 extra_left_context = 0;
-  int32 extra_right_context = 0;
+};
+
+// Frames beyond the context that a chunk needs, for optional inputs to use.
+struct ExtraContext {
+  int32 left = 0;
+  int32 right = 0;
 };
 
 // Consecutive output frames of one utterance.
@@ -58,7 +60,8 @@ class NnetForward {
   // that is planned once, so use few.
   void Compute(MatrixView<const float> features,
                MatrixView<const float> ivectors, Span<const NnetChunk> chunks,
-               int32 outputs_per_chunk, MatrixView<float> output);
+               int32 outputs_per_chunk, MatrixView<float> output,
+               ExtraContext extra = {});
 
  private:
   struct State;

@@ -1,0 +1,31 @@
+
+#include "device/gpu-program.h"
+#include "nnet3train/example-job.h"
+#include "util/kaldi-io.h"
+#include "util/parse-options.h"
+#include "util/program.h"
+
+int main(int argc, char **argv) {
+  using namespace kaldi;
+  using namespace kaldi::nnet3;
+  return RunProgram([&] {
+    ParseOptions po(
+        "Trains a network on minibatches of frame-level examples, in one "
+        "pass.\n"
+        "Usage: nnet3-train [options] <nnet-in> <egs-rspecifier> "
+        "<raw-nnet-out>\n"
+        " e.g.: nnet3-train 1.raw 'ark:nnet3-merge-egs ark:egs.ark ark:- |' "
+        "2.raw");
+    GpuProgram gpu(&po, "yes");
+    ExampleJob job(ExampleKind::kFrames, &po, &gpu);
+    NnetTrainerOptions options;
+    options.Register(&po);
+    bool binary = true;
+    po.Register("binary", &binary, "Write binary instead of text");
+    const auto [from, examples, to] = po.Positional<3>(argc, argv);
+
+    WriteKaldiObject(job.Train(options, false, {from, examples}), to, binary);
+    KALDI_LOG << "Wrote model to " << to;
+    return 0;
+  });
+}

@@ -1,0 +1,57 @@
+#include "nnet3train/example-job.h"
+
+#include "nnet3am/am-nnet-simple.h"
+
+namespace kaldi {
+inline namespace cortado {
+namespace nnet3 {
+
+ExampleJob::ExampleJob(ExampleKind kind, OptionsItf *options, GpuProgram *gpu)
+    : kind_(kind), gpu_(gpu) {
+  staging_.computation.Register(options);
+  options->RegisterIgnored("compiler.cache-capacity", 64);
+  options->RegisterIgnored("compiler.use-shortcut", true);
+  if (kind != ExampleKind::kChain) return;
+  chain_options_.Register(options);
+  for (const char *flag : {"lwf-scale", "lwf-den-scale"})
+    options->RegisterUnsupported(flag, 0.0,
+                                 "train without learning-without-forgetting");
+}
+
+ComputeDevice ExampleJob::Start(const Files &files) {
+  staging_.has_xent_outputs = chain_options_.xent_regularize != 0;
+  return SelectDeviceWhile(gpu_, [&] {
+    nnet_ = ReadNnet(files.nnet);
+    if (kind_ == ExampleKind::kChain)
+      chain_ = ReadChainSetup(chain_options_, files.den_fst, nnet_, files.nnet);
+  });
+}
+
+Nnet ExampleJob::Train(const NnetTrainerOptions &options,
+                       bool apply_deriv_weights, const Files &files) {
+  options.Check();
+  staging_.applies_deriv_weights = apply_deriv_weights;
+  MinibatchLoader loader(kind_, files.examples);
+  const ComputeDevice device = Start(files);
+  // The side lanes and the Fisher updates yield to the critical path.
+  const Stream stream(device.kind, Stream::kHighPriority);
+  NnetTrainer trainer(stream, device.precision, options, Chain(), &nnet_);
+  loader.Feed(stream, nnet_, staging_, &trainer);
+  trainer.PrintTotalStats();
+  trainer.CopyToHost();
+  return std::move(nnet_);
+}
+
+void ExampleJob::ComputeProb(const NnetComputeProbOptions &options,
+                             const Files &files) {
+  MinibatchLoader loader(kind_, files.examples);
+  const ComputeDevice device = Start(files);
+  const Stream stream(device.kind);
+  NnetComputeProb scorer(stream, device.precision, options, Chain(), &nnet_);
+  loader.Feed(stream, nnet_, staging_, &scorer);
+  scorer.PrintTotalStats();
+}
+
+}  // namespace nnet3
+}  // namespace cortado
+}  // namespace kaldi

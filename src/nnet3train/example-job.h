@@ -1,0 +1,48 @@
+// What the training and diagnostic programs share: flags, and a start that
+// opens the device, the model and the examples at the same time.
+
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "cudamatrix/gpu-startup.h"
+#include "nnet3train/nnet-diagnostics.h"
+#include "nnet3train/nnet-training.h"
+
+namespace kaldi {
+inline namespace cortado {
+namespace nnet3 {
+
+class ExampleJob {
+ public:
+  // Registers the flags that depend on the kind of example alone.
+  ExampleJob(ExampleKind kind, OptionsItf *options, GpuProgram *gpu);
+  ExampleJob(const ExampleJob &) = delete;
+  ExampleJob &operator=(const ExampleJob &) = delete;
+
+  struct Files {
+    std::string nnet;
+    std::string examples;
+    std::string den_fst = {};  // for chain examples
+  };
+  // Both log their totals.
+  Nnet Train(const NnetTrainerOptions &options, bool apply_deriv_weights,
+             const Files &files);
+  void ComputeProb(const NnetComputeProbOptions &options, const Files &files);
+
+ private:
+  ComputeDevice Start(const Files &files);
+  const ChainSetup *Chain() const { return chain_ ? &*chain_ : nullptr; }
+
+  const ExampleKind kind_;
+  GpuProgram *const gpu_;
+  StagingOptions staging_;
+  chain::ChainTrainingOptions chain_options_;
+  Nnet nnet_;
+  std::optional<ChainSetup> chain_;
+};
+
+}  // namespace nnet3
+}  // namespace cortado
+}  // namespace kaldi

@@ -1,0 +1,58 @@
+// Reads and stages examples on other threads, ahead of the device.
+
+#pragma once
+
+#include <functional>
+#include <string>
+#include <thread>
+#include <variant>
+
+#include "nnet3train/minibatch.h"
+#include "util/bounded-queue.h"
+
+namespace kaldi {
+inline namespace cortado {
+namespace nnet3 {
+
+enum class ExampleKind { kFrames, kChain };
+
+// What is done with each minibatch.
+class MinibatchConsumer {
+ public:
+  virtual ~MinibatchConsumer() = default;
+  // Queues the work, and the download of its results, without waiting.
+  virtual void Queue(Minibatch *minibatch) = 0;
+  // Called in the same order, once the results have arrived.
+  virtual void Account(const Minibatch &minibatch) = 0;
+};
+
+class MinibatchLoader {
+ public:
+  // Starts reading at once, so that a pipeline of programs behind `rspecifier`
+  // runs while the model loads.
+  MinibatchLoader(ExampleKind kind, std::string rspecifier);
+  ~MinibatchLoader();
+
+  // Call once. Keeps the stream a minibatch ahead of the host. Errors name the
+  // minibatch, and an empty table is one.
+  void Feed(const Stream &stream, const Nnet &nnet,
+            const StagingOptions &options, MinibatchConsumer *consumer);
+
+ private:
+  struct Entry {
+    std::string key;
+    std::variant<NnetExample, NnetChainExample> example;
+  };
+  template <typename Example>
+  void ReadAll();
+  void InContextOf(const std::string &key,
+                   const std::function<void()> &action) const;
+
+  const std::string rspecifier_;
+  BoundedQueue<Entry> entries_;
+  std::thread reader_;
+};
+
+}  // namespace nnet3
+}  // namespace cortado
+}  // namespace kaldi
