@@ -15,9 +15,6 @@ struct DeterminizeLatticeOptions {
   float delta = 1.0f / 1024;
   int32 max_mem = 50000000;
   bool minimize = false;
-  // A word sequence beyond the beam can remain in the result, made of pieces of
-  // better ones. Set this if it too must have its best cost and alignment.
-  bool exact_beyond_beam = false;
 
   // --delta, --max-mem and --minimize.
   void Register(OptionsItf *opts);
@@ -34,7 +31,7 @@ class LatticeDeterminizer {
   // `out` gets every word sequence within `beam` of the best, once, with the
   // costs and alignment of its best path. It has no epsilons or dead ends, its
   // states are in topological order, and it is empty if `raw` has no complete
-  // path. Returns the narrowest beam applied anywhere, which is below `beam`
+  // path. Returns the beam applied, which is below `beam`
   // only if max_mem was reached. Throws if `raw` has a cycle.
   float Determinize(const RawLattice &raw, float beam, FlatLattice *out);
 
