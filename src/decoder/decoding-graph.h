@@ -29,6 +29,7 @@ class DecodingGraph {
                 const TransitionModel &model);
 
   int32 Start() const { return start_; }
+  int32 NumStates() const { return static_cast<int32>(finals_.size()); }
   int32 NumPdfs() const { return num_pdfs_; }
   float Final(int32 state) const { return finals_[state]; }
   // A state's epsilon arcs come first, then its emitting arcs.

@@ -64,9 +64,7 @@ class LatticeDeterminizer::Sweep {
 
   struct Element {
     int32 state;
-    // How far the best completion by a word arc of this state, or by any arc
-    // in an entry subset, would be behind the subset's best if it were the
-    // state's best way on.
+    // How far the best completion from here is behind the subset's best.
     float behind;
     Weight owed;  // with ids in owed_ids_ once the subset is stored
   };

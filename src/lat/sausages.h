@@ -28,9 +28,8 @@ class MinimumBayesRisk {
   // Starts from the best path.
   explicit MinimumBayesRisk(const FlatLattice &lattice,
                             const MinimumBayesRiskOptions &options = {});
-  // Starts from `words`. `times` is empty or has an interval for each word.
+  // Starts from `words`.
   MinimumBayesRisk(const FlatLattice &lattice, const std::vector<int32> &words,
-                   const std::vector<Interval> &times,
                    const MinimumBayesRiskOptions &options = {});
 
   // These three have one entry for each word.

@@ -48,6 +48,7 @@ struct WordBoundaryInfo {
 // one silence phone on each arc. Returns false if some path ends inside a word
 // or its phones do not fit its words (`aligned` is still usable), or if
 // `max_states` is positive and was exceeded (`aligned` may then be empty).
+// `aligned` may be `&lattice`.
 bool WordAlignLattice(const FlatLattice &lattice, const TransitionModel &model,
                       const WordBoundaryInfo &info, int32 max_states,
                       FlatLattice *aligned);

@@ -1,0 +1,415 @@
+#include "decoder/lattice-faster-decoder.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "decoder/token-history.h"
+
+namespace kaldi {
+inline namespace cortado {
+
+void LatticeFasterDecoderConfig::Register(OptionsItf *opts) {
+  det_opts.RegisterForDecoder(opts);
+  opts->Register("beam", &beam,
+                 "Drop hypotheses this far behind the best; wider is slower "
+                 "and more accurate");
+  opts->Register("max-active", &max_active,
+                 "Narrow the beam to keep at most this many states");
+  opts->Register("min-active", &min_active,
+                 "Widen the beam to keep at least this many states");
+  opts->Register("lattice-beam", &lattice_beam,
+                 "Keep paths this far behind the best in the lattice");
+  opts->Register("prune-interval", &prune_interval,
+                 "Frames between prunings of the lattice");
+  opts->Register("determinize-lattice", &determinize_lattice,
+                 "Keep only the best path of each word sequence");
+  opts->Register("beam-delta", &beam_delta,
+                 "Added to the beam that --max-active or --min-active gives");
+  opts->RegisterIgnored("hash-ratio", 2.0);
+  opts->RegisterIgnored("memory-pool-tokens-block-size", 256);
+  opts->RegisterIgnored("memory-pool-links-block-size", 256);
+}
+
+void LatticeFasterDecoderConfig::Check() const {
+  const std::pair<const char *, double> positive[] = {
+      {"beam", beam},
+      {"max-active", max_active},
+      {"lattice-beam", lattice_beam},
+      {"prune-interval", prune_interval},
+      {"beam-delta", beam_delta}};
+  for (const auto &[name, value] : positive) {
+    if (!(value > 0))
+      KALDI_ERR << "--" << name << " must be positive, not " << value << '.';
+  }
+  if (min_active < 0 || min_active > max_active)
+    KALDI_ERR << "--min-active must be from 0 to --max-active, not "
+              << min_active << '.';
+}
+
+class LatticeFasterDecoder::Search {
+ public:
+  Search(const DecodingGraph &graph, const LatticeFasterDecoderConfig &options)
+      : config(options),
+        determinizer(options.det_opts),
+        graph_(graph),
+        token_of_state_(graph.NumStates(), -1) {
+    config.Check();
+    Start();
+  }
+
+  void Start() {
+    history_.Clear();
+    finalized_ = false;
+    BeginFrame();
+    Relax(graph_.Start(), 0.0f);
+    EndFrame(config.beam);
+  }
+
+  void Advance(Span<const float> log_likelihoods, float scale) {
+    KALDI_ASSERT(!finalized_);
+    if (log_likelihoods.size != static_cast<size_t>(graph_.NumPdfs()))
+      KALDI_ERR << "The scores have " << log_likelihoods.size
+                << " columns but the transition model has " << graph_.NumPdfs()
+                << " pdfs; use those of one model.";
+    acoustic_costs_.resize(log_likelihoods.size);
+    bool valid = true;
+    for (size_t pdf = 0; pdf < log_likelihoods.size; ++pdf) {
+      acoustic_costs_[pdf] = -scale * log_likelihoods[pdf];
+      valid &= acoustic_costs_[pdf] > -kInfiniteCost;
+    }
+    if (!valid)
+      KALDI_ERR << "Frame " << NumFrames()
+                << " has a score that is NaN or infinite; check the features "
+                   "and the model.";
+    if (NumFrames() % config.prune_interval == 0) {
+      constexpr float kToleranceInBeams = 0.1f;
+      history_.Prune(std::vector<float>(tokens_.size()), LatticeBeam(),
+                     kToleranceInBeams * config.lattice_beam);
+    }
+    EndFrame(FollowEmittingArcs());
+  }
+
+  void Finalize() {
+    if (finalized_ || tokens_.empty()) return;
+    final_relative_cost_ = FinalRelativeCost();
+    const std::vector<float> endings = Endings(true);
+    std::vector<float> excesses(tokens_.size());
+    for (size_t t = 0; t < tokens_.size(); ++t)
+      excesses[t] = tokens_[t].cost + endings[t];
+    const float best = *std::min_element(excesses.begin(), excesses.end());
+    for (float &excess : excesses) excess -= best;
+    const std::vector<int32> numbers =
+        history_.Prune(std::move(excesses), LatticeBeam(), 0.0f);
+    size_t kept = 0;
+    for (size_t t = 0; t < tokens_.size(); ++t) {
+      if (numbers[t] >= 0) tokens_[kept++] = tokens_[t];
+    }
+    tokens_.resize(kept);
+    finalized_ = true;
+  }
+
+  int32 NumFrames() const {
+    return static_cast<int32>(history_.Frames().size()) - 1;
+  }
+
+  float FinalRelativeCost() const {
+    if (finalized_) return final_relative_cost_;
+    float best = kInfiniteCost, best_final = kInfiniteCost;
+    for (const Token &token : tokens_) {
+      best = std::min(best, token.cost);
+      best_final = std::min(best_final, token.cost + graph_.Final(token.state));
+    }
+    return tokens_.empty() ? kInfiniteCost : best_final - best;
+  }
+
+  // Calls visit(frame, link) from the end back while it returns true. Returns
+  // the final cost, which is infinite if there is no path.
+  template <typename Visit>
+  float WalkBack(bool use_final_probs, Visit visit) const {
+    if (tokens_.empty()) return kInfiniteCost;
+    const std::vector<float> endings = Endings(use_final_probs);
+    size_t last = 0;
+    for (size_t t = 1; t < tokens_.size(); ++t) {
+      if (tokens_[t].cost + endings[t] < tokens_[last].cost + endings[last])
+        last = t;
+    }
+    size_t token = last;
+    for (int32 f = NumFrames();;) {
+      const TokenHistory::Frame &frame = history_.Frames()[f];
+      const int32 link = frame.best_links[token];
+      if (link == TokenHistory::kNoLink || !visit(f - 1, frame.links[link]))
+        break;
+      token = frame.links[link].from;
+      if (static_cast<size_t>(link) < frame.num_emitting) --f;
+    }
+    return endings[last];
+  }
+
+  RawLattice::Arc LatticeArc(int32 from, int32 to,
+                             const TokenHistory::Link &link) const {
+    const DecodingGraph::Labels &labels = graph_.GetLabels(link.arc);
+    return {from,
+            to,
+            labels.transition_id,
+            labels.word,
+            graph_.GetArc(link.arc).weight,
+            link.acoustic_cost};
+  }
+
+  void GetRawLattice(bool use_final_probs, RawLattice *lattice) const {
+    lattice->Clear();
+    if (tokens_.empty()) return;
+    int32 first_state = 0;
+    for (const TokenHistory::Frame &frame : history_.Frames()) {
+      const int32 first_before = first_state;
+      first_state = lattice->num_states;
+      lattice->num_states += static_cast<int32>(frame.best_links.size());
+      for (size_t i = 0; i < frame.links.size(); ++i) {
+        const Link &link = frame.links[i];
+        lattice->arcs.push_back(LatticeArc(
+            (i < frame.num_emitting ? first_before : first_state) + link.from,
+            first_state + link.to, link));
+      }
+    }
+    const std::vector<float> endings = Endings(use_final_probs);
+    for (size_t t = 0; t < tokens_.size(); ++t) {
+      if (endings[t] != kInfiniteCost)
+        lattice->finals.push_back(
+            {first_state + static_cast<int32>(t), endings[t]});
+    }
+  }
+
+  const LatticeFasterDecoderConfig config;
+  LatticeDeterminizer determinizer;
+
+ private:
+  using Link = TokenHistory::Link;
+  struct Token {
+    int32 state;
+    float cost;  // relative to the best of the frame before
+  };
+  struct Cutoff {
+    float cost;  // of the tokens to expand
+    float beam;  // for the tokens they make
+  };
+
+  float LatticeBeam() const {
+    return std::min(config.lattice_beam, std::numeric_limits<float>::max());
+  }
+
+  // The cost of ending at each token.
+  std::vector<float> Endings(bool use_final_probs) const {
+    std::vector<float> endings(tokens_.size());
+    if (use_final_probs && FinalRelativeCost() != kInfiniteCost) {
+      for (size_t t = 0; t < tokens_.size(); ++t)
+        endings[t] = graph_.Final(tokens_[t].state);
+    }
+    return endings;
+  }
+
+  void BeginFrame() {
+    previous_.swap(tokens_);
+    tokens_.clear();
+    links_.clear();
+  }
+
+  // token_of_state_ is never cleared: an entry counts if its token confirms it.
+  int32 Relax(int32 state, float cost, bool *improved = nullptr) {
+    int32 &token = token_of_state_[state];
+    if (static_cast<size_t>(token) >= tokens_.size() ||
+        tokens_[token].state != state) {
+      token = static_cast<int32>(tokens_.size());
+      tokens_.push_back({state, kInfiniteCost});
+    }
+    if (improved != nullptr) *improved = cost < tokens_[token].cost;
+    tokens_[token].cost = std::min(tokens_[token].cost, cost);
+    return token;
+  }
+
+  Cutoff FindCutoff(float best) {
+    const float by_beam = best + config.beam;
+    costs_.resize(previous_.size());
+    size_t within_beam = 0;
+    for (size_t t = 0; t < previous_.size(); ++t) {
+      costs_[t] = previous_[t].cost;
+      within_beam += costs_[t] < by_beam ? 1 : 0;
+    }
+    const auto by_rank = [&](size_t rank) -> Cutoff {
+      if (rank >= costs_.size()) return {kInfiniteCost, kInfiniteCost};
+      std::nth_element(costs_.begin(),
+                       costs_.begin() + static_cast<int64>(rank), costs_.end());
+      return {costs_[rank], costs_[rank] - best + config.beam_delta};
+    };
+    if (within_beam > static_cast<size_t>(config.max_active))
+      return by_rank(config.max_active);
+    if (within_beam <= static_cast<size_t>(config.min_active))
+      return by_rank(config.min_active);
+    return {by_beam, config.beam};
+  }
+
+  // Returns the cutoff of the new frame. Links hold their total cost as slack.
+  float FollowEmittingArcs() {
+    BeginFrame();
+    if (previous_.empty()) return kInfiniteCost;
+    const Token best = *std::min_element(
+        previous_.begin(), previous_.end(),
+        [](const Token &a, const Token &b) { return a.cost < b.cost; });
+    const Cutoff cutoff = FindCutoff(best.cost);
+    const float *const acoustic_costs = acoustic_costs_.data();
+    float next_cutoff = kInfiniteCost;
+    for (uint32 a = graph_.FirstEmittingArc(best.state);
+         a < graph_.EndArc(best.state); ++a) {
+      const DecodingGraph::Arc &arc = graph_.GetArc(a);
+      next_cutoff = std::min(
+          next_cutoff, arc.weight + acoustic_costs[arc.pdf] + cutoff.beam);
+    }
+    for (size_t t = 0; t < previous_.size(); ++t) {
+      const Token token = previous_[t];
+      if (token.cost > cutoff.cost) continue;
+      const float cost_so_far = token.cost - best.cost;
+      const uint32 end = graph_.EndArc(token.state);
+      for (uint32 a = graph_.FirstEmittingArc(token.state); a < end; ++a) {
+        const DecodingGraph::Arc &arc = graph_.GetArc(a);
+        const float cost = cost_so_far + arc.weight + acoustic_costs[arc.pdf];
+        if (cost >= next_cutoff) continue;
+        next_cutoff = std::min(next_cutoff, cost + cutoff.beam);
+        links_.push_back({static_cast<int32>(t), Relax(arc.nextstate, cost), a,
+                          acoustic_costs[arc.pdf], cost});
+      }
+    }
+    return next_cutoff;
+  }
+
+  // Calls visit(arc index, arc, cost) for each epsilon arc within the cutoff.
+  template <typename Visit>
+  void ForEpsilonArcs(Token token, float cutoff, Visit visit) const {
+    if (token.cost >= cutoff) return;
+    for (uint32 a = graph_.FirstArc(token.state);
+         a < graph_.FirstEmittingArc(token.state); ++a) {
+      const DecodingGraph::Arc &arc = graph_.GetArc(a);
+      if (token.cost + arc.weight < cutoff)
+        visit(a, arc, token.cost + arc.weight);
+    }
+  }
+
+  // Follows the epsilon arcs, and adds the frame to the history.
+  void EndFrame(float cutoff) {
+    with_epsilons_.clear();
+    const auto has_epsilons = [this](int32 state) {
+      return graph_.FirstArc(state) != graph_.FirstEmittingArc(state);
+    };
+    for (size_t t = 0; t < tokens_.size(); ++t) {
+      if (!has_epsilons(tokens_[t].state)) continue;
+      with_epsilons_.push_back(static_cast<int32>(t));
+      for (open_.assign(1, with_epsilons_.back()); !open_.empty();) {
+        const Token token = tokens_[open_.back()];
+        open_.pop_back();
+        ForEpsilonArcs(
+            token, cutoff,
+            [&](uint32 /*index*/, const DecodingGraph::Arc &arc, float cost) {
+              bool improved = false;
+              const int32 reached = Relax(arc.nextstate, cost, &improved);
+              if (improved && static_cast<size_t>(reached) <= t)
+                open_.push_back(reached);
+            });
+      }
+    }
+    const size_t num_emitting = links_.size();
+    for (const int32 t : with_epsilons_) {
+      ForEpsilonArcs(
+          tokens_[t], cutoff,
+          [&](uint32 index, const DecodingGraph::Arc &arc, float cost) {
+            links_.push_back(
+                {t, token_of_state_[arc.nextstate], index, 0.0f, cost});
+          });
+    }
+    for (Link &link : links_) link.slack -= tokens_[link.to].cost;
+    history_.AddFrame(links_, num_emitting, tokens_.size(), LatticeBeam());
+  }
+
+  const DecodingGraph &graph_;
+  TokenHistory history_;
+  std::vector<Token> tokens_, previous_;
+  std::vector<int32> token_of_state_;
+  bool finalized_ = false;
+  float final_relative_cost_ = kInfiniteCost;
+
+  std::vector<Link> links_;
+  std::vector<float> acoustic_costs_, costs_;
+  std::vector<int32> with_epsilons_, open_;
+};
+
+LatticeFasterDecoder::LatticeFasterDecoder(
+    const DecodingGraph &graph, const LatticeFasterDecoderConfig &config)
+    : search_(std::make_unique<Search>(graph, config)) {}
+
+LatticeFasterDecoder::~LatticeFasterDecoder() = default;
+
+const LatticeFasterDecoderConfig &LatticeFasterDecoder::GetOptions() const {
+  return search_->config;
+}
+
+void LatticeFasterDecoder::InitDecoding() { search_->Start(); }
+
+void LatticeFasterDecoder::AdvanceDecoding(
+    MatrixView<const float> log_likelihoods, float acoustic_scale) {
+  for (int32 r = 0; r < log_likelihoods.rows; ++r)
+    search_->Advance(log_likelihoods.Row(r), acoustic_scale);
+}
+
+void LatticeFasterDecoder::FinalizeDecoding() { search_->Finalize(); }
+
+int32 LatticeFasterDecoder::NumFramesDecoded() const {
+  return search_->NumFrames();
+}
+
+float LatticeFasterDecoder::FinalRelativeCost() const {
+  return search_->FinalRelativeCost();
+}
+
+void LatticeFasterDecoder::TraceBack(
+    bool use_final_probs,
+    const std::function<bool(int32, int32)> &visit) const {
+  search_->WalkBack(
+      use_final_probs, [&](int32 frame, const TokenHistory::Link &link) {
+        const int32 id = search_->LatticeArc(0, 0, link).transition_id;
+        return id == 0 || visit(frame, id);
+      });
+}
+
+FlatLattice LatticeFasterDecoder::GetBestPath(bool use_final_probs) const {
+  RawLattice path;
+  const float final_cost = search_->WalkBack(
+      use_final_probs, [&](int32 /*frame*/, const TokenHistory::Link &link) {
+        path.arcs.push_back(search_->LatticeArc(0, 0, link));
+        return true;
+      });
+  if (final_cost == kInfiniteCost) return {};
+  std::reverse(path.arcs.begin(), path.arcs.end());
+  for (RawLattice::Arc &arc : path.arcs) {
+    arc.from = path.num_states;
+    arc.to = ++path.num_states;
+  }
+  path.finals.push_back({path.num_states++, final_cost});
+  return ToFlatLattice(path);
+}
+
+void LatticeFasterDecoder::GetRawLattice(RawLattice *lattice,
+                                         bool use_final_probs) const {
+  search_->GetRawLattice(use_final_probs, lattice);
+}
+
+FlatLattice LatticeFasterDecoder::GetLattice(bool use_final_probs) {
+  RawLattice raw;
+  GetRawLattice(&raw, use_final_probs);
+  FlatLattice lattice;
+  const float beam = search_->determinizer.Determinize(
+      raw, GetOptions().lattice_beam, &lattice);
+  if (beam < GetOptions().lattice_beam)
+    KALDI_WARN << "The lattice beam was narrowed to " << beam
+               << " to stay within --max-mem.";
+  return lattice;
+}
+
+}  // namespace cortado
+}  // namespace kaldi

@@ -1,0 +1,30 @@
+// CTM text: a line of "utterance 1 start duration word [confidence]" per word.
+
+#pragma once
+
+#include <string>
+
+#include "lat/sausages.h"
+
+namespace kaldi {
+inline namespace cortado {
+
+struct CtmFormat {
+  float frame_shift = 0.01f;  // seconds
+  int32 time_digits = 2;
+  int32 confidence_digits = 2;
+
+  // Adds time digits, up to four, until the frame shift is exact.
+  void FitTimeDigits();
+};
+
+// Returns `wxfilename`, unless it is a table: CTM goes to a plain file or pipe.
+std::string CheckedCtmName(const std::string &wxfilename);
+
+// `time` is in frames. A negative `confidence` is left out.
+std::string CtmLine(const CtmFormat &format, const std::string &key,
+                    MinimumBayesRisk::Interval time, const std::string &word,
+                    float confidence = -1.0f);
+
+}  // namespace cortado
+}  // namespace kaldi
