@@ -1,5 +1,7 @@
 #include "decoder/decode-table.h"
 
+#include <optional>
+
 #include "util/kaldi-table.h"
 #include "util/table-specifier.h"
 

@@ -1,6 +1,7 @@
 #include "decoder/decode-writer.h"
 
 #include <iostream>
+#include <optional>
 
 #include "base/timer.h"
 #include "fstext/symbol-map.h"
