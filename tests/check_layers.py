@@ -12,7 +12,7 @@ LAYERS = [
     "cudamatrix feat gmm tree lm",
     "hmm transform nnet3",
     "lat ivector nnet3am nnet3plan",
-    "decoder chain cudafeat",
+    "decoder chain cudafeat recognizer",
     "cudadecoder",
     "online2 cudapipeline nnet3train",
 ]

@@ -11,7 +11,7 @@ inline namespace cortado {
 void DecodeTable(const TransitionModel &model, const std::string &graphs,
                  const std::string &matrix_rspecifier,
                  const LatticeFasterDecoderConfig &config,
-                 const UtteranceScorer &score, DecodeWriter *writer) {
+                 const ScoreFunction &score, DecodeWriter *writer) {
   const auto decode = [&](const std::string &key, Matrix<float> matrix,
                           LatticeFasterDecoder *decoder) {
     if (score(key, &matrix)) {

@@ -13,14 +13,14 @@ inline namespace cortado {
 
 // Turns an utterance's matrix into log-likelihoods, in place. It warns and
 // returns false to skip the utterance.
-using UtteranceScorer =
+using ScoreFunction =
     std::function<bool(const std::string &key, Matrix<float> *matrix)>;
 
 // `graphs` names one FST for all utterances, or a table with one for each.
 void DecodeTable(const TransitionModel &model, const std::string &graphs,
                  const std::string &matrix_rspecifier,
                  const LatticeFasterDecoderConfig &config,
-                 const UtteranceScorer &score, DecodeWriter *writer);
+                 const ScoreFunction &score, DecodeWriter *writer);
 
 }  // namespace cortado
 }  // namespace kaldi

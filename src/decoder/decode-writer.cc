@@ -122,6 +122,16 @@ bool DecodeWriter::Write(const std::string &key,
   return true;
 }
 
+void DecodeWriter::LogOnlineTotals() const {
+  const State &state = *state_;
+  KALDI_LOG << "Decoded " << state.num_done << " utterances, "
+            << state.num_failed << " with errors.";
+  KALDI_LOG << "Overall likelihood per frame was "
+            << state.log_likelihood /
+                   static_cast<double>(std::max<int64>(state.num_frames, 1))
+            << " per frame over " << state.num_frames << " frames.";
+}
+
 void DecodeWriter::CountFailure() { ++state_->num_failed; }
 
 int DecodeWriter::Finish(int32 frame_subsampling_factor) {

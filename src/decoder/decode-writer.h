@@ -33,6 +33,8 @@ class DecodeWriter {
   // Writes what a finalized decoder holds. Warns, counts a failure and returns
   // false if there is nothing to write.
   bool Write(const std::string &key, LatticeFasterDecoder *decoder);
+  // The totals in the words of Kaldi's online decoders.
+  void LogOnlineTotals() const;
   // For an utterance that the caller had to skip.
   void CountFailure();
 

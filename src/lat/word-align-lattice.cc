@@ -216,6 +216,14 @@ class WordAligner {
 
 }  // namespace
 
+int32 MaxAlignedStates(float max_expand, const FlatLattice &lattice) {
+  constexpr double kAlwaysAllowed = 1000;
+  return max_expand > 0 ? static_cast<int32>(std::min(
+                              1e9, kAlwaysAllowed + double{max_expand} *
+                                                        lattice.NumStates()))
+                        : 0;
+}
+
 bool WordAlignLattice(const FlatLattice &lattice, const TransitionModel &model,
                       const WordBoundaryInfo &info, int32 max_states,
                       FlatLattice *aligned) {

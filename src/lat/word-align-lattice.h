@@ -44,6 +44,9 @@ struct WordBoundaryInfo {
   std::vector<PhoneType> phone_to_type;
 };
 
+// What --max-expand allows; 0, for no limit, unless it is positive.
+int32 MaxAlignedStates(float max_expand, const FlatLattice &lattice);
+
 // `aligned` gets the same paths, in topological order, with exactly one word or
 // one silence phone on each arc. Returns false if some path ends inside a word
 // or its phones do not fit its words (`aligned` is still usable), or if

@@ -40,14 +40,9 @@ int main(int argc, char **argv) {
     int64 num_partial = 0;
     const LatticeCounts counts = EditLattices(
         args[2], args[3], [&](const std::string &key, FlatLattice *lattice) {
-          constexpr double kStatesAlwaysAllowed = 1000;
-          const double max_states =
-              max_expand > 0
-                  ? std::min(1e9, kStatesAlwaysAllowed +
-                                      double{max_expand} * lattice->NumStates())
-                  : 0;
           if (!WordAlignLattice(*lattice, model, info,
-                                static_cast<int32>(max_states), lattice)) {
+                                MaxAlignedStates(max_expand, *lattice),
+                                lattice)) {
             KALDI_WARN << "Lattice for " << key
                        << " did not align correctly: it ends inside a word, "
                           "outgrew --max-expand, or does not fit "

@@ -16,15 +16,17 @@ KALDI_HD inline const NnetChunk &ChunkOrLast(Span<const NnetChunk> chunks,
 
 template <int kWidth>
 void Scatter(const Stream &stream, MatrixView<const float> batch,
-             Span<const NnetChunk> chunks, int32 step_rows,
-             MatrixView<float> output) {
+             const float *offsets, Span<const NnetChunk> chunks,
+             int32 step_rows, MatrixView<float> output) {
   KALDI_FOR_EACH(
       stream, batch.rows, batch.cols / kWidth, (int32 r, int32 pack) {
         const int32 step = r / step_rows, c = pack * kWidth;
         const auto sequence = static_cast<size_t>(r % step_rows);
-        if (sequence < chunks.size && step < chunks[sequence].num_outputs)
-          Pack<kWidth>::Load(&batch(r, c))
-              .Store(&output(chunks[sequence].first_output_row + step, c));
+        if (sequence >= chunks.size || step >= chunks[sequence].num_outputs)
+          return;
+        Pack<kWidth> values = Pack<kWidth>::Load(&batch(r, c));
+        for (int i = 0; i < kWidth; ++i) values[i] += offsets[c + i];
+        values.Store(&output(chunks[sequence].first_output_row + step, c));
       });
 }
 
@@ -56,11 +58,11 @@ void GatherChunkIvectors(const Stream &stream, MatrixView<const float> ivectors,
 }
 
 void ScatterChunkOutputs(const Stream &stream, MatrixView<const float> batch,
-                         Span<const NnetChunk> chunks, int32 step_rows,
-                         MatrixView<float> output) {
+                         const float *offsets, Span<const NnetChunk> chunks,
+                         int32 step_rows, MatrixView<float> output) {
   (HoldsWidePacks(batch) && HoldsWidePacks(output)
        ? Scatter<4>
-       : Scatter<1>)(stream, batch, chunks, step_rows, output);
+       : Scatter<1>)(stream, batch, offsets, chunks, step_rows, output);
 }
 
 }  // namespace nnet3

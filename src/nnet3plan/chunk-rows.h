@@ -16,9 +16,10 @@ void GatherChunkFrames(const Stream &stream, MatrixView<const float> features,
                        int32 step_rows, MatrixView<float> batch);
 void GatherChunkIvectors(const Stream &stream, MatrixView<const float> ivectors,
                          Span<const NnetChunk> chunks, MatrixView<float> batch);
+// Also adds `offsets` to each row.
 void ScatterChunkOutputs(const Stream &stream, MatrixView<const float> batch,
-                         Span<const NnetChunk> chunks, int32 step_rows,
-                         MatrixView<float> output);
+                         const float *offsets, Span<const NnetChunk> chunks,
+                         int32 step_rows, MatrixView<float> output);
 
 }  // namespace nnet3
 }  // namespace cortado

@@ -32,12 +32,14 @@ struct NnetForward::State {
   ScoringNnet model;
   NnetRunner runner;
   DeviceBuffer<NnetChunk> batch_chunks;
+  DeviceBuffer<float> output_offsets;
 
   State(const Stream &main, const Nnet &nnet, const NnetForwardOptions &options)
       : stream(main),
         model(nnet, options),
         runner(main, model.nnet, {options.precision}),
-        batch_chunks(main, kMaxBatchChunks, "network plan") {
+        batch_chunks(main, kMaxBatchChunks, "network plan"),
+        output_offsets(main, model.output_offsets, "parameters") {
     runner.Prepare(Request(1, {}));  // refuses now what it cannot compute
   }
 
@@ -68,6 +70,11 @@ int32 NnetForward::OutputDim() const { return state_->model.OutputDim(); }
 int32 NnetForward::LeftContext() const { return state_->model.context.left; }
 int32 NnetForward::RightContext() const { return state_->model.context.right; }
 
+int32 NnetForward::OutputsPerChunk(int32 frames_per_chunk) const {
+  return state_->model.RoundedChunkFrames(frames_per_chunk) /
+         state_->model.subsampling;
+}
+
 void NnetForward::Compute(MatrixView<const float> features,
                           MatrixView<const float> ivectors,
                           Span<const NnetChunk> chunks, int32 outputs_per_chunk,
@@ -96,8 +103,8 @@ void NnetForward::Compute(MatrixView<const float> features,
     if (IvectorDim() > 0)
       GatherChunkIvectors(s.stream, ivectors, batch, s.runner.Input(1));
     s.runner.Forward();
-    ScatterChunkOutputs(s.stream, s.runner.Output(0), batch,
-                        request.num_sequences, output);
+    ScatterChunkOutputs(s.stream, s.runner.Output(0), s.output_offsets.Data(),
+                        batch, request.num_sequences, output);
   }
 }
 

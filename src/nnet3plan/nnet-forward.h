@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "base/span.h"
 #include "cudamatrix/blas.h"
@@ -19,12 +20,18 @@ struct NnetForwardOptions {
   std::string output_name = "output";
   int32 frame_subsampling_factor = 1;
   MatmulPrecision precision = MatmulPrecision::kFloat32;
+  // If not empty, their logarithms are subtracted from the outputs.
+  std::vector<float> priors = {};
 };
 
 // Frames beyond the context that a chunk needs, for optional inputs to use.
 struct ExtraContext {
   int32 left = 0;
   int32 right = 0;
+
+  bool operator!=(const ExtraContext &other) const {
+    return left != other.left || right != other.right;
+  }
 };
 
 // Consecutive output frames of one utterance.
@@ -53,6 +60,9 @@ class NnetForward {
   int32 OutputDim() const;
   int32 LeftContext() const;
   int32 RightContext() const;
+  // The outputs of a chunk of `frames_per_chunk` input frames, rounded up to
+  // suit the network and the subsampling.
+  int32 OutputsPerChunk(int32 frames_per_chunk) const;
 
   // Queues any number of chunks without blocking. The matrices are in the
   // stream's memory, `chunks` on the host. Each chunk costs as much as

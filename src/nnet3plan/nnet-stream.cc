@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "cudamatrix/device-matrix.h"
+#include "matrix/linear-algebra.h"
 #include "nnet3plan/nnet-runner.h"
 #include "nnet3plan/scoring-nnet.h"
 #include "nnet3plan/time-demand.h"
@@ -25,14 +26,6 @@ void RoundReplacedTimes(int32 period, Descriptor *descriptor) {
     RoundReplacedTimes(period, &argument);
 }
 
-int32 ChunkSize(const ScoringNnet &model, int32 frames_per_chunk) {
-  if (frames_per_chunk < 1 || frames_per_chunk > kMaxTimeOffset)
-    KALDI_ERR << "--frames-per-chunk is " << frames_per_chunk
-              << "; it must be from 1 to " << kMaxTimeOffset << ".";
-  return RoundUpToMultiple(
-      frames_per_chunk, CombineModuli(model.nnet.Modulus(), model.subsampling));
-}
-
 }  // namespace
 
 // Times count from each chunk's first output. A request's inputs are the new
@@ -49,7 +42,7 @@ struct NnetStream::Plans {
         int32 frames_per_chunk, int32 extra_left_context)
       : stream(main),
         model(nnet, options),
-        chunk_size(ChunkSize(model, frames_per_chunk)) {
+        chunk_size(model.RoundedChunkFrames(frames_per_chunk)) {
     if (extra_left_context < 0 || extra_left_context > kMaxTimeOffset)
       KALDI_ERR << "--extra-left-context-initial is " << extra_left_context
                 << "; it must be from 0 to " << kMaxTimeOffset << ".";
@@ -152,7 +145,10 @@ Matrix<float> NnetStream::NextChunkToHost(MatrixView<const float> frames,
   for (port = 1; port < request.outputs.size(); ++port)
     state->histories_.push_back(ToHost(stream, runner.Output(port)));
   ++state->chunks_done_;
-  return ToHost(stream, runner.Output(0));
+  Matrix<float> outputs = ToHost(stream, runner.Output(0));
+  for (int32 r = 0; r < outputs.NumRows(); ++r)
+    Axpy(1.0f, plans_->model.output_offsets, outputs.Row(r));
+  return outputs;
 }
 
 }  // namespace nnet3

@@ -1,5 +1,7 @@
 #include "nnet3plan/scoring-nnet.h"
 
+#include <cmath>
+
 #include "nnet3/nnet-utils.h"
 
 namespace kaldi {
@@ -23,6 +25,23 @@ ScoringNnet::ScoringNnet(const Nnet &trained, const NnetForwardOptions &options)
               << "; it must be from 1 to " << kMaxTimeOffset << ".";
   PrepareForTest(&nnet);
   context = ComputeNnetContext(nnet, options.output_name);
+  output_offsets.resize(OutputDim());
+  KALDI_ASSERT(options.priors.empty() ||
+               options.priors.size() == output_offsets.size());
+  for (size_t i = 0; i < options.priors.size(); ++i) {
+    if (!(options.priors[i] > 0))
+      KALDI_ERR << "The prior of pdf " << i << " is " << options.priors[i]
+                << "; priors must be positive.";
+    output_offsets[i] = -std::log(options.priors[i]);
+  }
+}
+
+int32 ScoringNnet::RoundedChunkFrames(int32 frames_per_chunk) const {
+  if (frames_per_chunk < 1 || frames_per_chunk > kMaxTimeOffset)
+    KALDI_ERR << "--frames-per-chunk is " << frames_per_chunk
+              << "; it must be from 1 to " << kMaxTimeOffset << ".";
+  return RoundUpToMultiple(frames_per_chunk,
+                           CombineModuli(nnet.Modulus(), subsampling));
 }
 
 }  // namespace nnet3

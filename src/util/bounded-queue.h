@@ -16,13 +16,14 @@ class BoundedQueue {
  public:
   explicit BoundedQueue(size_t capacity) : capacity_(capacity) {}
 
-  // False, dropping `item`, if the queue is closed.
-  bool Push(T item) {
+  // False, dropping `item`, if the queue is closed. The queue is full once the
+  // weights of its items reach the capacity.
+  bool Push(T item, size_t weight = 1) {
     std::unique_lock<std::mutex> lock(mutex_);
-    not_full_.wait(lock,
-                   [this] { return closed_ || items_.size() < capacity_; });
+    not_full_.wait(lock, [this] { return closed_ || weight_ < capacity_; });
     if (closed_) return false;
-    items_.push_back(std::move(item));
+    items_.emplace_back(std::move(item), weight);
+    weight_ += weight;
     not_empty_.notify_one();
     return true;
   }
@@ -36,9 +37,10 @@ class BoundedQueue {
       if (error_) std::rethrow_exception(error_);
       return std::nullopt;
     }
-    std::optional<T> item(std::move(items_.front()));
+    std::optional<T> item(std::move(items_.front().first));
+    weight_ -= items_.front().second;
     items_.pop_front();
-    not_full_.notify_one();
+    not_full_.notify_all();
     return item;
   }
 
@@ -55,7 +57,8 @@ class BoundedQueue {
   const size_t capacity_;
   std::mutex mutex_;
   std::condition_variable not_empty_, not_full_;
-  std::deque<T> items_;
+  std::deque<std::pair<T, size_t>> items_;
+  size_t weight_ = 0;
   std::exception_ptr error_;
   bool closed_ = false;
 };

@@ -1,0 +1,65 @@
+// The output of batched decoding: a table of lattices, or CTM.
+
+#pragma once
+
+#include <mutex>
+#include <optional>
+
+#include "cudapipeline/offline-pipeline.h"
+#include "fstext/symbol-map.h"
+#include "lat/determinize-lattice.h"
+#include "lat/lattice-postprocessor.h"
+#include "util/kaldi-io.h"
+#include "util/kaldi-table.h"
+
+namespace kaldi {
+inline namespace cortado {
+
+struct ResultWriterOptions {
+  bool determinize_lattice = true;
+  DeterminizeLatticeOptions determinize;
+  bool write_lattice = true;
+  std::string word_symbol_table;
+  std::string postprocessor_config;
+
+  void Register(OptionsItf *options);
+};
+
+class ResultWriter {
+ public:
+  // `destination` is a wspecifier for lattices, or a wxfilename for CTM.
+  ResultWriter(const ResultWriterOptions &options,
+               const RecognizerModels &models,
+               const BatchDecoderOptions &decoder,
+               const std::string &destination);
+
+  struct Finished {
+    const char *problem = nullptr;  // why there is no result
+    bool is_partial = false;
+    FlatLattice lattice;
+    std::string ctm;
+  };
+  // Any thread may call this.
+  Finished Finish(const std::string &key, const SearchResult &result);
+  // One thread at a time.
+  void Write(const std::string &key, const Finished &finished);
+  // Logs the counts, and returns the program's exit status.
+  int Close();
+
+ private:
+  void Determinize(const std::string &key, const RawLattice &raw,
+                   FlatLattice *lattice);
+
+  const ResultWriterOptions options_;
+  const float lattice_beam_, frame_shift_;
+  const SymbolMap symbols_;
+  std::optional<LatticePostprocessor> postprocessor_;
+  std::optional<TableWriter<FlatLattice>> lattices_;
+  std::optional<Output> ctm_;
+  int64 num_done_ = 0, num_failed_ = 0;
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<LatticeDeterminizer>> idle_determinizers_;
+};
+
+}  // namespace cortado
+}  // namespace kaldi

@@ -1,0 +1,48 @@
+#include "lat/lattice-postprocessor.h"
+
+namespace kaldi {
+inline namespace cortado {
+
+void LatticePostprocessorConfig::Register(OptionsItf *opts) {
+  word_options.Register(opts);
+  mbr_options.Register(opts);
+  opts->Register("word-boundary-rxfilename", &word_boundary_rxfilename,
+                 "phones/word_boundary.int, for exact word times");
+  opts->Register("max-expand", &max_expand,
+                 "If positive, leave unaligned a lattice that would grow by "
+                 "more than this factor");
+  opts->Register("acoustic-scale", &scales.acoustic,
+                 "Multiplies the acoustic costs");
+  opts->Register("lm-scale", &scales.graph, "Multiplies the graph costs");
+  opts->Register("acoustic2lm-scale", &scales.acoustic_to_graph,
+                 "Adds this times the acoustic cost to the graph cost");
+  opts->Register("lm2acoustic-scale", &scales.graph_to_acoustic,
+                 "Adds this times the graph cost to the acoustic cost");
+  opts->Register("word-ins-penalty", &word_insertion_penalty,
+                 "Added to the graph cost of each word");
+}
+
+LatticePostprocessor::LatticePostprocessor(
+    const LatticePostprocessorConfig &config, const TransitionModel &model)
+    : config_(config), model_(model) {
+  if (!config.word_boundary_rxfilename.empty())
+    word_boundaries_.emplace(config.word_options,
+                             config.word_boundary_rxfilename);
+}
+
+void LatticePostprocessor::Apply(const std::string &key,
+                                 FlatLattice *lattice) const {
+  ScaleLattice(config_.scales, lattice);
+  AddWordInsertionPenalty(config_.word_insertion_penalty, lattice);
+  if (!word_boundaries_) return;
+  FlatLattice aligned;
+  if (!WordAlignLattice(*lattice, model_, *word_boundaries_,
+                        MaxAlignedStates(config_.max_expand, *lattice),
+                        &aligned))
+    KALDI_WARN << "The words of " << key
+               << " did not all align, so some of their times are rough.";
+  if (!aligned.Empty()) *lattice = std::move(aligned);
+}
+
+}  // namespace cortado
+}  // namespace kaldi

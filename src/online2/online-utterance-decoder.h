@@ -1,0 +1,57 @@
+// Decodes audio on the CPU as it arrives.
+
+#pragma once
+
+#include <optional>
+
+#include "feat/endpoint-rules.h"
+#include "feat/feature-computer.h"
+#include "nnet3plan/nnet-stream.h"
+#include "online2/silence-weighting.h"
+
+namespace kaldi {
+inline namespace cortado {
+
+// What one utterance passes on to its speaker's next. Empty at first.
+struct SpeakerState {
+  Matrix<double> cmvn_stats;
+  IvectorAdaptationState ivector;
+};
+
+struct OnlineModels {
+  const OnlineNnet2FeaturePipelineInfo &features;
+  const TransitionModel &transitions;
+  nnet3::NnetStream &network;
+  int32 frame_subsampling_factor;
+  float acoustic_scale;
+};
+
+class OnlineUtteranceDecoder {
+ public:
+  // Starts `decoder` afresh; read the results from it.
+  OnlineUtteranceDecoder(const OnlineModels &models,
+                         const SpeakerState &speaker,
+                         LatticeFasterDecoder *decoder);
+
+  // Decodes as far as the audio allows; `last` ends the utterance.
+  void Accept(float samp_freq, Span<const float> samples, bool last);
+  // `is_silence` is from TransitionsOfPhones().
+  bool EndpointDetected(const OnlineEndpointConfig &config,
+                        const std::vector<bool> &is_silence) const;
+  SpeakerState NextSpeakerState() const;
+
+ private:
+  void DecodeChunk(nnet3::NnetStream::FrameRange range, bool input_finished);
+
+  const OnlineModels models_;
+  LatticeFasterDecoder *const decoder_;
+  FeatureComputer features_;
+  std::optional<OnlineCmvn> cmvn_;
+  std::optional<OnlineIvectorEstimator> ivectors_;
+  std::optional<SilenceWeighting> weighting_;
+  FrameQueue frames_;
+  nnet3::NnetStreamState network_state_;
+};
+
+}  // namespace cortado
+}  // namespace kaldi

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+
+#include "hmm/transition-model.h"
+#include "ivector/online-feature-config.h"
+#include "nnet3am/am-nnet-simple.h"
+#include "nnet3plan/nnet-forward.h"
+
+namespace kaldi {
+inline namespace cortado {
+
+// All that turns audio into scores, on the host.
+struct RecognizerModels {
+  // Throws, naming the files, if they do not fit together.
+  RecognizerModels(const OnlineNnet2FeaturePipelineConfig &config,
+                   const std::string &model_rxfilename);
+
+  nnet3::NnetForwardOptions ForwardOptions(int32 frame_subsampling_factor,
+                                           MatmulPrecision precision) const;
+
+  OnlineNnet2FeaturePipelineInfo features;
+  TransitionModel transitions;
+  nnet3::AmNnetSimple acoustic;
+};
+
+}  // namespace cortado
+}  // namespace kaldi
