@@ -1,0 +1,157 @@
+#include <algorithm>
+
+#include "hmm/posterior.h"
+#include "nnet3train/nnet-example.h"
+#include "nnet3train/utterance-splitter.h"
+#include "util/kaldi-table.h"
+#include "util/parse-options.h"
+#include "util/program.h"
+
+namespace {
+
+using namespace kaldi;
+using namespace kaldi::nnet3;
+
+constexpr const char *kUsage = R"(
+Cuts utterances into examples for frame-level training.
+
+Usage: nnet3-get-egs [options] <feats-rspecifier> \
+         <pdf-posteriors-rspecifier> <egs-wspecifier>
+ e.g.: nnet3-get-egs --num-pdfs=2088 --left-context=12 --right-context=9 \
+         --num-frames=8 scp:feats.scp ark:pdf_post.ark ark:egs.ark
+)";
+
+struct Options {
+  ExampleGenerationConfig chunks;
+  int32 num_pdfs = -1;
+  bool compress = true;
+  std::string ivector_rspecifier;
+  int32 ivector_period = 1;
+  int32 length_tolerance = 100;
+  int32 targets_length_tolerance = 2;
+
+  void Register(OptionsItf *options) {
+    chunks.Register(options);
+    options->Register("num-pdfs", &num_pdfs, "The number of pdfs; required");
+    options->Register("compress", &compress,
+                      "Store the features in less space, with a little loss");
+    options->Register("online-ivectors", &ivector_rspecifier,
+                      "Table of matrices from ivector-extract-online2");
+    options->Register("ivectors", &ivector_rspecifier,
+                      "The same as --online-ivectors");
+    options->Register("online-ivector-period", &ivector_period,
+                      "Frames for each row of --online-ivectors");
+    options->Register(
+        "length-tolerance", &length_tolerance,
+        "Most frames by which the features and the i-vectors may differ");
+    options->Register("targets-length-tolerance", &targets_length_tolerance,
+                      "Most output frames by which the features and the "
+                      "posteriors may differ");
+  }
+};
+
+struct Utterance {
+  const GeneralMatrix &features;
+  const Posterior *targets;
+  const Matrix<float> *ivectors;
+};
+
+// Null if the utterance is usable.
+const char *ProblemOf(const Options &options, const Utterance &utterance) {
+  const int32 num_frames = utterance.features.NumRows();
+  if (utterance.targets == nullptr) return "it has no posteriors";
+  const int32 num_outputs =
+      DivideRoundingUp(num_frames, options.chunks.frame_subsampling_factor);
+  if (std::abs(num_outputs - static_cast<int32>(utterance.targets->size())) >
+      options.targets_length_tolerance)
+    return "its posteriors and its features differ in length";
+  if (options.ivector_rspecifier.empty()) return nullptr;
+  if (utterance.ivectors == nullptr || utterance.ivectors->NumRows() == 0)
+    return "it has no i-vectors";
+  if (std::abs(num_frames -
+               utterance.ivectors->NumRows() * options.ivector_period) >
+      options.length_tolerance)
+    return "its i-vectors and its features differ in length; check "
+           "--online-ivector-period";
+  return nullptr;
+}
+
+NnetExample MakeExample(const Options &options, const Utterance &utterance,
+                        const ChunkTimeInfo &chunk, Rng *rng) {
+  const int32 first = chunk.first_frame - chunk.left_context;
+  const int32 count =
+      chunk.left_context + chunk.num_frames + chunk.right_context;
+  NnetExample example;
+  example.io.emplace_back("input", -chunk.left_context,
+                          utterance.features.RowRange(first, count));
+  if (utterance.ivectors != nullptr) {
+    const int32 row =
+        std::clamp(rng->Int(first, first + count - 1) / options.ivector_period,
+                   0, utterance.ivectors->NumRows() - 1);
+    example.io.emplace_back(
+        "ivector", 0,
+        Matrix<float>(utterance.ivectors->View().RowRange(row, 1)));
+  }
+  const int32 factor = options.chunks.frame_subsampling_factor;
+  SparseMatrix targets(options.num_pdfs);
+  size_t frame = chunk.first_frame / factor;
+  for (const float weight : chunk.output_weights) {
+    std::vector<SparseMatrix::Element> row;
+    if (frame < utterance.targets->size()) row = (*utterance.targets)[frame++];
+    for (SparseMatrix::Element &element : row) element.second *= weight;
+    targets.AppendRow(row);
+  }
+  example.io.emplace_back("output", 0, std::move(targets), factor);
+  for (NnetIo &io : example.io) {
+    if (options.compress) io.features.Compress();
+  }
+  return example;
+}
+
+}  // namespace
+
+int main(int argc, char **argv) {
+  return RunProgram([&] {
+    Options options;
+    ParseOptions po(kUsage);
+    options.Register(&po);
+    const auto [feats_table, targets_table, to] = po.Positional<3>(argc, argv);
+    SequentialTableReader<GeneralMatrix> reader(feats_table);
+    if (options.num_pdfs < 1)
+      KALDI_ERR << "Give the number of pdfs with --num-pdfs.";
+    if (options.ivector_period < 1)
+      KALDI_ERR << "--online-ivector-period must be at least 1.";
+    const UtteranceSplitter splitter(options.chunks);
+    RandomAccessTableReader<Posterior> targets(targets_table);
+    RandomAccessTableReader<Matrix<float>> ivectors(options.ivector_rspecifier);
+    TableWriter<NnetExample> writer(to);
+    Rng rng;
+    int64 num_done = 0, num_failed = 0;
+    for (const auto &[key, features] : reader) {
+      const Utterance utterance{
+          features, targets.HasKey(key) ? &targets.Value(key) : nullptr,
+          ivectors.HasKey(key) ? &ivectors.Value(key) : nullptr};
+      const std::vector<ChunkTimeInfo> chunks =
+          splitter.Split(features.NumRows(), &rng);
+      if (const char *problem = chunks.empty()
+                                    ? "it is shorter than --num-frames"
+                                    : ProblemOf(options, utterance)) {
+        KALDI_WARN << "Not producing egs for utterance " << key << " because "
+                   << problem << '.';
+        ++num_failed;
+        continue;
+      }
+      try {
+        for (const ChunkTimeInfo &chunk : chunks)
+          writer.Write(key + '-' + std::to_string(chunk.first_frame),
+                       MakeExample(options, utterance, chunk, &rng));
+      } catch (const KaldiFatalError &) {
+        RethrowWithContext("Utterance " + key);
+      }
+      ++num_done;
+    }
+    KALDI_LOG << "Split " << num_done << " utts into " << writer.Close()
+              << " chunks; " << num_failed << " had errors.";
+    return num_done > 0 ? 0 : 1;
+  });
+}

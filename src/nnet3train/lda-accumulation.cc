@@ -1,0 +1,184 @@
+#include "nnet3train/lda-accumulation.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/random.h"
+#include "lat/lattice-functions.h"
+#include "nnet3/nnet-utils.h"
+#include "nnet3am/am-nnet-simple.h"
+#include "nnet3plan/nnet-runner.h"
+#include "nnet3train/nnet-chain-example.h"
+#include "nnet3train/staged-inputs.h"
+#include "util/kaldi-table.h"
+
+namespace kaldi {
+inline namespace cortado {
+namespace nnet3 {
+
+namespace {
+
+struct Targets {
+  std::vector<Index> indexes;
+  int32 num_classes = 0;
+  std::vector<LdaEstimate::Membership>
+      memberships;  // rows are places in `indexes`
+};
+
+const std::vector<NnetIo> &InputsOf(const NnetExample &example) {
+  return example.io;
+}
+const std::vector<NnetIo> &InputsOf(const NnetChainExample &example) {
+  return example.inputs;
+}
+
+template <typename Io>
+const Io &MainOutput(const std::vector<Io> &candidates) {
+  for (const Io &io : candidates) {
+    if (io.name == "output") return io;
+  }
+  KALDI_ERR << "It has no targets for the node 'output'.";
+}
+
+Targets TargetsOf(const NnetExample &example) {
+  const NnetIo &output = MainOutput(example.io);
+  const Matrix<float> weights = output.features.ToMatrix();
+  Targets targets{output.indexes, weights.NumCols(), {}};
+  for (int32 r = 0; r < weights.NumRows(); ++r) {
+    for (int32 c = 0; c < weights.NumCols(); ++c) {
+      if (weights(r, c) != 0)
+        targets.memberships.push_back({r, c, weights(r, c)});
+    }
+  }
+  return targets;
+}
+
+// The probability of each pdf at each frame, by the supervision's own costs.
+Posterior PdfPosteriors(const chain::Supervision &supervision) {
+  if (!supervision.IsConstrained()) {
+    if (supervision.alignment_pdfs.size() !=
+        static_cast<size_t>(supervision.frames_per_sequence) *
+            supervision.num_sequences)
+      KALDI_ERR << "Its unconstrained supervision has no alignment; use "
+                   "examples that are not merged.";
+    return AlignmentToPosterior(supervision.alignment_pdfs);
+  }
+  const chain::FlatAcceptor &fst = supervision.fst;
+  FlatLattice lattice;
+  lattice.start = fst.Start();
+  for (int32 s = 0; s < fst.NumStates(); ++s) {
+    lattice.AddState({fst.FinalCost(s), 0.0f});
+    for (const chain::FlatAcceptor::Arc &arc : fst.Arcs(s)) {
+      const int32 pdf = arc.label - 1;
+      lattice.AddArcToLastState(
+          {0, arc.next, lattice.MakeWeight(arc.cost, 0.0f, {&pdf, 1})});
+    }
+  }
+  TopSortAndTrim(&lattice);
+  return ComputePosteriors(lattice).transition_ids;
+}
+
+Targets TargetsOf(const NnetChainExample &example) {
+  const NnetChainSupervision &output = MainOutput(example.outputs);
+  const chain::Supervision &supervision = output.supervision;
+  const Posterior posteriors = PdfPosteriors(supervision);
+  if (posteriors.size() != output.indexes.size())
+    KALDI_ERR << "Its supervision has " << posteriors.size()
+              << " frames instead of " << output.indexes.size() << '.';
+  Targets targets{output.indexes, supervision.label_dim, {}};
+  for (int32 i = 0; i < static_cast<int32>(posteriors.size()); ++i) {
+    const int32 row =
+        i % supervision.frames_per_sequence * supervision.num_sequences +
+        i / supervision.frames_per_sequence;
+    for (const auto &[pdf, weight] : posteriors[i])
+      targets.memberships.push_back({row, pdf, supervision.weight * weight});
+  }
+  return targets;
+}
+
+class LdaAccumulator {
+ public:
+  LdaAccumulator(const Nnet &nnet, float rand_prune)
+      : nnet_(nnet),
+        output_(FindPortNode(nnet, "output")),
+        rand_prune_(rand_prune),
+        runner_(cpu_, nnet, {}) {}
+
+  void Add(const std::vector<NnetIo> &inputs, const Targets &targets) {
+    PlanRequest request = inputs_.Stage(DeviceKind::kCpu, nnet_, inputs);
+    const TimeMajorLayout layout("output", targets.indexes);
+    AddPort(nnet_, output_, layout, &request, &request.outputs);
+    runner_.Prepare(request);
+    inputs_.Upload(cpu_, runner_);
+    runner_.Forward();
+
+    // Small weights are dropped or raised at random, keeping their expectation.
+    std::vector<LdaEstimate::Membership> kept;
+    for (const auto &[row, label, weight] : targets.memberships) {
+      if (std::abs(weight) >= rand_prune_ * rng_.Uniform())
+        kept.push_back(
+            {layout.rows[row], label,
+             std::copysign(std::max(std::abs(weight), rand_prune_), weight)});
+    }
+    if (stats.NumClasses() == 0)
+      stats = LdaEstimate(targets.num_classes, runner_.Output(0).cols);
+    stats.Accumulate(runner_.Output(0), kept);
+  }
+
+  LdaEstimate stats;
+
+ private:
+  const Nnet &nnet_;
+  const int32 output_;
+  const float rand_prune_;
+  const Stream cpu_;
+  NnetRunner runner_;
+  StagedInputs inputs_;
+  Rng rng_;
+};
+
+}  // namespace
+
+void LdaAccumulationOptions::Register(OptionsItf *options) {
+  options->Register("rand-prune", &rand_prune,
+                    "Sample the targets whose weight is below this, for speed");
+  options->Register("binary", &binary, "Write in binary");
+}
+
+template <typename Example>
+void AccumulateLdaStats(const LdaAccumulationOptions &options,
+                        const std::string &nnet_rxfilename,
+                        const std::string &examples_rspecifier,
+                        const std::string &stats_wxfilename) {
+  const Nnet nnet = ReadNnet(nnet_rxfilename);
+  LdaAccumulator accumulator(nnet, options.rand_prune);
+  int64 count = 0;
+  for (const auto &[key, example] : ReadTable<Example>(examples_rspecifier)) {
+    try {
+      accumulator.Add(InputsOf(example), TargetsOf(example));
+    } catch (const KaldiFatalError &) {
+      RethrowWithContext(std::string("Example ")
+                             .append(key)
+                             .append(" of ")
+                             .append(examples_rspecifier));
+    }
+    ++count;
+  }
+  if (count == 0)
+    KALDI_ERR << "There are no examples in " << examples_rspecifier;
+  WriteKaldiObject(accumulator.stats, stats_wxfilename, options.binary);
+  KALDI_LOG << "Processed " << count << " examples, soft frame count = "
+            << accumulator.stats.TotalCount();
+}
+
+template void AccumulateLdaStats<NnetExample>(const LdaAccumulationOptions &,
+                                              const std::string &,
+                                              const std::string &,
+                                              const std::string &);
+template void AccumulateLdaStats<NnetChainExample>(
+    const LdaAccumulationOptions &, const std::string &, const std::string &,
+    const std::string &);
+
+}  // namespace nnet3
+}  // namespace cortado
+}  // namespace kaldi

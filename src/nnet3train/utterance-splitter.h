@@ -1,0 +1,58 @@
+// Cuts utterances into the chunks that become training examples.
+
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/random.h"
+#include "util/options-itf.h"
+
+namespace kaldi {
+inline namespace cortado {
+namespace nnet3 {
+
+struct ExampleGenerationConfig {
+  int32 left_context = 0;
+  int32 right_context = 0;
+  int32 left_context_initial = -1;
+  int32 right_context_final = -1;
+  std::string num_frames = "1";
+  int32 num_frames_overlap = 0;
+  int32 frame_subsampling_factor = 1;
+
+  void Register(OptionsItf *options);
+};
+
+// Times are input frames, and multiples of the subsampling factor.
+struct ChunkTimeInfo {
+  int32 first_frame;
+  int32 num_frames;
+  int32 left_context;
+  int32 right_context;
+  // For each output frame, one over the number of chunks that have it.
+  std::vector<float> output_weights;
+};
+
+class UtteranceSplitter {
+ public:
+  // Throws, naming the flag, if `config` makes no sense.
+  explicit UtteranceSplitter(const ExampleGenerationConfig &config);
+
+  // Any number of chunks of the first size and at most two of the others, with
+  // gaps or overlaps spread between them. None if the utterance is too short.
+  std::vector<ChunkTimeInfo> Split(int32 num_frames, Rng *rng) const;
+
+ private:
+  // These count output frames.
+  std::vector<int32> ChooseSizes(int32 length, Rng *rng) const;
+  double Span(const std::vector<int32> &sizes) const;
+
+  const ExampleGenerationConfig config_;
+  std::vector<int32> sizes_;  // empty for whole utterances
+  double overlap_ratio_ = 0;
+};
+
+}  // namespace nnet3
+}  // namespace cortado
+}  // namespace kaldi

@@ -1,0 +1,66 @@
+// Linear discriminant analysis: statistics by class, and the transform that
+// conditions a network's input.
+
+#pragma once
+
+#include <iosfwd>
+
+#include "matrix/kaldi-matrix.h"
+#include "util/options-itf.h"
+
+namespace kaldi {
+inline namespace cortado {
+
+struct FeatureTransformOptions {
+  int32 dim = -1;
+  float within_class_factor = 0.001f;
+  float max_singular_value = 5.0f;
+  bool remove_offset = true;
+
+  void Register(OptionsItf *options);
+};
+
+class LdaEstimate {
+ public:
+  LdaEstimate() = default;
+  LdaEstimate(int32 num_classes, int32 dim)
+      : counts_(num_classes), sums_(num_classes, dim), scatter_(dim, dim) {}
+
+  int32 NumClasses() const { return counts_.Dim(); }
+  int32 Dim() const { return sums_.NumCols(); }
+  double TotalCount() const { return counts_.Sum(); }
+
+  struct Membership {
+    int32 row;
+    int32 label;
+    float weight;
+  };
+  void Accumulate(MatrixView<const float> rows,
+                  Span<const Membership> memberships);
+  // Throws if the sizes differ, unless this is empty.
+  void Add(const LdaEstimate &other);
+
+  // These throw if there are no statistics. The factor is lower triangular.
+  Matrix<double> WithinClassCovariance() const;
+  Matrix<double> WithinClassCholesky() const;
+  // Rows in order of how well they tell the classes apart. Each is scaled as
+  // if the variance within classes were `within_class_factor` instead of 1.
+  Matrix<float> FeatureTransform(const FeatureTransformOptions &options) const;
+
+  void Read(std::istream &is, bool binary);
+  void Write(std::ostream &os, bool binary) const;
+
+ private:
+  // Adds `sign` times the scatter that the class means account for.
+  void AddScatterOfMeans(double sign, Matrix<double> *scatter) const;
+
+  Vector<double> counts_;
+  Matrix<double> sums_;
+  Matrix<double> scatter_;  // about zero; files hold it about the class means
+};
+
+// The sum of the statistics in these files.
+LdaEstimate ReadLdaStats(Span<const std::string> rxfilenames);
+
+}  // namespace cortado
+}  // namespace kaldi
