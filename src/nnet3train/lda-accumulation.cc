@@ -10,6 +10,7 @@
 #include "nnet3plan/nnet-runner.h"
 #include "nnet3train/nnet-chain-example.h"
 #include "nnet3train/staged-inputs.h"
+#include "util/kaldi-io.h"
 #include "util/kaldi-table.h"
 
 namespace kaldi {
