@@ -1,6 +1,7 @@
 #include "nnet3train/utterance-splitter.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <numeric>
 #include <set>
 
@@ -12,6 +13,12 @@ inline namespace cortado {
 namespace nnet3 {
 
 namespace {
+
+// One of `count` choices, drawn as Kaldi draws it, so that an utterance gets
+// the chunk sizes that Kaldi would give it.
+size_t ChooseLikeKaldi(size_t count) {
+  return count > 1 ? std::rand() % count : 0;
+}
 
 // Whole parts of `total`, in proportion to `weights`, with random rounding.
 std::vector<int32> Apportion(int32 total, const std::vector<int32> &weights,
@@ -94,8 +101,7 @@ double UtteranceSplitter::Span(const std::vector<int32> &sizes) const {
   return span;
 }
 
-std::vector<int32> UtteranceSplitter::ChooseSizes(int32 length,
-                                                  Rng *rng) const {
+std::vector<int32> UtteranceSplitter::ChooseSizes(int32 length) const {
   if (sizes_.empty()) return std::vector<int32>(length > 0 ? 1 : 0, length);
   std::set<std::vector<int32>> candidates;
   for (size_t i = 0; i < sizes_.size(); ++i) {
@@ -130,8 +136,8 @@ std::vector<int32> UtteranceSplitter::ChooseSizes(int32 length,
   std::copy_if(candidates.begin(), candidates.end(),
                std::back_inserter(nearly_best),
                [&](const auto &sizes) { return cost(sizes) < least + 2; });
-  std::vector<int32> sizes = nearly_best[rng->Bits() % nearly_best.size()];
-  if (rng->WithProbability(0.5f)) std::reverse(sizes.begin(), sizes.end());
+  std::vector<int32> sizes = nearly_best[ChooseLikeKaldi(nearly_best.size())];
+  if (ChooseLikeKaldi(2) == 0) std::reverse(sizes.begin(), sizes.end());
   return sizes;
 }
 
@@ -139,7 +145,7 @@ std::vector<ChunkTimeInfo> UtteranceSplitter::Split(int32 num_frames,
                                                     Rng *rng) const {
   const int32 factor = config_.frame_subsampling_factor;
   const int32 length = DivideRoundingUp(num_frames, factor);
-  const std::vector<int32> sizes = ChooseSizes(length, rng);
+  const std::vector<int32> sizes = ChooseSizes(length);
   const std::vector<int32> gaps = Gaps(length, sizes, rng);
   std::vector<ChunkTimeInfo> chunks;
   std::vector<int32> uses(length);

@@ -41,11 +41,12 @@ class UtteranceSplitter {
 
   // Any number of chunks of the first size and at most two of the others, with
   // gaps or overlaps spread between them. None if the utterance is too short.
+  // The sizes follow std::rand(), and the places `rng`.
   std::vector<ChunkTimeInfo> Split(int32 num_frames, Rng *rng) const;
 
  private:
   // These count output frames.
-  std::vector<int32> ChooseSizes(int32 length, Rng *rng) const;
+  std::vector<int32> ChooseSizes(int32 length) const;
   double Span(const std::vector<int32> &sizes) const;
 
   const ExampleGenerationConfig config_;
