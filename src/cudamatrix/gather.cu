@@ -129,27 +129,12 @@ void SumColumnGroups(const Stream &stream, MatrixView<const float> in,
       });
 }
 
-void GatherRows(const Stream &stream, MatrixView<const float> in,
-                const int32 *rows, MatrixView<float> out) {
+else {
   KALDI_FOR_EACH(
-      stream, out.rows, out.cols,
-      (int32 r, int32 c) { out(r, c) = in(rows[r], c); });
+      stream, in.rows, in.cols, (int32 r, int32 c) {
+        if (rows[r] >= 0) out(rows[r], c) = in(r, c);
+      });
 }
-
-void ScatterRows(const Stream &stream, MatrixView<const float> in,
-                 const int32 *rows, MatrixView<float> out) {
-  if (HoldsWidePacks(in) && HoldsWidePacks(out)) {
-    KALDI_FOR_EACH(
-        stream, in.rows, in.cols / 4, (int32 r, int32 pack) {
-          if (rows[r] >= 0)
-            Pack<4>::Load(&in(r, pack * 4)).Store(&out(rows[r], pack * 4));
-        });
-  } else {
-    KALDI_FOR_EACH(
-        stream, in.rows, in.cols, (int32 r, int32 c) {
-          if (rows[r] >= 0) out(rows[r], c) = in(r, c);
-        });
-  }
 }
 
 }  // namespace cortado

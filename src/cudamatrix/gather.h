@@ -55,12 +55,5 @@ void SumColumnGroups(const Stream &stream, MatrixView<const float> in,
                      const int32 *starts, const int32 *columns,
                      MatrixView<float> out);
 
-// Row r of `out` is row rows[r] of `in`.
-void GatherRows(const Stream &stream, MatrixView<const float> in,
-                const int32 *rows, MatrixView<float> out);
-// Row r of `in` goes to row rows[r] of `out`, or nowhere if that is negative.
-void ScatterRows(const Stream &stream, MatrixView<const float> in,
-                 const int32 *rows, MatrixView<float> out);
-
 }  // namespace cortado
 }  // namespace kaldi

@@ -14,8 +14,8 @@ namespace nnet3 {
 
 namespace {
 
-// One of `count` choices, drawn as Kaldi draws it, so that an utterance gets
-// the chunk sizes that Kaldi would give it.
+// One of `count` choices, from the generator that Kaldi uses here. The choice
+// decides which frames are left out, so totals then tend to equal Kaldi's.
 size_t ChooseLikeKaldi(size_t count) {
   return count > 1 ? std::rand() % count : 0;
 }

@@ -1,0 +1,72 @@
+#include "cudamatrix/natural-gradient.h"
+
+#include <gtest/gtest.h>
+
+#include <cmath>
+
+#include "cudamatrix/blas.h"
+#include "matrix/linear-algebra.h"
+#include "testing/front-end-samples.h"
+#include "testing/on-each-device.h"
+
+namespace kaldi {
+inline namespace cortado {
+
+namespace {
+
+constexpr int32 kDim = 130, kSamples = 600;
+
+struct Preconditioned {
+  Matrix<float> before, after;
+};
+
+// Learns from samples whose first two columns vary far more than the rest.
+Preconditioned Learn(const Stream &stream, int32 rank) {
+  Rng rng(4);
+  Blas blas(stream, MatmulPrecision::kFloat32);
+  const Preconditioner preconditioner(stream, kDim, {rank});
+  const FisherEstimate &estimate = preconditioner.Estimate();
+  Preconditioned result;
+  for (int minibatch = 0; minibatch < 12; ++minibatch) {
+    result.before = RandomFrames(kSamples, kDim, 0, &rng);
+    for (int32 r = 0; r < kSamples; ++r) {
+      result.before(r, 0) *= 30;
+      result.before(r, 1) *= 20;
+    }
+    const DeviceMatrix samples(stream, result.before, "test"),
+        projections(stream, kSamples, rank, "test"),
+        scaled(stream, kSamples, kDim, "test");
+    blas.Gemm(1, samples, kNoTrans, estimate.basis, kTrans, 0, projections);
+    blas.Gemm(1, projections, kTrans, samples, kNoTrans, 0,
+              estimate.correlation);
+    preconditioner.Measure(stream, samples, nullptr, 1, projections);
+    blas.Gemm(-1, projections, kNoTrans, estimate.basis, kNoTrans, 1, samples);
+    AddScaled(stream, 1, samples, scaled, preconditioner.Rescaling());
+    result.after = ToHost(stream, scaled);
+    preconditioner.Update(stream);
+  }
+  return result;
+}
+
+float Norm(Span<const float> values) { return std::sqrt(Dot(values, values)); }
+
+using NaturalGradientTest = OnEachDevice;
+
+TEST_P(NaturalGradientTest, DampsTheLargestDirectionsAndKeepsTheNorm) {
+  for (const int32 rank : {3, 20, 80}) {
+    const auto [before, after] = Learn(stream(), rank);
+    EXPECT_NEAR(Norm(after.Elements()) / Norm(before.Elements()), 1, 1e-3);
+    const Matrix<float> columns = after.Transposed();
+    EXPECT_LT(Norm(columns.Row(0)) / Norm(columns.Row(50)), 3)
+        << "30 before, at rank " << rank;
+    EXPECT_LT(LargestGap(after, Learn(Stream(), rank).after), 0.02)
+        << "against the CPU, at rank " << rank;
+  }
+}
+
+KALDI_TEST_ON_EACH_DEVICE(NaturalGradientTest);
+
+}  // namespace
+
+}  // namespace cortado
+}  // namespace kaldi
