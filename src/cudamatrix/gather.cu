@@ -129,13 +129,5 @@ void SumColumnGroups(const Stream &stream, MatrixView<const float> in,
       });
 }
 
-else {
-  KALDI_FOR_EACH(
-      stream, in.rows, in.cols, (int32 r, int32 c) {
-        if (rows[r] >= 0) out(rows[r], c) = in(r, c);
-      });
-}
-}
-
 }  // namespace cortado
 }  // namespace kaldi
