@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "matrix/linear-algebra.h"
-#include "nnet3/nnet-graph.h"
+
 #include "nnet3/nnet-updatable-component.h"
 #include "nnet3plan/device-nnet.h"
 #include "testing/front-end-samples.h"
@@ -24,6 +24,7 @@ struct Layer {
   std::string component;
   std::string descriptor = "first";
   std::string output = "layer";
+  std::string more_nodes = "";
 };
 
 std::vector<Layer> Layers() {
@@ -71,7 +72,9 @@ std::vector<Layer> Layers() {
        "Append(Round(first, 2), ReplaceIndex(first, t, 0))"},
       {"TanhComponent dim=14",
        "Append(Sum(first, IfDefined(Offset(first, -7))), Const(0.5, 2))"},
-      {"AffineComponent input-dim=17 output-dim=6", "Append(part, first)"},
+      {"AffineComponent input-dim=17 output-dim=6", "Append(part, first)",
+       "layer",
+       "dim-range-node name=part input-node=first dim-offset=3 dim=5\n"},
       {"BatchNormComponent dim=12", "first", "Sum(Scale(0.75, first), layer)"},
   };
 }
@@ -82,22 +85,20 @@ Nnet NnetWith(const Layer &layer) {
       "component name=first type=NaturalGradientAffineComponent input-dim=6 "
       "output-dim=12\n"
       "component-node name=first component=first input=input\n"
-      "dim-range-node name=part input-node=first dim-offset=3 dim=5\n"
+
       "component name=layer type=" +
-      layer.component +
-      "\ncomponent-node name=layer component=layer input=" + layer.descriptor +
-      "\noutput-node name=output input=" + layer.output + "\n");
+      layer.component + "\ncomponent-node name=layer component=layer input=" +
+      layer.descriptor + "\noutput-node name=output input=" + layer.output +
+      "\n" + layer.more_nodes);
 }
 
 PlanRequest RequestFor(const Nnet &nnet, int32 num_sequences) {
-  constexpr int32 kOutputs = 5, kSpacing = 3;
-  const NnetContext context = ComputeNnetContext(nnet);
+  constexpr int32 kOutputs = 5, kSpacing = 3, kContext = 3;
   PlanRequest request;
   request.num_sequences = num_sequences;
   request.inputs = {
       {nnet.GetNodeIndex("input"),
-       EvenTimes(-context.left, context.left + (kOutputs - 1) * kSpacing + 1 +
-                                    context.right)}};
+       EvenTimes(-kContext, (kOutputs - 1) * kSpacing + 1 + 2 * kContext)}};
   request.outputs = {
       {nnet.GetNodeIndex("output"), EvenTimes(0, kOutputs, kSpacing)}};
   return request;

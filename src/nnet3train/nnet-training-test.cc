@@ -98,7 +98,7 @@ Trained Train(const Stream &stream, const NnetTrainerOptions &options,
   setup.options.xent_regularize = 0.1f;
   setup.options.leaky_hmm_coefficient = 0.1f;
   Trained result{NnetFromConfig(kConfig), {}};
-  SetLearningRate(0.002f, &result.change);
+  SetLearningRate(0.006f, &result.change);
   const Nnet start = result.change;
   NnetTrainer trainer(stream, MatmulPrecision::kFloat32, options,
                       kIsChain ? &setup : nullptr, &result.change);
