@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "chain/objective-backend.h"
 
@@ -51,7 +52,10 @@ double CpuDenominator::Forward(Span<const MatrixView<const float>> outputs) {
   for (int32 t = 0;; ++t) {
     Lanes *now = &leaked_[t * states];
     Lanes sum{};
-    for (size_t s = 0; s < states; ++s) sum += now[s];
+    constexpr size_t kBlock = 256;  // one long sum of floats would lose digits
+    for (size_t first = 0; first < states; first += kBlock)
+      sum += std::accumulate(now + first,
+                             now + std::min(first + kBlock, states), Lanes{});
     sums_[t] = sum;
     for (size_t lane = 0; lane < outputs.size; ++lane)
       log_prob += std::log(double{sum[lane]});

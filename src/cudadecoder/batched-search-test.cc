@@ -70,7 +70,7 @@ class ReferenceSearch {
   ReferenceSearch(const FlatFst &fst, const BatchedSearchOptions &options,
                   const Matrix<float> &scores)
       : fst_(fst), options_(options), costs_{{{fst.start, 0.0f}}} {
-    FollowEpsilons(options.beam);
+    FollowEpsilons(BeamAfter(0));
     for (int32 t = 0; t < scores.NumRows(); ++t) AddFrame(t, scores);
   }
 
@@ -137,10 +137,17 @@ class ReferenceSearch {
             {{t, state, t + 1, arc, acoustic}, cost + arc.weight + acoustic});
         best = std::min(best, candidates.back().second);
       }
+    const float cutoff = best + BeamAfter(sorted.size());
     costs_.emplace_back();
-    for (const auto &[link, cost] : candidates)
-      Follow(link, cost, best + options_.beam);
-    FollowEpsilons(best + options_.beam);
+    for (const auto &[link, cost] : candidates) Follow(link, cost, cutoff);
+    FollowEpsilons(cutoff);
+  }
+
+  float BeamAfter(size_t num_tokens) const {
+    const double shortfall = std::max(
+        0.0, 1 - static_cast<double>(num_tokens) / options_.widen_beam_below);
+    return options_.beam *
+           static_cast<float>(1 + std::floor(8 * shortfall) / 16);
   }
 
   // A map's iterator also visits the later states that are added meanwhile.

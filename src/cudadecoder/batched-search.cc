@@ -20,6 +20,10 @@ void BatchedSearchOptions::Register(OptionsItf *options) {
   options->Register(
       "max-active", &max_active,
       "The most graph states that go on from one frame to the next");
+  options->Register(
+      "widen-beam-below", &widen_beam_below,
+      "With fewer active states than this the beam grows, by up to half, which "
+      "avoids search errors at little cost; 0 keeps it fixed");
   options->Register("acoustic-scale", &acoustic_scale,
                     "Weight of the network's scores; chain models need 1.0. "
                     "Lattices keep this scale");
@@ -34,6 +38,9 @@ void BatchedSearchOptions::Check() const {
   if (!(lattice_beam > 0))
     KALDI_ERR << "--lattice-beam is " << lattice_beam
               << "; give a value above 0.";
+  if (widen_beam_below < 0)
+    KALDI_ERR << "--widen-beam-below is " << widen_beam_below
+              << "; give at least 0.";
   if (max_active < 1)
     KALDI_ERR << "--max-active is " << max_active << "; give at least 1.";
   if (!(acoustic_scale > 0 && std::isfinite(acoustic_scale)))
@@ -181,7 +188,8 @@ struct BatchedSearch::State {
         stream,
         {graph.View(), options.beam, std::min(options.lattice_beam, FLT_MAX),
          options.acoustic_scale, static_cast<uint32>(options.max_active),
-         token_capacity, slots.Data(), token_slots.Data()},
+         static_cast<uint32>(options.widen_beam_below), token_capacity,
+         slots.Data(), token_slots.Data()},
         tasks.View().Range(0, count));
     stream.Download(host_tasks.Data(), tasks.Data(),
                     count * sizeof(search::Task));

@@ -23,6 +23,8 @@ struct BatchedSearchOptions {
   // States that go on to the next frame; more if several tie for last place.
   int32 max_active = 10000;
   float acoustic_scale = 0.1f;
+  // After a frame with fewer active states the beam is wider, by up to half.
+  int32 widen_beam_below = 1024;
   // What a channel has room for at first. These have no flags, and change only
   // speed and memory.
   int32 initial_links = 1 << 17;

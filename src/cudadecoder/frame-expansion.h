@@ -26,6 +26,8 @@ class FrameExpansion {
     tails_ = task_.tails + progress.num_links;
     const uint32 spare = task_.link_capacity - progress.num_links;
     room_ = Min(spare / 2, spare - progress.most_links_in_a_frame);
+    beam_ = team::Multiply(launch.beam,
+                           BeamFactor(progress.num_tokens, launch.widen_below));
     team::Alone([&] {
       work_.best = team::kOrderedInfinity;
       work_.best_token = kNone;
@@ -104,9 +106,18 @@ class FrameExpansion {
     return a < b ? a : b;
   }
 
+  // Few tokens leave most threads idle, so more cost next to nothing. The
+  // factor rises in steps of 1/16, which are exact, to 1.5 for no tokens.
+  static KALDI_TEAM_FUNCTION float BeamFactor(uint32 num_tokens,
+                                              uint32 widen_below) {
+    if (num_tokens >= widen_below) return 1.0f;
+    const uint64 steps = uint64{widen_below - num_tokens} * 8 / widen_below;
+    return static_cast<float>(16 + steps) / 16;
+  }
+
   // Finite, so that impossible arcs are always beyond it.
   KALDI_TEAM_FUNCTION float Cutoff(float best) const {
-    const float cutoff = best + launch_.beam;
+    const float cutoff = best + beam_;
     return cutoff < FLT_MAX ? cutoff : FLT_MAX;
   }
 
@@ -288,6 +299,7 @@ class FrameExpansion {
   LinkHead *heads_;
   LinkTail *tails_;
   uint32 room_;
+  float beam_;
   Slot *table_ = nullptr;
   uint32 table_size_ = 0;
   uint32 token_limit_ = 0;

@@ -95,6 +95,7 @@ struct Launch {
   float lattice_beam;
   float acoustic_scale;
   uint32 max_active;
+  uint32 widen_below;
   uint32 token_capacity;
   // Working memory for each task: twice `token_capacity` slots, for frames too
   // large for shared memory, and `token_capacity` slot numbers.

@@ -92,6 +92,7 @@ ResultWriter::Finished ResultWriter::Finish(const std::string &key,
   if (!ctm_) return finished;
   const MinimumBayesRisk best = postprocessor_->BestWords(finished.lattice);
   CtmFormat format{frame_shift_};
+  format.channel = "0 ";  // as Kaldi's batched decoder writes it
   format.FitTimeDigits();
   for (size_t i = 0; i < best.GetOneBest().size(); ++i) {
     const int32 word = best.GetOneBest()[i];

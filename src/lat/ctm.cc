@@ -27,8 +27,8 @@ std::string CtmLine(const CtmFormat &format, const std::string &key,
                     MinimumBayesRisk::Interval time, const std::string &word,
                     float confidence) {
   std::ostringstream line;
-  line << std::fixed << std::setprecision(format.time_digits) << key << " 1 "
-       << format.frame_shift * time.first << ' '
+  line << std::fixed << std::setprecision(format.time_digits) << key << ' '
+       << format.channel << ' ' << format.frame_shift * time.first << ' '
        << format.frame_shift * (time.second - time.first) << ' ' << word;
   if (confidence >= 0.0f)
     line << ' ' << std::setprecision(format.confidence_digits) << confidence;

@@ -1,4 +1,4 @@
-// CTM text: a line of "utterance 1 start duration word [confidence]" per word.
+// CTM text: a line of "key channel start duration word [confidence]" per word.
 
 #pragma once
 
@@ -13,6 +13,7 @@ struct CtmFormat {
   float frame_shift = 0.01f;  // seconds
   int32 time_digits = 2;
   int32 confidence_digits = 2;
+  const char *channel = "1";
 
   // Adds time digits, up to four, until the frame shift is exact.
   void FitTimeDigits();

@@ -79,10 +79,12 @@ std::vector<Layer> Layers() {
   };
 }
 
+// The input is wider than `first`, whose covariance so has full rank. If it did
+// not, rounding would choose some of the natural gradient's directions.
 Nnet NnetWith(const Layer &layer) {
   return NnetFromConfig(
-      "input-node name=input dim=6\n"
-      "component name=first type=NaturalGradientAffineComponent input-dim=6 "
+      "input-node name=input dim=18\n"
+      "component name=first type=NaturalGradientAffineComponent input-dim=18 "
       "output-dim=12\n"
       "component-node name=first component=first input=input\n"
 

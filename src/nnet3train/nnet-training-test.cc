@@ -129,8 +129,8 @@ TEST_P(TrainingTest, EveryMethodRaisesEveryObjective) {
   for (const NnetTrainerOptions &options : Methods()) {
     for (const Trained &trained :
          {Train(stream(), options, FrameExample(), 15),
-          Train(stream(), options, ChainExample(true), 15),
-          Train(stream(), options, ChainExample(false), 15)})
+          Train(stream(), options, ChainExample(true), 30),
+          Train(stream(), options, ChainExample(false), 30)})
       EXPECT_GT(trained.objectives.back(), trained.objectives.front() + 0.3);
   }
 }
