@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "chain/objective-backend.h"
 
@@ -53,9 +52,12 @@ double CpuDenominator::Forward(Span<const MatrixView<const float>> outputs) {
     Lanes *now = &leaked_[t * states];
     Lanes sum{};
     constexpr size_t kBlock = 256;  // one long sum of floats would lose digits
-    for (size_t first = 0; first < states; first += kBlock)
-      sum += std::accumulate(now + first,
-                             now + std::min(first + kBlock, states), Lanes{});
+    for (size_t first = 0; first < states; first += kBlock) {
+      Lanes part{};
+      for (size_t s = first; s < std::min(first + kBlock, states); ++s)
+        part += now[s];
+      sum += part;
+    }
     sums_[t] = sum;
     for (size_t lane = 0; lane < outputs.size; ++lane)
       log_prob += std::log(double{sum[lane]});
