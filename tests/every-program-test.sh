@@ -32,6 +32,7 @@ for source in "$KALDI_ROOT"/src/*bin/*.cc; do
   program=$(basename "$source" .cc)
   case $program in
     post-to-smat) required_options=(--dim=1) ;;
+    ivector-extract-online2) required_options=(--config=absent/0) ;;
     *) required_options=() ;;
   esac
   (check "$program" </dev/null) || failed+=("$program")

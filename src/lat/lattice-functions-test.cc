@@ -1,0 +1,127 @@
+#include "lat/lattice-functions.h"
+
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <sstream>
+
+#include "lat/kaldi-lattice.h"
+#include "testing/expect-error.h"
+#include "testing/lattice-samples.h"
+
+namespace kaldi {
+inline namespace cortado {
+
+namespace {
+
+// Calls `check` on random sorted lattices that have paths.
+template <typename Check>
+void ForRandomLattices(Check check) {
+  Rng rng(3);
+  for (int trial = 0; trial < 100; ++trial) {
+    SCOPED_TRACE(trial);
+    FlatLattice lattice = ToFlatLattice(RandomRawLattice(&rng));
+    const std::vector<PathSummary> paths = AllPaths(lattice);
+    TopSortAndTrim(&lattice);
+    ASSERT_TRUE(IsTopSorted(lattice));
+    ASSERT_EQ(lattice.Empty(), paths.empty());
+    if (!paths.empty()) check(lattice, paths);
+  }
+}
+
+void ExpectSamePath(const PathSummary &actual, const PathSummary &expected) {
+  EXPECT_EQ(actual.words, expected.words);
+  EXPECT_EQ(actual.alignment, expected.alignment);
+  EXPECT_NEAR(actual.graph_cost, expected.graph_cost, 1e-4);
+  EXPECT_NEAR(actual.acoustic_cost, expected.acoustic_cost, 1e-4);
+}
+
+template <typename Read, typename Written>
+Read ThroughFile(const Written &lattice, bool binary) {
+  std::stringstream file;
+  ObjectFormat<Written>::Write(file, binary, lattice);
+  Read result;
+  ObjectFormat<Read>::Read(file, &result);
+  return result;
+}
+
+TEST(LatticeTest, EveryFormKeepsThePaths) {
+  ForRandomLattices(
+      [](const FlatLattice &lattice, const std::vector<PathSummary> &paths) {
+        for (const bool binary : {false, true}) {
+          for (const FlatLattice &copy :
+               {ThroughFile<FlatLattice>(lattice, binary),
+                ThroughFile<FlatLattice>(ToRawLattice(lattice), binary),
+                ToFlatLattice(ThroughFile<CompactLattice>(
+                    ThroughFile<Lattice>(ToCompactLattice(lattice), binary),
+                    binary))}) {
+            const std::vector<PathSummary> copied = AllPaths(copy);
+            ASSERT_EQ(copied.size(), paths.size());
+            ExpectSamePath(copied.front(), paths.front());
+            ExpectSamePath(copied.back(), paths.back());
+          }
+        }
+      });
+}
+
+TEST(LatticeTest, EveryTruncationOfABinaryLatticeIsAnError) {
+  Rng rng(4);
+  std::string bytes;
+  AppendBinaryLattice(ToFlatLattice(RandomRawLattice(&rng)), &bytes);
+  for (size_t size = 0; size < bytes.size(); ++size) {
+    std::istringstream file(bytes.substr(0, size));
+    FlatLattice lattice;
+    KALDI_EXPECT_ERROR(ObjectFormat<FlatLattice>::Read(file, &lattice),
+                       "truncated");
+  }
+}
+
+TEST(LatticeTest, BestPathsComeInOrder) {
+  ForRandomLattices(
+      [](const FlatLattice &lattice, const std::vector<PathSummary> &paths) {
+        ExpectSamePath(SummarizePath(BestPath(lattice)), paths[0]);
+        const std::vector<FlatLattice> best = BestPaths(lattice, 7);
+        ASSERT_EQ(best.size(), std::min<size_t>(7, paths.size()));
+        for (size_t i = 0; i < best.size(); ++i)
+          ExpectSamePath(SummarizePath(best[i]), paths[i]);
+      });
+}
+
+TEST(LatticeTest, PruningKeepsWhatIsWithinTheBeam) {
+  ForRandomLattices(
+      [](FlatLattice lattice, const std::vector<PathSummary> &paths) {
+        PruneLattice(1.5f, &lattice);
+        const std::vector<PathSummary> kept = AllPaths(lattice);
+        for (size_t i = 0;
+             i < paths.size() && CostOf(paths[i]) < CostOf(paths[0]) + 1.5; ++i)
+          ExpectSamePath(kept.at(i), paths[i]);
+        PruneLattice(1e-5f, &lattice);
+        EXPECT_EQ(AllPaths(lattice).size(), 1);
+      });
+}
+
+TEST(LatticeTest, PosteriorsAreSumsOverPaths) {
+  ForRandomLattices([](const FlatLattice &lattice,
+                       const std::vector<PathSummary> &paths) {
+    const LatticePosteriors result = ComputePosteriors(lattice);
+    std::vector<std::map<int32, double>> expected(paths[0].alignment.size());
+    double total = 0;
+    for (const PathSummary &path : paths) {
+      total += std::exp(-CostOf(path));
+      for (size_t t = 0; t < expected.size(); ++t)
+        expected[t][path.alignment[t]] += std::exp(-CostOf(path));
+    }
+    EXPECT_NEAR(result.log_likelihood, std::log(total), 1e-4);
+    ASSERT_EQ(result.transition_ids.size(), expected.size());
+    for (size_t t = 0; t < expected.size(); ++t) {
+      EXPECT_EQ(result.transition_ids[t].size(), expected[t].size());
+      for (const auto &[id, posterior] : result.transition_ids[t])
+        EXPECT_NEAR(posterior, expected[t][id] / total, 1e-4);
+    }
+  });
+}
+
+}  // namespace
+
+}  // namespace cortado
+}  // namespace kaldi
