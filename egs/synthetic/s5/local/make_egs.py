@@ -16,7 +16,7 @@ SUBSAMPLING = 3
 def supervision(words: list[str]) -> str:
     arcs: list[Arc] = []
     state = 0
-    for word in ["silence"] + [unit for word in words for unit in (word, "silence")]:
+    for word in ["silence"] + [unit for said in words for unit in (said, "silence")]:
         for position, phone in enumerate(phones_of(word)):
             arcs += arcs_into(phone, state + 1, [state], "" if position else word)
             state += 1

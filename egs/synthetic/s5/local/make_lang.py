@@ -30,7 +30,8 @@ def main() -> None:
         "word_boundary.int": "".join(
             f"{p} {'nonword' if p == SILENCE else 'end' if p % 2 else 'begin'}\n" for p in phones
         ),
-        "topo": f"<Topology> <TopologyEntry> <ForPhones> {' '.join(map(str, phones))} </ForPhones>\n"
+        "topo": "<Topology> <TopologyEntry>\n"
+        f"<ForPhones> {' '.join(map(str, phones))} </ForPhones>\n"
         "<State> 0 <ForwardPdfClass> 0 <SelfLoopPdfClass> 1\n"
         "<Transition> 0 0.5 <Transition> 1 0.5 </State> <State> 1 </State>\n"
         "</TopologyEntry> </Topology>\n",
