@@ -28,8 +28,10 @@ struct Layer {
 };
 
 std::vector<Layer> Layers() {
+  // Its natural gradient's samples are the rows and the columns of its weights.
+  // With fewer of either than the rank, rounding would choose some directions.
   const std::string convolution =
-      "TimeHeightConvolutionComponent num-filters-in=2 num-filters-out=3 "
+      "TimeHeightConvolutionComponent num-filters-in=2 num-filters-out=12 "
       "height-in=6 ";
   return {
       {"AffineComponent input-dim=12 output-dim=5"},
