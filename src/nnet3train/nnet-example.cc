@@ -34,7 +34,7 @@ void ReadBinaryIndex(std::istream &is, Index *index) {
   const int byte = is.rdbuf()->sbumpc();
   if (byte == EOF)
     KALDI_ERR << "The input ends inside a list of indexes; it is truncated";
-  const int step = static_cast<int8>(byte);
+  const int step = byte < 128 ? byte : byte - 256;
   if (step == kFullIndex)
     ReadFullIndex(is, index);
   else if (std::abs(step) <= kMaxStep)
