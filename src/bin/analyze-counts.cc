@@ -2,6 +2,7 @@
 
 #include "fstext/symbol-map.h"
 #include "matrix/kaldi-vector.h"
+#include "util/entry-context.h"
 #include "util/kaldi-io.h"
 #include "util/kaldi-table.h"
 #include "util/parse-options.h"
@@ -87,13 +88,11 @@ int main(int argc, char **argv) {
         ++skipped;
         continue;
       }
-      try {
+      WithEntryContext("Entry", key, from, [&, &key = key, &labels = labels] {
         Count(labels, utt_weights.IsOpen() ? utt_weights.Value(key) : 1,
               frame_weights.IsOpen() ? &frame_weights.Value(key) : nullptr,
               &counts);
-      } catch (const KaldiFatalError &) {
-        RethrowWithContext("Entry " + key + " of " + from);
-      }
+      });
       ++done;
     }
 

@@ -1,7 +1,6 @@
 #include "decoder/decode-table.h"
 
-#include <optional>
-
+#include "util/entry-context.h"
 #include "util/kaldi-table.h"
 #include "util/table-specifier.h"
 
@@ -37,14 +36,10 @@ void DecodeTable(const TransitionModel &model, const std::string &graphs,
       writer->CountFailure();
       continue;
     }
-    std::optional<DecodingGraph> graph;
-    try {
-      graph.emplace(fst, model);
-    } catch (const KaldiFatalError &) {
-      RethrowWithContext(
-          std::string("Graph ").append(key).append(" of ").append(graphs));
-    }
-    LatticeFasterDecoder decoder(*graph, config);
+    const DecodingGraph graph = WithEntryContext(
+        "Graph", key, graphs,
+        [&model, &fst = fst] { return DecodingGraph(fst, model); });
+    LatticeFasterDecoder decoder(graph, config);
     decode(key, matrices.Value(key), &decoder);
   }
 }

@@ -7,6 +7,7 @@
 #include "feat/feature-tables.h"
 #include "feat/foreign-features.h"
 #include "feat/wave-reader.h"
+#include "util/entry-context.h"
 #include "util/kaldi-table.h"
 
 namespace kaldi {
@@ -101,7 +102,7 @@ int ComputeFeatureTable(
       continue;
     }
     Matrix<float> feats;
-    WithUtteranceContext(key, wav_rspecifier, [&] {
+    WithEntryContext("Utterance", key, wav_rspecifier, [&] {
       if (warps.IsOpen() && warps.Value(key) != warp)
         spec = make_spec(warp = warps.Value(key));
       feats = FeaturesOf(options, spec, key, wave);

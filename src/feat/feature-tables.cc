@@ -1,18 +1,10 @@
 #include "feat/feature-tables.h"
 
+#include "util/entry-context.h"
 #include "util/kaldi-table.h"
 
 namespace kaldi {
 inline namespace cortado {
-
-void WithUtteranceContext(const std::string &key, const std::string &rspecifier,
-                          const std::function<void()> &work) {
-  try {
-    work();
-  } catch (const std::exception &) {
-    RethrowWithContext("Utterance " + key + " of " + rspecifier);
-  }
-}
 
 void CheckFeaturesAreFinite(const Matrix<float> &feats) {
   if (!AllFinite(feats.Elements()))
@@ -28,7 +20,7 @@ UtteranceCounts EditFeatures(
   int64 skipped = 0;
   for (; !reader.Done(); reader.Next()) {
     bool keep = false;
-    WithUtteranceContext(reader.Key(), rspecifier, [&] {
+    WithEntryContext("Utterance", reader.Key(), rspecifier, [&] {
       CheckFeaturesAreFinite(reader.Value());
       keep = edit(reader.Key(), &reader.Value());
     });
@@ -56,7 +48,7 @@ int64 VisitFeaturesBySpeaker(
         continue;
       }
       const Matrix<float> &feats = features.Value(key);
-      WithUtteranceContext(key, feats_rspecifier, [&] {
+      WithEntryContext("Utterance", key, feats_rspecifier, [&] {
         CheckFeaturesAreFinite(feats);
         visit(key, feats);
       });

@@ -10,10 +10,6 @@
 namespace kaldi {
 inline namespace cortado {
 
-// Calls `work`. Its errors gain the key and the table.
-void WithUtteranceContext(const std::string &key, const std::string &rspecifier,
-                          const std::function<void()> &work);
-
 // Throws if a value is infinite or NaN.
 void CheckFeaturesAreFinite(const Matrix<float> &feats);
 

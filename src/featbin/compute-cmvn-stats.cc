@@ -1,5 +1,6 @@
 #include "feat/cmvn.h"
 #include "feat/feature-tables.h"
+#include "util/entry-context.h"
 #include "util/kaldi-io.h"
 #include "util/kaldi-table.h"
 #include "util/parse-options.h"
@@ -81,7 +82,7 @@ void WriteByUtterance(const std::string &from, Accumulator *accumulator,
   for (SequentialTableReader<Matrix<float>> reader(from); !reader.Done();
        reader.Next()) {
     bool added = false;
-    WithUtteranceContext(reader.Key(), from, [&] {
+    WithEntryContext("Utterance", reader.Key(), from, [&] {
       added = accumulator->Add(reader.Key(), reader.Value());
     });
     if (added && writer->IsOpen())

@@ -2,6 +2,7 @@
 #include "feat/foreign-features.h"
 #include "matrix/general-matrix.h"
 #include "util/copy-objects.h"
+#include "util/entry-context.h"
 #include "util/parse-options.h"
 #include "util/program.h"
 
@@ -59,7 +60,7 @@ int Copy(const Options &options, const std::string &from,
   TableWriter<int32> lengths(options.num_frames_wspecifier);
   for (; !reader.Done(); reader.Next()) {
     GeneralMatrix feats;
-    WithUtteranceContext(reader.Key(), from, [&] {
+    WithEntryContext("Utterance", reader.Key(), from, [&] {
       feats = options.Convert(TakeFrames(&reader.Value()));
     });
     writer.Write(reader.Key(), feats);

@@ -1,6 +1,7 @@
 #include "lat/lattice-tables.h"
 
 #include "lat/rescore-lattice.h"
+#include "util/entry-context.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -13,15 +14,11 @@ int LatticeCounts::Report() const {
 LatticeCounts ForEachLattice(const std::string &rspecifier,
                              const LatticeVisitor &use) {
   LatticeCounts counts;
-  for (auto &[key, lattice] : ReadTable<FlatLattice>(rspecifier)) {
-    try {
-      ++(use(key, &lattice) ? counts.done : counts.failed);
-    } catch (const KaldiFatalError &) {
-      RethrowWithContext(std::string("Lattice ")
-                             .append(key)
-                             .append(" of ")
-                             .append(rspecifier));
-    }
+  for (auto &entry : ReadTable<FlatLattice>(rspecifier)) {
+    const bool done = WithEntryContext("Lattice", entry.first, rspecifier, [&] {
+      return use(entry.first, &entry.second);
+    });
+    ++(done ? counts.done : counts.failed);
   }
   return counts;
 }

@@ -10,6 +10,7 @@
 #include "nnet3plan/nnet-runner.h"
 #include "nnet3train/nnet-chain-example.h"
 #include "nnet3train/staged-inputs.h"
+#include "util/entry-context.h"
 #include "util/kaldi-io.h"
 #include "util/kaldi-table.h"
 
@@ -154,15 +155,10 @@ void AccumulateLdaStats(const LdaAccumulationOptions &options,
   const Nnet nnet = ReadNnet(nnet_rxfilename);
   LdaAccumulator accumulator(nnet, options.rand_prune);
   int64 count = 0;
-  for (const auto &[key, example] : ReadTable<Example>(examples_rspecifier)) {
-    try {
-      accumulator.Add(InputsOf(example), TargetsOf(example));
-    } catch (const KaldiFatalError &) {
-      RethrowWithContext(std::string("Example ")
-                             .append(key)
-                             .append(" of ")
-                             .append(examples_rspecifier));
-    }
+  for (const auto &entry : ReadTable<Example>(examples_rspecifier)) {
+    WithEntryContext("Example", entry.first, examples_rspecifier, [&] {
+      accumulator.Add(InputsOf(entry.second), TargetsOf(entry.second));
+    });
     ++count;
   }
   if (count == 0)

@@ -2,6 +2,7 @@
 
 #include <future>
 
+#include "util/entry-context.h"
 #include "util/kaldi-table.h"
 
 namespace kaldi {
@@ -40,15 +41,6 @@ void MinibatchLoader::ReadAll() {
   }
 }
 
-void MinibatchLoader::InContextOf(const std::string &key,
-                                  const std::function<void()> &action) const {
-  try {
-    action();
-  } catch (const KaldiFatalError &) {
-    RethrowWithContext("Minibatch " + key + " of " + rspecifier_);
-  }
-}
-
 void MinibatchLoader::Feed(const Stream &stream, const Nnet &nnet,
                            const StagingOptions &options,
                            MinibatchConsumer *consumer) {
@@ -64,7 +56,7 @@ void MinibatchLoader::Feed(const Stream &stream, const Nnet &nnet,
         if (!minibatch) break;
         minibatch->key = entry->key;
         minibatch->number = number;
-        InContextOf(entry->key, [&] {
+        WithEntryContext("Minibatch", entry->key, rspecifier_, [&] {
           std::visit(
               [&](const auto &example) {
                 minibatch->Stage(stream.Kind(), nnet, options, example);
@@ -81,13 +73,15 @@ void MinibatchLoader::Feed(const Stream &stream, const Nnet &nnet,
 
   const auto account = [&](Minibatch *minibatch) {
     minibatch->done.Wait();
-    InContextOf(minibatch->key, [&] { consumer->Account(*minibatch); });
+    WithEntryContext("Minibatch", minibatch->key, rspecifier_,
+                     [&] { consumer->Account(*minibatch); });
     idle.Push(minibatch);
   };
   Minibatch *running = nullptr;
   try {
     while (Minibatch *next = staged.Pop().value_or(nullptr)) {
-      InContextOf(next->key, [&] { consumer->Queue(next); });
+      WithEntryContext("Minibatch", next->key, rspecifier_,
+                       [&] { consumer->Queue(next); });
       next->done.Record(stream);
       if (running) account(running);
       running = next;

@@ -45,8 +45,6 @@ class MinibatchLoader {
   };
   template <typename Example>
   void ReadAll();
-  void InContextOf(const std::string &key,
-                   const std::function<void()> &action) const;
 
   const std::string rspecifier_;
   BoundedQueue<Entry> entries_;

@@ -3,6 +3,7 @@
 #include <string>
 #include <utility>
 
+#include "util/entry-context.h"
 #include "util/kaldi-table.h"
 
 namespace kaldi {
@@ -15,13 +16,10 @@ int64 ConvertTable(const std::string &from, const std::string &to,
                    Convert convert) {
   SequentialTableReader<T> reader(from);
   TableWriter<decltype(convert(std::declval<T>()))> writer(to);
-  for (auto &[key, object] : reader) {
-    try {
-      writer.Write(key, convert(std::move(object)));
-    } catch (const KaldiFatalError &) {
-      RethrowWithContext(
-          std::string("Key ").append(key).append(" of ").append(from));
-    }
+  for (auto &entry : reader) {
+    WithEntryContext("Key", entry.first, from, [&] {
+      writer.Write(entry.first, convert(std::move(entry.second)));
+    });
   }
   return writer.Close();
 }
