@@ -6,6 +6,7 @@
 #include "cudamatrix/device-matrix.h"
 #include "testing/chain-samples.h"
 #include "testing/expect-error.h"
+#include "testing/front-end-samples.h"
 #include "testing/on-each-device.h"
 
 namespace kaldi {
@@ -117,16 +118,6 @@ struct Problem {
   float weight = 0.5f;
 };
 
-// NaN if any element is.
-float LargestDifference(const Matrix<float> &a, const Matrix<float> &b) {
-  float largest = 0;
-  for (size_t i = 0; i < a.Elements().size; ++i) {
-    const float difference = std::abs(a.Data()[i] - b.Data()[i]);
-    if (std::isnan(difference) || difference > largest) largest = difference;
-  }
-  return largest;
-}
-
 void ExpectSame(const Result &actual, const Result &expected) {
   const double tolerance = 1e-5 * expected.stats.weight;
   EXPECT_EQ(actual.stats.failed, 0);
@@ -136,8 +127,8 @@ void ExpectSame(const Result &actual, const Result &expected) {
               tolerance);
   EXPECT_NEAR(actual.stats.l2_term, expected.stats.l2_term,
               -1e-5 * expected.stats.l2_term);
-  EXPECT_LT(LargestDifference(actual.deriv, expected.deriv), 5e-5);
-  EXPECT_LT(LargestDifference(actual.xent_deriv, expected.xent_deriv), 1e-5);
+  EXPECT_LT(LargestGap(actual.deriv, expected.deriv), 5e-5);
+  EXPECT_LT(LargestGap(actual.xent_deriv, expected.xent_deriv), 1e-5);
 }
 
 using ChainObjectiveTest = OnEachDevice;
@@ -225,8 +216,8 @@ TEST_P(ChainObjectiveTest, FailedMinibatchScoresMinusTenAndTeachesNothing) {
     EXPECT_EQ(result.stats.objective, -10 * 0.5 * 12);
     EXPECT_EQ(result.stats.l2_term, 0);
     EXPECT_EQ(result.stats.xent_objective, 0);
-    EXPECT_EQ(LargestDifference(result.deriv, Matrix<float>(12, 7)), 0);
-    EXPECT_EQ(LargestDifference(result.xent_deriv, Matrix<float>(12, 7)), 0);
+    EXPECT_EQ(LargestGap(result.deriv, Matrix<float>(12, 7)), 0);
+    EXPECT_EQ(LargestGap(result.xent_deriv, Matrix<float>(12, 7)), 0);
     ExpectSame(sound.SolveWith(stream(), objective), sound.Solve(stream()));
   }
 }
@@ -293,7 +284,7 @@ TEST_P(GpuObjectiveTest, GivesTheSameBitsEachTime) {
   const Result first = problem.Solve(stream()),
                second = problem.Solve(stream());
   EXPECT_EQ(first.stats.objective, second.stats.objective);
-  EXPECT_EQ(LargestDifference(first.deriv, second.deriv), 0);
+  EXPECT_EQ(LargestGap(first.deriv, second.deriv), 0);
 }
 
 KALDI_TEST_ON_GPU(GpuObjectiveTest);

@@ -123,11 +123,6 @@ bool SearchChannel::ReachedFinal() const {
   return state_->progress.reached_final;
 }
 
-int64 SearchChannel::NumTokensSearched() const {
-  return static_cast<int64>(state_->progress.total_tokens) -
-         state_->progress.finished;
-}
-
 size_t SearchChannel::DeviceBytes() const {
   return state_->tokens.Size() * sizeof(search::Token) +
          state_->frames.Size() * sizeof(search::Frame) +

@@ -57,8 +57,6 @@ class SearchChannel {
   int64 NumFramesDecoded() const;
   // Once finished. If not, the lattice's paths may end in any state.
   bool ReachedFinal() const;
-  // Active states, summed over the frames.
-  int64 NumTokensSearched() const;
   size_t DeviceBytes() const;
 
  private:

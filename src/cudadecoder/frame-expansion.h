@@ -286,7 +286,6 @@ class FrameExpansion {
     progress.num_links += work_.num_new_links;
     progress.num_tokens = num_tokens;
     progress.best_token = work_.best_token;
-    progress.total_tokens += num_tokens;
     if (progress.most_links_in_a_frame < work_.num_new_links)
       progress.most_links_in_a_frame = work_.num_new_links;
   }

@@ -66,7 +66,6 @@ struct Progress {
   bool finished;
   bool reached_final;
   Outcome outcome;
-  uint64 total_tokens;  // over all frames, before pruning
 };
 
 // One channel's part in a launch.

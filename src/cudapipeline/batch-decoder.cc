@@ -206,8 +206,8 @@ std::vector<SearchResult> BatchDecoder::Decode(
   std::vector<RawLattice> lattices = search_.LatticesToHost(channels);
   std::vector<SearchResult> results;
   for (size_t u = 0; u < channels.size(); ++u)
-    results.push_back({channels[u].GetStatus(), channels[u].NumFramesDecoded(),
-                       channels[u].ReachedFinal(), std::move(lattices[u])});
+    results.push_back({channels[u].GetStatus(), channels[u].ReachedFinal(),
+                       std::move(lattices[u])});
   return results;
 }
 

@@ -24,7 +24,6 @@ struct BatchDecoderOptions {
 
 struct SearchResult {
   SearchChannel::Status status = SearchChannel::Status::kNoPath;
-  int64 num_frames = 0;
   bool reached_final = false;
   RawLattice lattice;
 };
@@ -37,7 +36,8 @@ class BatchDecoder {
                const RecognizerModels &models, const SearchGraph &graph,
                const BatchDecoderOptions &options);
 
-  // Each recording has one channel, at the features' sample rate.
+  // Decodes each recording's first channel, which must be at the features'
+  // sample rate.
   std::vector<SearchResult> Decode(std::vector<WaveData> recordings);
 
  private:

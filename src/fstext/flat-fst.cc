@@ -209,31 +209,6 @@ void FlatFst::Write(std::ostream &os, bool binary) const {
   os << pending << (binary ? "" : "\n");
 }
 
-void FlatFst::WriteCompactAcceptor(std::ostream &os) const {
-  FstFileHeader header;
-  header.fst_type = "compact_acceptor";
-  header.properties = 0x10001;  // expanded, and an acceptor
-  header.start = start;
-  header.num_states = NumStates();
-  header.num_arcs = static_cast<int64>(arcs.size());
-  std::string head, entries;
-  header.AppendTo(&head);
-  AppendRaw(uint32{0}, &head);
-  for (int32 state = 0; state < NumStates(); ++state) {
-    if (finals[state] != kInfiniteCost)
-      AppendRaw(
-          CompactEntry{CompactEntry::kFinalLabel, finals[state], kNoState},
-          &entries);
-    for (const FlatArc &arc : Arcs(state)) {
-      KALDI_ASSERT(arc.ilabel == arc.olabel);
-      AppendRaw(CompactEntry{arc.ilabel, arc.weight, arc.nextstate}, &entries);
-    }
-    AppendRaw(static_cast<uint32>(entries.size() / sizeof(CompactEntry)),
-              &head);
-  }
-  os << head << entries;
-}
-
 void ObjectFormat<FlatFst>::Read(std::istream &is, FlatFst *fst) {
   fst->Read(is, IsBinaryFst(is));
 }

@@ -55,8 +55,6 @@ struct FlatFst {
   // in range, labels are not negative and no cost is NaN or minus infinity.
   void Read(std::istream &is, bool binary);
   void Write(std::ostream &os, bool binary) const;
-  // The binary format of chain supervision. Each arc's labels must be equal.
-  void WriteCompactAcceptor(std::ostream &os) const;
 };
 
 // In an archive, with no binary marker.

@@ -1,8 +1,6 @@
-// What a transition model says about alignments and graphs.
+// What a transition model says about graphs.
 
 #pragma once
-
-#include <vector>
 
 #include "hmm/transition-model.h"
 
@@ -10,18 +8,6 @@ namespace kaldi {
 inline namespace cortado {
 
 struct FlatFst;
-
-struct PhoneSpan {
-  int32 phone;
-  int32 num_frames;
-};
-
-// Cuts an alignment at its phone boundaries, whether self-loops come before or
-// after the forward transitions. False if some phone is incomplete; `phones`
-// covers every frame even then.
-bool SplitToPhones(const TransitionModel &model,
-                   const std::vector<int32> &alignment,
-                   std::vector<PhoneSpan> *phones);
 
 // Throws if `graph` is empty, has a cycle of input epsilons, or shows that it
 // was built for another model. The caller adds the names of the files.

@@ -69,9 +69,6 @@ struct FlatLattice {
 // Reads either kind of lattice; writes a CompactLattice.
 KALDI_DECLARE_OBJECT_FORMAT(FlatLattice);
 
-// Appends what a binary archive holds after the key and its space.
-void AppendBinaryLattice(const FlatLattice &lattice, std::string *bytes);
-
 // These keep every path. Compacting joins runs of arcs; expanding puts an arc's
 // word and costs on its first frame.
 FlatLattice ToFlatLattice(const RawLattice &raw);

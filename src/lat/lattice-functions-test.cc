@@ -66,8 +66,10 @@ TEST(LatticeTest, EveryFormKeepsThePaths) {
 
 TEST(LatticeTest, EveryTruncationOfABinaryLatticeIsAnError) {
   Rng rng(4);
-  std::string bytes;
-  AppendBinaryLattice(ToFlatLattice(RandomRawLattice(&rng)), &bytes);
+  std::ostringstream whole;
+  ObjectFormat<FlatLattice>::Write(whole, true,
+                                   ToFlatLattice(RandomRawLattice(&rng)));
+  const std::string bytes = whole.str();
   for (size_t size = 0; size < bytes.size(); ++size) {
     std::istringstream file(bytes.substr(0, size));
     FlatLattice lattice;

@@ -229,10 +229,6 @@ void WriteLattice(std::ostream &os, bool binary, const FlatLattice &lattice,
 
 }  // namespace
 
-void AppendBinaryLattice(const FlatLattice &lattice, std::string *bytes) {
-  AppendBinary(lattice, nullptr, bytes);
-}
-
 void ObjectFormat<FlatLattice>::Read(std::istream &is, FlatLattice *object) {
   StoredLattice stored = ReadLattice(is);
   *object =

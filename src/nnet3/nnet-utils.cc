@@ -103,18 +103,8 @@ void SetDropoutTestMode(bool test_mode, Nnet *nnet) {
   ForEach<RandomComponent>(*nnet, [&](auto &c) { c.test_mode = test_mode; });
 }
 
-bool HasBatchnorm(const Nnet &nnet) {
-  bool found = false;
-  ForEach<BatchNormComponent>(nnet, [&](const auto & /*c*/) { found = true; });
-  return found;
-}
-
 void ZeroComponentStats(Nnet *nnet) {
   ForEach<Component>(*nnet, [](Component &c) { c.ZeroStats(); });
-}
-
-void ScaleBatchnormStats(float scale, Nnet *nnet) {
-  ForEach<BatchNormComponent>(*nnet, [&](auto &c) { c.Scale(scale); });
 }
 
 void RemoveOrphanNodes(bool remove_orphan_inputs, Nnet *nnet) {

@@ -25,9 +25,7 @@ int32 NumUpdatableComponents(const Nnet &nnet);
 void SetLearningRate(float learning_rate, Nnet *nnet);
 void SetBatchnormTestMode(bool test_mode, Nnet *nnet);
 void SetDropoutTestMode(bool test_mode, Nnet *nnet);
-bool HasBatchnorm(const Nnet &nnet);
 void ZeroComponentStats(Nnet *nnet);
-void ScaleBatchnormStats(float scale, Nnet *nnet);
 
 void RemoveOrphanNodes(bool remove_orphan_inputs, Nnet *nnet);
 void RemoveOrphanComponents(Nnet *nnet);

@@ -39,7 +39,6 @@ class ObjectiveLog {
 
   void Add(int64 minibatch, const OutputScore &score);
   void PrintTotalStats() const;
-  const OutputScore &Total() const { return total_; }
 
  private:
   void PrintStatsForThisPhase(int64 next_phase) const;
@@ -66,9 +65,6 @@ class NnetTrainer final : public MinibatchConsumer {
   // Writes the parameters and statistics to the network.
   void CopyToHost();
   void PrintTotalStats() const;
-  const std::map<std::string, ObjectiveLog> &Objectives() const {
-    return objectives_;
-  }
 
  private:
   bool UsesBackstitch(const Minibatch &minibatch) const;
