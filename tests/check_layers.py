@@ -11,10 +11,11 @@ LAYERS = [
     "matrix fstext device",
     "cudamatrix feat gmm tree lm",
     "hmm transform nnet3",
-    "lat ivector nnet3am nnet3plan",
+    "lat ivector gmmam nnet3am nnet3plan",
     "decoder chain cudafeat recognizer",
     "cudadecoder",
     "online2 cudapipeline nnet3train",
+    "recipe",
 ]
 LEVEL = {name: level for level, names in enumerate(LAYERS) for name in names.split()}
 # Headers that a directory may not reach, even through another header.

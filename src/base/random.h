@@ -40,6 +40,14 @@ class Rng {
   float Uniform() { return UniformFromBits(Bits()); }
   float Gauss() { return GaussFromBits(Bits()); }
   bool WithProbability(float probability) { return Uniform() < probability; }
+  // Moves a weight below `threshold` to it or to zero, keeping its expectation.
+  float Pruned(float weight, float threshold) {
+    if (fabsf(weight) >= threshold || weight == 0) return weight;
+    return WithProbability(fabsf(weight) / threshold)
+               ? copysignf(threshold, weight)
+               : 0;
+  }
+
   // Uniform over `low` to `high`, both included.
   int32 Int(int32 low, int32 high) {
     const auto count = static_cast<uint64>(int64{high} - low + 1);

@@ -1,5 +1,4 @@
-#include <cinttypes>
-#include <cstdio>
+#include <iostream>
 
 #include "util/edit-distance.h"
 #include "util/kaldi-table.h"
@@ -19,38 +18,6 @@ Usage: compute-wer [options] <reference-rspecifier> <hypothesis-rspecifier>
 
 using Words = std::vector<std::string>;
 
-struct Score {
-  void Add(const Words &reference, const Words &hypothesis) {
-    const EditCounts found = CountEdits(reference, hypothesis);
-    edits.insertions += found.insertions;
-    edits.deletions += found.deletions;
-    edits.substitutions += found.substitutions;
-    words += static_cast<int64>(reference.size());
-    wrong_sentences += found.Total() > 0;
-    ++sentences;
-  }
-
-  void Print() const {
-    std::printf("%%WER %.2f [ %" PRId64 " / %" PRId64 ", %" PRId64
-                " ins, %" PRId64 " del, %" PRId64 " sub ]%s\n",
-                100.0 * edits.Total() / words, edits.Total(), words,
-                edits.insertions, edits.deletions, edits.substitutions,
-                absent > 0 ? " [PARTIAL]" : "");
-    std::printf("%%SER %.2f [ %" PRId64 " / %" PRId64 " ]\n",
-                100.0 * wrong_sentences / sentences, wrong_sentences,
-                sentences);
-    std::printf("Scored %" PRId64 " sentences, %" PRId64
-                " not present in hyp.\n",
-                sentences, absent);
-  }
-
-  EditCounts edits;
-  int64 words = 0;
-  int64 sentences = 0;
-  int64 wrong_sentences = 0;
-  int64 absent = 0;
-};
-
 }  // namespace
 
 int main(int argc, char **argv) {
@@ -67,7 +34,7 @@ int main(int argc, char **argv) {
                 << "; choose strict, present or all.";
 
     RandomAccessTableReader<Words> hypothesis_of(hypotheses);
-    Score score;
+    WordErrors score;
     for (const auto &[key, reference] : ReadTable<Words>(references)) {
       if (hypothesis_of.HasKey(key)) {
         score.Add(reference, hypothesis_of.Value(key));
@@ -83,7 +50,7 @@ int main(int argc, char **argv) {
     if (score.sentences == 0)
       KALDI_ERR << "There is nothing to score: " << references << " and "
                 << hypotheses << " share no key.";
-    score.Print();
+    std::cout << score.Report();
     return 0;
   });
 }

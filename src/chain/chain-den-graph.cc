@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "fstext/flat-fst.h"
+#include "chain/acceptor-conversion.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -42,22 +42,6 @@ std::vector<float> AverageOccupancy(
   return {sum.begin(), sum.end()};
 }
 
-FlatAcceptor ToAcceptor(const FlatFst &fst) {
-  FlatAcceptor acceptor;
-  for (int32 s = 0; s < fst.NumStates(); ++s) {
-    acceptor.AddState();
-    acceptor.SetLastStateFinal(fst.finals[s]);
-    for (const FlatArc &arc : fst.Arcs(s)) {
-      if (arc.ilabel == 0)
-        KALDI_ERR << "The graph has epsilon arcs, so it is not a denominator "
-                     "graph; give the den.fst that chain-make-den-fst wrote";
-      acceptor.AddArcToLastState({arc.ilabel, arc.weight, arc.nextstate});
-    }
-  }
-  acceptor.SetStart(fst.start);
-  return acceptor;
-}
-
 }  // namespace
 
 DenominatorGraph::DenominatorGraph(const FlatAcceptor &fst, int32 num_pdfs,
@@ -83,6 +67,10 @@ DenominatorGraph ReadDenominatorGraph(const std::string &rxfilename,
                                       int32 num_pdfs) {
   const FlatFst fst = ReadFlatFst(rxfilename);
   try {
+    for (const FlatArc &arc : fst.arcs)
+      if (arc.ilabel == 0)
+        KALDI_ERR << "The graph has epsilon arcs, so it is not a denominator "
+                     "graph; give the den.fst that chain-make-den-fst wrote";
     return {ToAcceptor(fst), num_pdfs, rxfilename};
   } catch (...) {
     RethrowWithContext(rxfilename);

@@ -2,46 +2,107 @@
 
 #include "util/entry-context.h"
 #include "util/kaldi-table.h"
+#include "util/object-pool.h"
+#include "util/ordered-tasks.h"
 #include "util/table-specifier.h"
 
 namespace kaldi {
 inline namespace cortado {
 
+namespace {
+
+OrderedTasks::Ending DecodeOne(const std::string &key,
+                               const UtteranceSearch &search,
+                               LatticeFasterDecoder *decoder,
+                               DecodeWriter *writer) {
+  decoder->InitDecoding();
+  try {
+    search(decoder);
+  } catch (const KaldiFatalError &) {
+    RethrowWithContext("Cannot decode " + key);
+  }
+  decoder->FinalizeDecoding();
+  return writer->Prepare(key, decoder);
+}
+
+}  // namespace
+
+void LatgenOptions::Register(OptionsItf *options) {
+  search.Register(options);
+  writer.Register(options);
+  options->Register("acoustic-scale", &acoustic_scale,
+                    "Multiplies the log-likelihoods during the search");
+  RegisterNumThreads(options, &num_threads);
+  options->RegisterIgnored("num-threads-total", 0);
+}
+
 void DecodeTable(const TransitionModel &model, const std::string &graphs,
                  const std::string &matrix_rspecifier,
                  const LatticeFasterDecoderConfig &config,
                  const ScoreFunction &score, DecodeWriter *writer) {
-  const auto decode = [&](const std::string &key, Matrix<float> matrix,
-                          LatticeFasterDecoder *decoder) {
-    if (score(key, &matrix)) {
-      writer->Decode(key, matrix, decoder);
-    } else {
-      writer->CountFailure();
-    }
+  const auto make_search = [&](const std::string &key,
+                               Matrix<float> matrix) -> UtteranceSearch {
+    if (!score(key, &matrix)) return nullptr;
+    return [writer, matrix = std::move(matrix)](LatticeFasterDecoder *decoder) {
+      decoder->AdvanceDecoding(matrix, writer->AcousticScale());
+    };
   };
+  DecodeTableInParallel(model, graphs, matrix_rspecifier, config, 1,
+                        make_search, writer);
+}
+
+void DecodeTableInParallel(const TransitionModel &model,
+                           const std::string &graphs,
+                           const std::string &matrix_rspecifier,
+                           const LatticeFasterDecoderConfig &config,
+                           int32 num_threads, const SearchMaker &make_search,
+                           DecodeWriter *writer) {
+  config.Check();
   if (!ParseRspecifier(graphs)) {
     const DecodingGraph graph(graphs, model);
-    LatticeFasterDecoder decoder(graph, config);
-    for (auto &[key, matrix] : ReadTable<Matrix<float>>(matrix_rspecifier))
-      decode(key, std::move(matrix), &decoder);
-    return;
+    ObjectPool<LatticeFasterDecoder> decoders(
+        [&] { return std::make_unique<LatticeFasterDecoder>(graph, config); });
+    OrderedTasks tasks(num_threads);
+    for (auto &entry : ReadTable<Matrix<float>>(matrix_rspecifier)) {
+      UtteranceSearch search =
+          make_search(entry.first, std::move(entry.second));
+      if (!search) {
+        writer->CountFailure();
+        continue;
+      }
+      tasks.Run([&, key = entry.first, search = std::move(search)] {
+        return decoders.With([&](LatticeFasterDecoder *decoder) {
+          return DecodeOne(key, search, decoder, writer);
+        });
+      });
+    }
+    return tasks.Finish();
   }
   RandomAccessTableReader<Matrix<float>> matrices(matrix_rspecifier);
-  for (const auto &[key, fst] : ReadTable<FlatFst>(graphs)) {
-    if (!matrices.HasKey(key) || fst.start == kNoState) {
-      KALDI_WARN << "Not decoding utterance " << key << " since "
-                 << (fst.start == kNoState
+  OrderedTasks tasks(num_threads);
+  for (auto &entry : ReadTable<FlatFst>(graphs)) {
+    UtteranceSearch search;
+    if (entry.second.start != kNoState && matrices.HasKey(entry.first)) {
+      search = make_search(entry.first, matrices.Value(entry.first));
+    } else {
+      KALDI_WARN << "Not decoding utterance " << entry.first << " since "
+                 << (entry.second.start == kNoState
                          ? "its graph is empty"
                          : "it is not in " + matrix_rspecifier);
+    }
+    if (!search) {
       writer->CountFailure();
       continue;
     }
-    const DecodingGraph graph = WithEntryContext(
-        "Graph", key, graphs,
-        [&model, &fst = fst] { return DecodingGraph(fst, model); });
-    LatticeFasterDecoder decoder(graph, config);
-    decode(key, matrices.Value(key), &decoder);
+    tasks.Run([&, key = entry.first, fst = std::move(entry.second),
+               search = std::move(search)] {
+      const DecodingGraph graph = WithEntryContext(
+          "Graph", key, graphs, [&] { return DecodingGraph(fst, model); });
+      LatticeFasterDecoder decoder(graph, config);
+      return DecodeOne(key, search, &decoder, writer);
+    });
   }
+  tasks.Finish();
 }
 
 }  // namespace cortado

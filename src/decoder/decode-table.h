@@ -11,6 +11,16 @@
 namespace kaldi {
 inline namespace cortado {
 
+// The flags that these programs share.
+struct LatgenOptions {
+  LatticeFasterDecoderConfig search;
+  DecodeWriterOptions writer;
+  float acoustic_scale = 0.1f;
+  int32 num_threads = 1;
+
+  void Register(OptionsItf *options);
+};
+
 // Turns an utterance's matrix into log-likelihoods, in place. It warns and
 // returns false to skip the utterance.
 using ScoreFunction =
@@ -21,6 +31,21 @@ void DecodeTable(const TransitionModel &model, const std::string &graphs,
                  const std::string &matrix_rspecifier,
                  const LatticeFasterDecoderConfig &config,
                  const ScoreFunction &score, DecodeWriter *writer);
+
+// Advances a decoder through one utterance, on any thread.
+using UtteranceSearch = std::function<void(LatticeFasterDecoder *decoder)>;
+// Called in order, on the calling thread. It warns and returns an empty
+// function to skip the utterance.
+using SearchMaker = std::function<UtteranceSearch(const std::string &key,
+                                                  Matrix<float> matrix)>;
+
+// The output does not depend on `num_threads`.
+void DecodeTableInParallel(const TransitionModel &model,
+                           const std::string &graphs,
+                           const std::string &matrix_rspecifier,
+                           const LatticeFasterDecoderConfig &config,
+                           int32 num_threads, const SearchMaker &make_search,
+                           DecodeWriter *writer);
 
 }  // namespace cortado
 }  // namespace kaldi

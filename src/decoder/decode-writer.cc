@@ -76,8 +76,15 @@ bool DecodeWriter::Decode(const std::string &key,
   return Write(key, decoder);
 }
 
+float DecodeWriter::AcousticScale() const { return state_->acoustic_scale; }
+
 bool DecodeWriter::Write(const std::string &key,
                          LatticeFasterDecoder *decoder) {
+  return Prepare(key, decoder)();
+}
+
+std::function<bool()> DecodeWriter::Prepare(const std::string &key,
+                                            LatticeFasterDecoder *decoder) {
   State &state = *state_;
   const int32 num_frames = decoder->NumFramesDecoded();
   const FlatLattice path = decoder->GetBestPath();
@@ -90,36 +97,45 @@ bool DecodeWriter::Write(const std::string &key,
   if (problem != nullptr) {
     KALDI_WARN << "Not producing output for utterance " << key << " since "
                << problem << '.';
-    CountFailure();
-    return false;
+    return [this] {
+      CountFailure();
+      return false;
+    };
   }
   if (!decoder->ReachedFinal())
     KALDI_WARN << "Outputting partial output for utterance " << key
                << " since no final state was reached.";
 
-  const PathSummary best = SummarizePath(path);
-  state.words.Write(key, best.words);
-  state.alignments.Write(key, best.alignment);
-  if (!state.symbols.Empty())
-    std::cerr << key + ' ' + state.symbols.Join(best.words) + '\n';
-  if (decoder->GetOptions().determinize_lattice) {
-    FlatLattice lattice = decoder->GetLattice();
-    ScaleLattice({1.0, 1.0 / state.acoustic_scale}, &lattice);
-    state.Opened(&state.lattices).Write(key, lattice);
+  const bool is_compact = decoder->GetOptions().determinize_lattice;
+  FlatLattice compact;
+  RawLattice raw;
+  if (is_compact) {
+    compact = decoder->GetLattice();
+    ScaleLattice({1.0, 1.0 / state.acoustic_scale}, &compact);
   } else {
-    RawLattice lattice;
-    decoder->GetRawLattice(&lattice);
-    lattice.ScaleAcoustic(1.0f / state.acoustic_scale);
-    state.Opened(&state.raw_lattices).Write(key, lattice);
+    decoder->GetRawLattice(&raw);
+    raw.ScaleAcoustic(1.0f / state.acoustic_scale);
   }
-  const double log_likelihood = -(best.graph_cost + best.acoustic_cost);
-  KALDI_LOG << "Log-like per frame for utterance " << key << " is "
-            << log_likelihood / num_frames << " over " << num_frames
-            << " frames.";
-  state.log_likelihood += log_likelihood;
-  state.num_frames += num_frames;
-  ++state.num_done;
-  return true;
+
+  return [&state, key, num_frames, is_compact, best = SummarizePath(path),
+          compact = std::move(compact), raw = std::move(raw)] {
+    state.words.Write(key, best.words);
+    state.alignments.Write(key, best.alignment);
+    if (!state.symbols.Empty())
+      std::cerr << key + ' ' + state.symbols.Join(best.words) + '\n';
+    if (is_compact)
+      state.Opened(&state.lattices).Write(key, compact);
+    else
+      state.Opened(&state.raw_lattices).Write(key, raw);
+    const double log_likelihood = -(best.graph_cost + best.acoustic_cost);
+    KALDI_LOG << "Log-like per frame for utterance " << key << " is "
+              << log_likelihood / num_frames << " over " << num_frames
+              << " frames.";
+    state.log_likelihood += log_likelihood;
+    state.num_frames += num_frames;
+    ++state.num_done;
+    return true;
+  };
 }
 
 void DecodeWriter::LogOnlineTotals() const {

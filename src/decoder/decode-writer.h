@@ -33,6 +33,13 @@ class DecodeWriter {
   // Writes what a finalized decoder holds. Warns, counts a failure and returns
   // false if there is nothing to write.
   bool Write(const std::string &key, LatticeFasterDecoder *decoder);
+  // The same in two parts. Any thread may call this; the writing is left to
+  // the function that it returns.
+  std::function<bool()> Prepare(const std::string &key,
+                                LatticeFasterDecoder *decoder);
+
+  float AcousticScale() const;
+
   // The totals in the words of Kaldi's online decoders.
   void LogOnlineTotals() const;
   // For an utterance that the caller had to skip.

@@ -24,6 +24,7 @@ void DecodingGraph::Build(const FlatFst &fst, const TransitionModel &model) {
   start_ = fst.start;
   num_pdfs_ = model.NumPdfs();
   finals_ = fst.finals;
+  marked_phones_.resize(model.NumTransitionIds() + 1);
   arcs_.reserve(fst.arcs.size());
   labels_.reserve(fst.arcs.size());
   const auto add_arcs = [&](int32 state, bool emitting) {
@@ -33,6 +34,7 @@ void DecodingGraph::Build(const FlatFst &fst, const TransitionModel &model) {
       arcs_.push_back({emitting ? model.TransitionIdToPdf(arc.ilabel) : kNoPdf,
                        arc.weight, arc.nextstate});
       labels_.push_back({arc.ilabel, arc.olabel});
+      marked_phones_[arc.ilabel] = model.PhoneMarkedBy(arc.ilabel);
     }
     return first;
   };

@@ -41,6 +41,9 @@ class DecodingGraph {
   const Arc &GetArc(uint32 arc) const { return arcs_[arc]; }
   const Labels &GetLabels(uint32 arc) const { return labels_[arc]; }
 
+  // TransitionModel::PhoneMarkedBy(), for the transition ids of the graph.
+  const std::vector<int32> &MarkedPhones() const { return marked_phones_; }
+
  private:
   struct State {
     uint32 first_arc;
@@ -55,6 +58,7 @@ class DecodingGraph {
   std::vector<float> finals_;
   std::vector<Arc> arcs_;
   std::vector<Labels> labels_;
+  std::vector<int32> marked_phones_;
 };
 
 }  // namespace cortado

@@ -4,12 +4,18 @@
 #include <cmath>
 
 #include "decoder/token-history.h"
+#include "lat/lattice-relabeling.h"
 
 namespace kaldi {
 inline namespace cortado {
 
 void LatticeFasterDecoderConfig::Register(OptionsItf *opts) {
-  det_opts.RegisterForDecoder(opts);
+  det_opts.Register(opts);
+  opts->Register("word-determinize", &word_determinize,
+                 "Keep one path for each word sequence");
+  opts->Register("phone-determinize", &phone_determinize,
+                 "Without --word-determinize, keep one for each sequence of "
+                 "words and phones");
   opts->Register("beam", &beam,
                  "Drop hypotheses this far behind the best; wider is slower "
                  "and more accurate");
@@ -77,17 +83,29 @@ class LatticeFasterDecoder::Search {
       acoustic_costs_[pdf] = -scale * log_likelihoods[pdf];
       valid &= acoustic_costs_[pdf] > -kInfiniteCost;
     }
-    if (!valid)
-      KALDI_ERR << "Frame " << NumFrames()
-                << " has a score that is NaN or infinite; check the features "
-                   "and the model.";
-    if (NumFrames() % config.prune_interval == 0) {
-      constexpr float kToleranceInBeams = 0.1f;
-      history_.Prune(std::vector<float>(tokens_.size()), LatticeBeam(),
-                     kToleranceInBeams * config.lattice_beam);
-    }
-    EndFrame(FollowEmittingArcs());
+    if (!valid) ThrowInvalidScore();
+    Step([](int32 /*state*/) {});
   }
+
+  template <typename Score>
+  void AdvanceLazily(Score log_likelihood, float scale) {
+    KALDI_ASSERT(!finalized_);
+    acoustic_costs_.resize(graph_.NumPdfs());
+    scored_at_.resize(graph_.NumPdfs());
+    ++num_lazy_steps_;
+    Step([&](int32 state) {
+      for (uint32 a = graph_.FirstEmittingArc(state); a < graph_.EndArc(state);
+           ++a) {
+        const int32 pdf = graph_.GetArc(a).pdf;
+        if (std::exchange(scored_at_[pdf], num_lazy_steps_) == num_lazy_steps_)
+          continue;
+        acoustic_costs_[pdf] = -scale * log_likelihood(pdf);
+        if (!(acoustic_costs_[pdf] > -kInfiniteCost)) ThrowInvalidScore();
+      }
+    });
+  }
+
+  const DecodingGraph &Graph() const { return graph_; }
 
   void Finalize() {
     if (finalized_ || tokens_.empty()) return;
@@ -193,6 +211,23 @@ class LatticeFasterDecoder::Search {
     float beam;  // for the tokens they make
   };
 
+  [[noreturn]] void ThrowInvalidScore() const {
+    KALDI_ERR << "Frame " << NumFrames()
+              << " has a score that is NaN or infinite; check the features and "
+                 "the model.";
+  }
+
+  // score_arcs_of(state) makes sure that acoustic_costs_ has those of its arcs.
+  template <typename ScoreArcs>
+  void Step(ScoreArcs score_arcs_of) {
+    if (NumFrames() % config.prune_interval == 0) {
+      constexpr float kToleranceInBeams = 0.1f;
+      history_.Prune(std::vector<float>(tokens_.size()), LatticeBeam(),
+                     kToleranceInBeams * config.lattice_beam);
+    }
+    EndFrame(FollowEmittingArcs(score_arcs_of));
+  }
+
   float LatticeBeam() const {
     return std::min(config.lattice_beam, std::numeric_limits<float>::max());
   }
@@ -248,7 +283,8 @@ class LatticeFasterDecoder::Search {
   }
 
   // Returns the cutoff of the new frame. Links hold their total cost as slack.
-  float FollowEmittingArcs() {
+  template <typename ScoreArcs>
+  float FollowEmittingArcs(ScoreArcs score_arcs_of) {
     BeginFrame();
     if (previous_.empty()) return kInfiniteCost;
     const Token best = *std::min_element(
@@ -257,6 +293,7 @@ class LatticeFasterDecoder::Search {
     const Cutoff cutoff = FindCutoff(best.cost);
     const float *const acoustic_costs = acoustic_costs_.data();
     float next_cutoff = kInfiniteCost;
+    score_arcs_of(best.state);
     for (uint32 a = graph_.FirstEmittingArc(best.state);
          a < graph_.EndArc(best.state); ++a) {
       const DecodingGraph::Arc &arc = graph_.GetArc(a);
@@ -266,6 +303,7 @@ class LatticeFasterDecoder::Search {
     for (size_t t = 0; t < previous_.size(); ++t) {
       const Token token = previous_[t];
       if (token.cost > cutoff.cost) continue;
+      score_arcs_of(token.state);
       const float cost_so_far = token.cost - best.cost;
       const uint32 end = graph_.EndArc(token.state);
       for (uint32 a = graph_.FirstEmittingArc(token.state); a < end; ++a) {
@@ -337,6 +375,8 @@ class LatticeFasterDecoder::Search {
   std::vector<Link> links_;
   std::vector<float> acoustic_costs_, costs_;
   std::vector<int32> with_epsilons_, open_;
+  std::vector<uint64> scored_at_;  // by pdf
+  uint64 num_lazy_steps_ = 0;
 };
 
 LatticeFasterDecoder::LatticeFasterDecoder(
@@ -355,6 +395,14 @@ void LatticeFasterDecoder::AdvanceDecoding(
     MatrixView<const float> log_likelihoods, float acoustic_scale) {
   for (int32 r = 0; r < log_likelihoods.rows; ++r)
     search_->Advance(log_likelihoods.Row(r), acoustic_scale);
+}
+
+void LatticeFasterDecoder::AdvanceDecoding(
+    int32 num_frames, const std::function<float(int32, int32)> &log_likelihood,
+    float acoustic_scale) {
+  for (int32 t = 0; t < num_frames; ++t)
+    search_->AdvanceLazily([&](int32 pdf) { return log_likelihood(t, pdf); },
+                           acoustic_scale);
 }
 
 void LatticeFasterDecoder::FinalizeDecoding() { search_->Finalize(); }
@@ -402,9 +450,17 @@ void LatticeFasterDecoder::GetRawLattice(RawLattice *lattice,
 FlatLattice LatticeFasterDecoder::GetLattice(bool use_final_probs) {
   RawLattice raw;
   GetRawLattice(&raw, use_final_probs);
+  const bool keeps_phones = !GetOptions().word_determinize;
+  if (keeps_phones && !GetOptions().phone_determinize)
+    return ToFlatLattice(raw);
+  const int32 last_word =
+      keeps_phones ? InsertPhoneLabels(search_->Graph().MarkedPhones(), &raw)
+                   : 0;
   FlatLattice lattice;
   const float beam = search_->determinizer.Determinize(
       raw, GetOptions().lattice_beam, &lattice);
+  for (FlatLattice::Arc &arc : lattice.arcs)
+    if (keeps_phones && arc.word > last_word) arc.word = 0;
   if (beam < GetOptions().lattice_beam)
     KALDI_WARN << "The lattice beam was narrowed to " << beam
                << " to stay within --max-mem.";

@@ -23,6 +23,10 @@ struct LatticeFasterDecoderConfig {
   bool determinize_lattice = true;
   float beam_delta = 0.5f;
   DeterminizeLatticeOptions det_opts;
+  // Without the second, lattices keep each sequence of phones; without both,
+  // every path.
+  bool phone_determinize = true;
+  bool word_determinize = true;
 
   void Register(OptionsItf *opts);
   // Throws, naming the flag, if a value is out of range.
@@ -47,6 +51,11 @@ class LatticeFasterDecoder {
   // wrong number of columns, NaN or plus infinity.
   void AdvanceDecoding(MatrixView<const float> log_likelihoods,
                        float acoustic_scale = 1.0f);
+  // The same for a model whose pdfs are costly: log_likelihood(frame, pdf) is
+  // called once for each that the search needs. Frames count from this call.
+  void AdvanceDecoding(int32 num_frames,
+                       const std::function<float(int32, int32)> &log_likelihood,
+                       float acoustic_scale);
   // Prunes the lattice for the last time, using the final costs.
   void FinalizeDecoding();
 

@@ -1,4 +1,4 @@
-#include <cmath>
+
 
 #include "feat/feature-tables.h"
 #include "feat/feature-transforms.h"
@@ -18,17 +18,6 @@ table by utterance or by speaker, or one file. An extra column is an offset.
 Usage: transform-feats [options] <transform-rspecifier-or-rxfilename> <feats-rspecifier> <feats-wspecifier>
  e.g.: transform-feats --utt2spk=ark:utt2spk ark:trans.1 scp:feats.scp ark:-
 )";
-
-// Half the log determinant of A A', which for a square A is log |det A|.
-double PseudoLogDeterminant(MatrixView<const float> linear) {
-  const Matrix<double> a(linear);
-  Matrix<double> square(a.NumRows(), a.NumRows());
-  Gemm(1.0, a.View(), kNoTrans, a.View(), kTrans, 0.0, square.View());
-  if (!Cholesky(&square)) return -INFINITY;
-  double sum = 0;
-  for (int32 i = 0; i < square.NumRows(); ++i) sum += std::log(square(i, i));
-  return sum;
-}
 
 }  // namespace
 
@@ -67,8 +56,8 @@ int main(int argc, char **argv) {
             KALDI_ERR << "The transform in " << name
                       << " holds an infinity or NaN; estimate it again.";
           if (num_frames == 0 || transforms.IsTable())
-            log_determinant =
-                PseudoLogDeterminant(transform->View().ColRange(0, dim));
+            log_determinant = LogAbsDeterminant(
+                Matrix<double>(transform->View().ColRange(0, dim)));
           all_square &= transform->NumRows() == dim;
           total += log_determinant * feats->NumRows();
           num_frames += feats->NumRows();

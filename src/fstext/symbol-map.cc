@@ -31,6 +31,12 @@ const std::string &SymbolMap::Symbol(int32 id) const {
   return found->second;
 }
 
+std::unordered_map<std::string, int32> SymbolMap::Ids() const {
+  std::unordered_map<std::string, int32> ids;
+  for (const auto &[id, symbol] : symbols_) ids.emplace(symbol, id);
+  return ids;
+}
+
 std::string SymbolMap::Join(const std::vector<int32> &ids) const {
   std::string text;
   for (const int32 id : ids) {

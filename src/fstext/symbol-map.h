@@ -21,6 +21,9 @@ class SymbolMap {
   // The symbols of `ids`, separated by spaces.
   std::string Join(const std::vector<int32> &ids) const;
 
+  // The table the other way round.
+  std::unordered_map<std::string, int32> Ids() const;
+
  private:
   std::string rxfilename_;
   std::unordered_map<int32, std::string> symbols_;

@@ -1,10 +1,12 @@
 #include "gmm/diag-gmm.h"
 
 #include <cmath>
+#include <cstring>
 #include <string>
 #include <utility>
 
 #include "base/io-funcs.h"
+#include "gmm/gaussian-selection.h"
 #include "matrix/linear-algebra.h"
 
 namespace kaldi {
@@ -62,6 +64,63 @@ Matrix<float> DiagGmm::LogLikelihoods(MatrixView<const float> frames) const {
   Gemm(-0.5f, squares.View(), kNoTrans, inv_vars_.View(), kTrans, 1.0f,
        log_likes.View());
   return log_likes;
+}
+
+float DiagGmm::LogDensity(int32 gaussian, const float *frame) const {
+  using Four = float __attribute__((vector_size(4 * sizeof(float))));
+  const auto load = [](const float *values) {
+    Four four;
+    std::memcpy(&four, values, sizeof(four));
+    return four;
+  };
+  const float *linear = means_invvars_.RowData(gaussian),
+              *quadratic = inv_vars_.RowData(gaussian);
+  const int32 dim = Dim();
+  Four linear_sum{}, quadratic_sum{};
+  int32 d = 0;
+  for (; d + 4 <= dim; d += 4) {
+    const Four x = load(frame + d);
+    linear_sum += x * load(linear + d);
+    quadratic_sum += x * x * load(quadratic + d);
+  }
+  const Four sums = linear_sum - 0.5f * quadratic_sum;
+  float sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+  for (; d < dim; ++d)
+    sum += frame[d] * (linear[d] - 0.5f * frame[d] * quadratic[d]);
+  return gconsts_(gaussian) + sum;
+}
+
+float DiagGmm::LogLikelihood(Span<const float> frame) const {
+  constexpr float kNegligible = -16;  // below a float's precision
+  float best = LogDensity(0, frame.data), sum = 1;
+  for (int32 g = 1; g < NumGauss(); ++g) {
+    const float log_density = LogDensity(g, frame.data);
+    if (log_density > best) {
+      sum = 1 + (best - log_density > kNegligible
+                     ? sum * std::exp(best - log_density)
+                     : 0);
+      best = log_density;
+    } else if (log_density - best > kNegligible) {
+      sum += std::exp(log_density - best);
+    }
+  }
+  return sum == 1 ? best : best + std::log(sum);
+}
+
+float DiagGmm::Posteriors(Span<const float> frame,
+                          std::vector<float> *posteriors) const {
+  if (frame.size != static_cast<size_t>(Dim()))
+    KALDI_ERR << "The features have dimension " << frame.size
+              << " but the GMM has " << Dim() << ".";
+  posteriors->resize(NumGauss());
+  for (int32 g = 0; g < NumGauss(); ++g)
+    (*posteriors)[g] = LogDensity(g, frame.data);
+  return NormalizeLogLikelihoods(*posteriors);
+}
+
+void DiagGmm::ScaleWeights(float scale) {
+  weights_.Scale(scale);
+  ComputeGconsts();
 }
 
 void DiagGmm::Read(std::istream &is, bool binary) {

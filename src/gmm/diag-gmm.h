@@ -27,12 +27,22 @@ class DiagGmm {
   // Frames by Gaussians, weights included.
   Matrix<float> LogLikelihoods(MatrixView<const float> frames) const;
 
+  // Of the whole mixture, at a frame of Dim() values.
+  float LogLikelihood(Span<const float> frame) const;
+  // The same, and each Gaussian's share of it.
+  float Posteriors(Span<const float> frame,
+                   std::vector<float> *posteriors) const;
+
+  // Multiplies the density; the weights then no longer sum to one.
+  void ScaleWeights(float scale);
+
   void Read(std::istream &is, bool binary);
   void Write(std::ostream &os, bool binary) const;
 
  private:
   // Throws if the parameters are not a valid mixture.
   void ComputeGconsts();
+  float LogDensity(int32 gaussian, const float *frame) const;
 
   Vector<float> weights_, gconsts_;
   Matrix<float> means_invvars_, inv_vars_;

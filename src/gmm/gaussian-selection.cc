@@ -8,18 +8,44 @@
 namespace kaldi {
 inline namespace cortado {
 
-float SelectGaussians(Span<const float> log_likes, int32 max_count,
-                      float min_post,
-                      std::vector<GaussianPosterior> *selected) {
-  KALDI_ASSERT(max_count > 0 && min_post < 1);
+namespace {
+
+float Best(Span<const float> log_likes) {
   float best = -INFINITY;
   for (const float log_like : log_likes) best = std::max(best, log_like);
   if (!std::isfinite(best))
     KALDI_ERR << "A frame has no finite likelihood under the GMM; check the "
                  "features for huge values.";
+  return best;
+}
 
-  // Whatever is below this would be dropped even if the best stood alone.
-  const float cutoff = best + std::log(min_post);
+}  // namespace
+
+float NormalizeLogLikelihoods(Span<float> values) {
+  constexpr float kNegligible = -20;
+  const float best = Best(values);
+  float total = 0;
+  for (float &value : values)
+    total += value = value - best > kNegligible ? std::exp(value - best) : 0;
+  for (float &value : values) value /= total;
+  return best + std::log(total);
+}
+
+void KeepOnly(const std::vector<int32> &gaussians, Span<float> log_likes) {
+  const std::vector<float> all(log_likes.begin(), log_likes.end());
+  std::fill(log_likes.begin(), log_likes.end(), -INFINITY);
+  for (const int32 g : gaussians) {
+    if (static_cast<size_t>(g) >= all.size())
+      KALDI_ERR << "The selection has Gaussian " << g
+                << " but the GMM has only " << all.size() << '.';
+    log_likes[g] = all[g];
+  }
+}
+
+void LikeliestGaussians(Span<const float> log_likes, int32 max_count,
+                        float log_ratio,
+                        std::vector<GaussianPosterior> *selected) {
+  const float best = Best(log_likes), cutoff = best + log_ratio;
   selected->clear();
   for (size_t g = 0; g < log_likes.size; ++g)
     if (log_likes[g] > cutoff || log_likes[g] == best)
@@ -32,6 +58,14 @@ float SelectGaussians(Span<const float> log_likes, int32 max_count,
                                           : a.gaussian < b.gaussian;
       });
   selected->resize(count);
+}
+
+float SelectGaussians(Span<const float> log_likes, int32 max_count,
+                      float min_post,
+                      std::vector<GaussianPosterior> *selected) {
+  KALDI_ASSERT(max_count > 0 && min_post < 1);
+  // Whatever is below this would be dropped even if the best stood alone.
+  LikeliestGaussians(log_likes, max_count, std::log(min_post), selected);
 
   const float log_like = ConvertToPosteriors(*selected, min_post);
   while (selected->back().posterior == 0) selected->pop_back();

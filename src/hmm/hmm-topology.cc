@@ -78,6 +78,14 @@ const HmmTopology::TopologyEntry &HmmTopology::TopologyForPhone(
   return entries_[entry_of_phone_[phone]];
 }
 
+int32 HmmTopology::NumPdfClasses(int32 phone) const {
+  int32 highest = kNoPdf;
+  for (const HmmState &state : TopologyForPhone(phone))
+    highest =
+        std::max({highest, state.forward_pdf_class, state.self_loop_pdf_class});
+  return highest + 1;
+}
+
 bool HmmTopology::IsHmm() const {
   for (const TopologyEntry &entry : entries_) {
     for (const HmmState &state : entry) {

@@ -28,6 +28,7 @@ class HmmTopology {
   const std::vector<int32> &GetPhones() const { return phones_; }
   // Throws if the phone has none.
   const TopologyEntry &TopologyForPhone(int32 phone) const;
+  int32 NumPdfClasses(int32 phone) const;
   // Whether every state has one pdf class for all of its transitions.
   bool IsHmm() const;
 

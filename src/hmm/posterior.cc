@@ -84,6 +84,26 @@ void MergePosteriorEntries(std::vector<std::pair<int32, float>> *entries) {
   entries->resize(kept);
 }
 
+void WeightSilence(const TransitionModel &model, const IntegerSet &phones,
+                   float scale, bool whole_frames, Posterior *post) {
+  const auto scale_of = [&](int32 id) {
+    return phones.Has(model.TransitionIdToPhone(id)) ? scale : 1.0f;
+  };
+  for (auto &frame : *post) {
+    float before = 0, after = 0;
+    for (const auto &[id, weight] : frame) {
+      before += weight;
+      after += weight * scale_of(id);
+    }
+    for (auto &[id, weight] : frame)
+      weight *= !whole_frames ? scale_of(id) : before == 0 ? 0 : after / before;
+    frame.erase(
+        std::remove_if(frame.begin(), frame.end(),
+                       [](const auto &entry) { return entry.second == 0; }),
+        frame.end());
+  }
+}
+
 Posterior AlignmentToPosterior(const std::vector<int32> &alignment) {
   Posterior post;
   post.reserve(alignment.size());

@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "util/integer-lists.h"
 #include "util/object-format.h"
 
 namespace kaldi {
@@ -22,6 +23,11 @@ void WritePosterior(std::ostream &os, bool binary, const Posterior &post);
 
 // Sorts by id, sums the weights of equal ids and drops zeros.
 void MergePosteriorEntries(std::vector<std::pair<int32, float>> *entries);
+
+// Multiplies the weights of these phones' transition ids, and drops zeros. With
+// `whole_frames`, a frame's weights all shrink alike, to the same total.
+void WeightSilence(const TransitionModel &model, const IntegerSet &phones,
+                   float scale, bool whole_frames, Posterior *post);
 
 Posterior AlignmentToPosterior(const std::vector<int32> &alignment);
 Posterior ConvertPosteriorToPdfs(const TransitionModel &model,

@@ -46,6 +46,8 @@ TransitionModel::TransitionModel(const ContextDependency &tree,
 void TransitionModel::NumberTransitions() {
   transitions_.assign(1, {});
   pdfs_.assign(1, 0);
+  first_ids_.assign(2, 1);
+  self_loops_.assign(tuples_.size() + 1, 0);
   num_pdfs_ = 0;
   int32 number = 0;
   for (const Tuple &tuple : tuples_) {
@@ -64,8 +66,67 @@ void TransitionModel::NumberTransitions() {
           transition.first + 1 == static_cast<int32>(entry.size());
       transitions_.push_back({number, is_self_loop, is_final});
       pdfs_.push_back(is_self_loop ? tuple.self_loop_pdf : tuple.forward_pdf);
+      if (is_self_loop) self_loops_[number] = NumTransitionIds();
+    }
+    first_ids_.push_back(NumTransitionIds() + 1);
+  }
+}
+
+int32 TransitionModel::TransitionIdToPdfClass(int32 id) const {
+  const Tuple &tuple = TupleOf(id);
+  const HmmTopology::HmmState &state =
+      topology_.TopologyForPhone(tuple.phone)[tuple.hmm_state];
+  return IsSelfLoop(id) ? state.self_loop_pdf_class : state.forward_pdf_class;
+}
+
+int32 TransitionModel::TupleToTransitionState(int32 phone, int32 hmm_state,
+                                              int32 forward_pdf,
+                                              int32 self_loop_pdf) const {
+  const std::array<int32, 4> wanted{phone, hmm_state, forward_pdf,
+                                    self_loop_pdf};
+  const auto found = std::partition_point(
+      tuples_.begin(), tuples_.end(),
+      [&](const Tuple &tuple) { return tuple.Fields() < wanted; });
+  if (found == tuples_.end() || found->Fields() != wanted)
+    KALDI_ERR << "The model has no state " << hmm_state << " of phone " << phone
+              << " with pdf " << forward_pdf
+              << "; use the tree that it was made from.";
+  return static_cast<int32>(found - tuples_.begin()) + 1;
+}
+
+float TransitionModel::GetNonSelfLoopLogProb(int32 transition_state) const {
+  constexpr float kLeastProbability = 1e-10f;
+  const int32 loop = SelfLoopOf(transition_state);
+  return loop == 0 ? 0
+                   : std::log(std::max(1 - std::exp(log_probs_[loop]),
+                                       kLeastProbability));
+}
+
+double TransitionModel::MleUpdate(Span<const double> counts, float floor,
+                                  float min_count) {
+  if (counts.size != log_probs_.size())
+    KALDI_ERR << "The statistics count " << counts.size - 1
+              << " transition ids but the model has " << NumTransitionIds()
+              << "; gather them with this model.";
+  double gain = 0;
+  for (int32 state = 1; state <= NumTransitionStates(); ++state) {
+    const int32 first = first_ids_[state];
+    Vector<double> probs(counts.Range(first, first_ids_[state + 1] - first));
+    if (probs.Dim() < 2 || probs.Sum() < min_count || probs.Sum() <= 0)
+      continue;
+    // Flooring spoils the sum, so the two take a few turns.
+    for (int turn = 0; turn < 3; ++turn) {
+      probs.Scale(1 / probs.Sum());
+      for (double &prob : probs.View()) prob = std::max<double>(prob, floor);
+    }
+    for (int32 i = 0; i < probs.Dim(); ++i) {
+      const auto log_prob = static_cast<float>(std::log(probs(i)));
+      if (counts[first + i] != 0)
+        gain += counts[first + i] * (log_prob - log_probs_[first + i]);
+      log_probs_[first + i] = log_prob;
     }
   }
+  return gain;
 }
 
 void TransitionModel::ThrowUnknownId(int32 id) const {

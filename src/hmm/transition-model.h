@@ -4,10 +4,11 @@
 
 #pragma once
 
+#include <array>
 #include <iosfwd>
 #include <vector>
 
-#include "base/kaldi-types.h"
+#include "base/span.h"
 #include "hmm/hmm-topology.h"
 
 namespace kaldi {
@@ -51,6 +52,36 @@ class TransitionModel {
   bool IsFinal(int32 id) const { return transitions_[Checked(id)].is_final; }
   float GetTransitionLogProb(int32 id) const { return log_probs_[Checked(id)]; }
 
+  // Its place among the transitions of its HMM state in the topology.
+  int32 TransitionIdToTransitionIndex(int32 id) const {
+    return id - first_ids_[TransitionIdToTransitionState(id)];
+  }
+  int32 TransitionIdToPdfClass(int32 id) const;
+  // Its phone if it leaves the HMM's first state, as happens once in each
+  // phone of the usual topologies; otherwise 0.
+  int32 PhoneMarkedBy(int32 id) const {
+    return id != 0 && TransitionIdToHmmState(id) == 0 && !IsSelfLoop(id)
+               ? TransitionIdToPhone(id)
+               : 0;
+  }
+
+  // Throws if the model has no such state.
+  int32 TupleToTransitionState(int32 phone, int32 hmm_state, int32 forward_pdf,
+                               int32 self_loop_pdf) const;
+  int32 PairToTransitionId(int32 transition_state, int32 index) const {
+    return first_ids_[transition_state] + index;
+  }
+  // 0 if the state has none.
+  int32 SelfLoopOf(int32 transition_state) const {
+    return self_loops_[transition_state];
+  }
+  // Of leaving the state by any transition.
+  float GetNonSelfLoopLogProb(int32 transition_state) const;
+
+  // Sets each state's probabilities from `counts`, which are by transition id,
+  // unless they total less than `min_count`. Returns the gain in likelihood.
+  double MleUpdate(Span<const double> counts, float floor, float min_count);
+
   // Reads the start of any acoustic model file, and no further.
   void Read(std::istream &is, bool binary);
   void Write(std::ostream &os, bool binary) const;
@@ -61,6 +92,10 @@ class TransitionModel {
     int32 hmm_state;
     int32 forward_pdf;
     int32 self_loop_pdf;
+
+    std::array<int32, 4> Fields() const {
+      return {phone, hmm_state, forward_pdf, self_loop_pdf};
+    }
   };
   struct Transition {
     int32 state;
@@ -82,6 +117,7 @@ class TransitionModel {
   HmmTopology topology_;
   std::vector<Tuple> tuples_;
   std::vector<Transition> transitions_;
+  std::vector<int32> first_ids_, self_loops_;  // by transition state
   std::vector<int32> pdfs_{0};
   std::vector<float> log_probs_;
   int32 num_pdfs_ = 0;

@@ -64,9 +64,7 @@ const IvectorExtractor::Derived &IvectorExtractor::GetDerived() const {
            0.0, linear);
       Gemm(1.0, Projection(g).View(), kTrans, linear, kNoTrans, 0.0,
            square.View());
-      for (int32 i = 0; i < dim; ++i)
-        std::copy_n(square.RowData(i), i + 1,
-                    &derived.quadratic(g, TriangleSize(i)));
+      PackSymmetric(square, derived.quadratic.Row(g));
     }
   });
   return derived_->value;

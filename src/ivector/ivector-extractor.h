@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "matrix/kaldi-matrix.h"
+#include "matrix/packed-matrix.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -33,6 +33,7 @@ class IvectorExtractor {
     return NumGauss() ? projections_[0].NumCols() : 0;
   }
   double PriorOffset() const { return prior_offset_; }
+  const Vector<double> &Weights() const { return weights_; }
   // M[g] and SigmaInv[g].
   const Matrix<double> &Projection(int32 g) const { return projections_[g]; }
   const Matrix<double> &Precision(int32 g) const { return precisions_[g]; }
@@ -56,10 +57,6 @@ class IvectorExtractor {
   double prior_offset_ = 0;
   std::shared_ptr<LazyDerived> derived_;
 };
-
-// Of a lower triangle stored row by row: where `row` starts, and so the size of
-// a triangle with that many rows.
-KALDI_HD constexpr int32 TriangleSize(int32 row) { return row * (row + 1) / 2; }
 
 }  // namespace cortado
 }  // namespace kaldi

@@ -65,14 +65,9 @@ void IvectorStats::Scale(double scale) {
 IvectorStats::Equations IvectorStats::WithPrior(double prior_offset,
                                                 double max_count) const {
   const double prior_weight = IvectorPriorWeight(count_, max_count);
-  Equations equations{Matrix<double>(Dim(), Dim()), linear_};
+  Equations equations{UnpackSymmetric(quadratic_, Dim()), linear_};
   equations.target(0) += prior_weight * prior_offset;
-  const double *element = quadratic_.Data();
-  for (int32 i = 0; i < Dim(); ++i) {
-    for (int32 j = 0; j <= i; ++j)
-      equations.matrix(i, j) = equations.matrix(j, i) = *element++;
-    equations.matrix(i, i) += prior_weight;
-  }
+  for (int32 i = 0; i < Dim(); ++i) equations.matrix(i, i) += prior_weight;
   return equations;
 }
 

@@ -1,5 +1,6 @@
 #include "ivector/online-feature-config.h"
 
+#include "feat/feature-config.h"
 #include "util/kaldi-io.h"
 #include "util/parse-options.h"
 
@@ -8,27 +9,17 @@ inline namespace cortado {
 
 namespace {
 
-template <typename Options>
-FeatureSpec ReadFeatureSpec(const std::string &config_filename) {
-  Options options;
-  if (!config_filename.empty()) ReadConfigFromFile(config_filename, &options);
-  try {
-    return FeatureSpec(options);
-  } catch (...) {
-    RethrowWithContext(config_filename);
+FeatureSpec ReadChosenFeatures(const OnlineNnet2FeaturePipelineConfig &config) {
+  std::string chosen;
+  for (const auto &[type, file] : {std::pair("mfcc", config.mfcc_config),
+                                   std::pair("fbank", config.fbank_config)}) {
+    if (type == config.feature_type)
+      chosen = file;
+    else if (!file.empty())
+      KALDI_WARN << "--" << type << "-config has no effect with --feature-type="
+                 << config.feature_type;
   }
-}
-
-FeatureSpec ReadFeatureSpec(const OnlineNnet2FeaturePipelineConfig &config) {
-  const bool is_mfcc = config.feature_type == "mfcc";
-  if (!is_mfcc && config.feature_type != "fbank")
-    KALDI_ERR << "--feature-type=" << config.feature_type
-              << " is not supported; use mfcc or fbank.";
-  if (!(is_mfcc ? config.fbank_config : config.mfcc_config).empty())
-    KALDI_WARN << (is_mfcc ? "--fbank-config" : "--mfcc-config")
-               << " has no effect with --feature-type=" << config.feature_type;
-  return is_mfcc ? ReadFeatureSpec<MfccOptions>(config.mfcc_config)
-                 : ReadFeatureSpec<FbankOptions>(config.fbank_config);
+  return ReadFeatureSpec(config.feature_type, chosen);
 }
 
 }  // namespace
@@ -70,7 +61,7 @@ void OnlineNnet2FeaturePipelineConfig::Register(OptionsItf *options) {
 
 OnlineNnet2FeaturePipelineInfo::OnlineNnet2FeaturePipelineInfo(
     const OnlineNnet2FeaturePipelineConfig &config)
-    : features(ReadFeatureSpec(config)),
+    : features(ReadChosenFeatures(config)),
       use_cmvn(!config.cmvn_config.empty()),
       use_ivectors(!config.ivector_extraction_config.empty()),
       silence_weighting_config(config.silence_weighting_config) {

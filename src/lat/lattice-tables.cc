@@ -55,6 +55,29 @@ int RescoreLattices(const std::string &rspecifier,
       .Report();
 }
 
+int DeterminizeLattices(const std::string &rspecifier,
+                        const std::string &wspecifier,
+                        const DeterminizeLatticeOptions &options,
+                        const LatticeScaleOptions &scales, float beam,
+                        bool write_compact) {
+  if (!(beam > 0.0f)) KALDI_ERR << "--beam must be positive.";
+  const LatticeScales inverse = scales.InverseScales();
+  LatticeDeterminizer determinizer(options);
+  const auto determinize = [&](const std::string &key, FlatLattice *lattice) {
+    ScaleLattice(scales.Scales(), lattice);
+    const float applied =
+        determinizer.Determinize(ToRawLattice(*lattice), beam, lattice);
+    if (applied < beam)
+      KALDI_WARN << "The beam was narrowed to " << applied << " for " << key
+                 << " to stay within --max-mem.";
+    ScaleLattice(inverse, lattice);
+    HasPaths(key, *lattice);
+    return true;
+  };
+  return EditLattices(rspecifier, wspecifier, determinize, write_compact)
+      .Report();
+}
+
 bool HasPaths(const std::string &key, const FlatLattice &lattice) {
   if (lattice.Empty()) KALDI_WARN << "Empty lattice for utterance " << key;
   return !lattice.Empty();

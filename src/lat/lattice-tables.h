@@ -5,6 +5,7 @@
 #include <functional>
 #include <string>
 
+#include "lat/determinize-lattice.h"
 #include "lat/lattice-functions.h"
 #include "lm/language-model.h"
 #include "util/kaldi-table.h"
@@ -53,6 +54,14 @@ struct LatticeScaleOptions {
   LatticeScales Scales() const;
   LatticeScales InverseScales() const;
 };
+
+// The work of lattice-determinize and lattice-determinize-pruned. Returns the
+// exit status.
+int DeterminizeLattices(const std::string &rspecifier,
+                        const std::string &wspecifier,
+                        const DeterminizeLatticeOptions &options,
+                        const LatticeScaleOptions &scales, float beam,
+                        bool write_compact);
 
 }  // namespace cortado
 }  // namespace kaldi

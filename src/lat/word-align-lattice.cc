@@ -79,13 +79,20 @@ struct Position {
   }
 };
 
-class WordAligner {
+class Aligner {
  public:
-  WordAligner(const FlatLattice &input, const TransitionModel &model,
-              const WordBoundaryInfo &info)
-      : input_(input), model_(model), info_(info) {}
+  // Aligns words if there is `info`, else phones.
+  Aligner(FlatLattice input, const TransitionModel &model,
+          const WordBoundaryInfo *info, const PhoneAlignOptions &options)
+      : input_(std::move(input)),
+        model_(model),
+        info_(info),
+        options_(options) {}
 
   bool Run(int32 max_states, FlatLattice *output) {
+    TopSortAndTrim(&input_);
+    output->Clear();
+    if (input_.Empty()) return true;
     StateOf({input_.start, {}, {}});
     output_.start = 0;
     const size_t limit = max_states > 0 ? max_states : SIZE_MAX;
@@ -129,7 +136,8 @@ class WordAligner {
           output_.finals.back() = final;
         continue;
       }
-      if (AddArc(&branch)) continue;
+      if (info_ != nullptr ? AddWordArc(&branch) : AddPhoneArc(&branch))
+        continue;
       const auto follow = [&](int32 nextstate, int32 word,
                               const Weight &weight) {
         open.push_back({{nextstate, here.ids, here.words},
@@ -138,7 +146,8 @@ class WordAligner {
         Position &next = open.back().position;
         const Span<const int32> ids = input_.Alignment(weight);
         next.ids.insert(next.ids.end(), ids.begin(), ids.end());
-        if (word != 0) next.words.push_back(word);
+        if (word != 0 && !options_.label_with_phones)
+          next.words.push_back(word);
       };
       if (input_.finals[here.state].IsPossible())
         follow(kNoState, 0, input_.finals[here.state]);
@@ -147,8 +156,22 @@ class WordAligner {
     }
   }
 
-  // False if more must be read first.
-  bool AddArc(Branch *branch) {
+  // These return false if more must be read first.
+  bool AddPhoneArc(Branch *branch) {
+    Position &here = branch->position;
+    size_t length = EndOfPhone(here, 0);
+    if (length == 0) {
+      if (!here.AtEnd()) return false;
+      length = here.ids.size();
+      fits_ = fits_ && length == 0;
+    }
+    AddArc(options_.label_with_phones ? model_.TransitionIdToPhone(here.ids[0])
+                                      : TakeWord(&here, 0),
+           length, branch);
+    return true;
+  }
+
+  bool AddWordArc(Branch *branch) {
     Position &here = branch->position;
     const bool is_silence =
         !here.ids.empty() && TypeAt(here, 0) == WordBoundaryInfo::kNonWordPhone;
@@ -158,22 +181,30 @@ class WordAligner {
       fits_ = false;
       length = here.ids.size();
     }
-    int32 word = is_silence ? info_.options.silence_label
-                            : info_.options.partial_word_label;
-    if (!is_silence && !here.words.empty()) {
-      word = here.words.front();
-      here.words.erase(here.words.begin());
-    }
+    AddArc(is_silence ? info_->options.silence_label
+                      : TakeWord(&here, info_->options.partial_word_label),
+           length, branch);
+    return true;
+  }
+
+  static int32 TakeWord(Position *here, int32 otherwise) {
+    if (here->words.empty()) return otherwise;
+    const int32 word = here->words.front();
+    here->words.erase(here->words.begin());
+    return word;
+  }
+
+  void AddArc(int32 word, size_t length, Branch *branch) {
+    Position &here = branch->position;
     const Weight weight = output_.MakeWeight(
         branch->graph_cost, branch->acoustic_cost, {here.ids.data(), length});
     here.ids.erase(here.ids.begin(),
                    here.ids.begin() + static_cast<int64>(length));
     output_.AddArcToLastState({word, StateOf(std::move(here)), weight});
-    return true;
   }
 
   WordBoundaryInfo::PhoneType TypeAt(const Position &here, size_t frame) const {
-    return info_.TypeOfPhone(model_.TransitionIdToPhone(here.ids[frame]));
+    return info_->TypeOfPhone(model_.TransitionIdToPhone(here.ids[frame]));
   }
 
   // These give the frame after the last, or 0 if that is not known yet.
@@ -186,7 +217,7 @@ class WordAligner {
         model_.TransitionIdToPhone(ids[first]))
       fits_ = false;
     ++frame;
-    if (!info_.options.reorder) return frame;
+    if (!options_.reorder) return frame;
     while (frame < ids.size() && model_.IsSelfLoop(ids[frame])) ++frame;
     return frame < ids.size() || here.AtEnd() ? frame : 0;
   }
@@ -205,9 +236,10 @@ class WordAligner {
     return 0;
   }
 
-  const FlatLattice &input_;
+  FlatLattice input_;
   const TransitionModel &model_;
-  const WordBoundaryInfo &info_;
+  const WordBoundaryInfo *const info_;
+  const PhoneAlignOptions options_;
   FlatLattice output_;
   std::map<Position, int32> states_;
   std::vector<const Position *> positions_;
@@ -227,11 +259,13 @@ int32 MaxAlignedStates(float max_expand, const FlatLattice &lattice) {
 bool WordAlignLattice(const FlatLattice &lattice, const TransitionModel &model,
                       const WordBoundaryInfo &info, int32 max_states,
                       FlatLattice *aligned) {
-  FlatLattice sorted = lattice;
-  TopSortAndTrim(&sorted);
-  aligned->Clear();
-  return sorted.Empty() ||
-         WordAligner(sorted, model, info).Run(max_states, aligned);
+  return Aligner(lattice, model, &info, {info.options.reorder})
+      .Run(max_states, aligned);
+}
+
+bool PhoneAlignLattice(const FlatLattice &lattice, const TransitionModel &model,
+                       const PhoneAlignOptions &options, FlatLattice *aligned) {
+  return Aligner(lattice, model, nullptr, options).Run(0, aligned);
 }
 
 }  // namespace cortado

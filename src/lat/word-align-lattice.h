@@ -56,5 +56,15 @@ bool WordAlignLattice(const FlatLattice &lattice, const TransitionModel &model,
                       const WordBoundaryInfo &info, int32 max_states,
                       FlatLattice *aligned);
 
+struct PhoneAlignOptions {
+  bool reorder = true;
+  bool label_with_phones =
+      false;  // else words stay, each on or before its first phone
+};
+
+// The same with exactly one phone on each arc, and no need of word boundaries.
+bool PhoneAlignLattice(const FlatLattice &lattice, const TransitionModel &model,
+                       const PhoneAlignOptions &options, FlatLattice *aligned);
+
 }  // namespace cortado
 }  // namespace kaldi

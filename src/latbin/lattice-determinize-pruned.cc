@@ -41,20 +41,7 @@ int main(int argc, char **argv) {
         "retry-cutoff", 0.5,
         "the beam narrows by itself until --max-mem is enough");
     const auto [from, to] = po.Positional<2>(argc, argv);
-    if (!(beam > 0.0f)) KALDI_ERR << "--beam must be positive.";
-    const LatticeScales inverse = scale_options.InverseScales();
-    LatticeDeterminizer determinizer(options);
-    const auto determinize = [&](const std::string &key, FlatLattice *lattice) {
-      ScaleLattice(scale_options.Scales(), lattice);
-      const float applied =
-          determinizer.Determinize(ToRawLattice(*lattice), beam, lattice);
-      if (applied < beam)
-        KALDI_WARN << "The beam was narrowed to " << applied << " for " << key
-                   << " to stay within --max-mem.";
-      ScaleLattice(inverse, lattice);
-      HasPaths(key, *lattice);
-      return true;
-    };
-    return EditLattices(from, to, determinize, write_compact).Report();
+    return DeterminizeLattices(from, to, options, scale_options, beam,
+                               write_compact);
   });
 }

@@ -2,6 +2,7 @@
 
 #include <cblas.h>
 
+#include <cmath>
 #include <cstdlib>
 #include <mutex>
 
@@ -193,6 +194,27 @@ Svd SingularValueDecomposition(MatrixView<const double> m) {
     KALDI_ERR << "The singular values of a " << m.rows << " by " << m.cols
               << " matrix did not converge.";
   return result;
+}
+
+Matrix<double> Product(MatrixView<const double> a, MatrixView<const double> b,
+                       MatrixTransposeType trans_b) {
+  Matrix<double> product(a.rows, trans_b == kTrans ? b.rows : b.cols);
+  Gemm(1.0, a, kNoTrans, b, trans_b, 0.0, product);
+  return product;
+}
+
+Matrix<double> IdentityMatrix(int32 dim) {
+  Matrix<double> identity(dim, dim);
+  for (int32 i = 0; i < dim; ++i) identity(i, i) = 1;
+  return identity;
+}
+
+double LogAbsDeterminant(MatrixView<const double> m) {
+  Matrix<double> square = Product(m, m, kTrans);
+  if (!Cholesky(&square)) return -INFINITY;
+  double sum = 0;
+  for (int32 i = 0; i < square.NumRows(); ++i) sum += std::log(square(i, i));
+  return sum;
 }
 
 bool Cholesky(Matrix<double> *m) {

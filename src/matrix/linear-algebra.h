@@ -16,6 +16,14 @@ void Gemm(double alpha, MatrixView<const double> a, MatrixTransposeType trans_a,
           MatrixView<const double> b, MatrixTransposeType trans_b, double beta,
           MatrixView<double> c);
 
+// a * op(b)
+Matrix<double> Product(MatrixView<const double> a, MatrixView<const double> b,
+                       MatrixTransposeType trans_b = kNoTrans);
+Matrix<double> IdentityMatrix(int32 dim);
+// log |det m|, or half the log determinant of m * m' if `m` is not square.
+// Minus infinity if that is singular.
+double LogAbsDeterminant(MatrixView<const double> m);
+
 // y = alpha * op(a) * x + beta * y
 void Gemv(float alpha, MatrixView<const float> a, MatrixTransposeType trans_a,
           Span<const float> x, float beta, Span<float> y);

@@ -7,9 +7,22 @@
 namespace kaldi {
 inline namespace cortado {
 
+void PackSymmetric(MatrixView<const double> matrix, Span<double> triangle) {
+  for (int32 r = 0; r < matrix.rows; ++r)
+    std::copy_n(matrix.RowData(r), r + 1, &triangle[TriangleSize(r)]);
+}
+
+Matrix<double> UnpackSymmetric(Span<const double> triangle, int32 dim) {
+  Matrix<double> matrix(dim, dim);
+  const double *value = triangle.data;
+  for (int32 r = 0; r < dim; ++r)
+    for (int32 c = 0; c <= r; ++c) matrix(r, c) = matrix(c, r) = *value++;
+  return matrix;
+}
+
 namespace {
 
-size_t TriangleSize(size_t dim) { return dim * (dim + 1) / 2; }
+size_t NumStored(size_t dim) { return dim * (dim + 1) / 2; }
 
 }  // namespace
 
@@ -21,11 +34,11 @@ void ReadSymmetricMatrix(std::istream &is, bool binary, Matrix<Real> *matrix) {
   if (binary) {
     const bool is_double = internal::ReadRealToken(is, 'P', kWhat);
     dim = ReadCount(is, binary, "dimension");
-    internal::ReadBinaryReals(is, is_double, TriangleSize(dim), &triangle);
+    internal::ReadBinaryReals(is, is_double, NumStored(dim), &triangle);
   } else {
     internal::ReadBracketedReals(is, kWhat, &triangle);
-    while (TriangleSize(dim) < triangle.size()) ++dim;
-    if (TriangleSize(dim) != triangle.size())
+    while (NumStored(dim) < triangle.size()) ++dim;
+    if (NumStored(dim) != triangle.size())
       KALDI_ERR << "Expected the lower triangle of " << kWhat << ", but "
                 << triangle.size() << " values do not form one.";
   }

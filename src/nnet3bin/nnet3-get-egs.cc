@@ -1,8 +1,7 @@
 #include <algorithm>
 
 #include "hmm/posterior.h"
-#include "nnet3train/nnet-example.h"
-#include "nnet3train/utterance-splitter.h"
+#include "nnet3train/chunk-inputs.h"
 #include "util/kaldi-table.h"
 #include "util/parse-options.h"
 #include "util/program.h"
@@ -23,27 +22,14 @@ Usage: nnet3-get-egs [options] <feats-rspecifier> \
 
 struct Options {
   ExampleGenerationConfig chunks;
+  ChunkInputOptions inputs;
   int32 num_pdfs = -1;
-  bool compress = true;
-  std::string ivector_rspecifier;
-  int32 ivector_period = 1;
-  int32 length_tolerance = 100;
   int32 targets_length_tolerance = 2;
 
   void Register(OptionsItf *options) {
     chunks.Register(options);
     options->Register("num-pdfs", &num_pdfs, "The number of pdfs; required");
-    options->Register("compress", &compress,
-                      "Store the features in less space, with a little loss");
-    options->Register("online-ivectors", &ivector_rspecifier,
-                      "Table of matrices from ivector-extract-online2");
-    options->Register("ivectors", &ivector_rspecifier,
-                      "The same as --online-ivectors");
-    options->Register("online-ivector-period", &ivector_period,
-                      "Frames for each row of --online-ivectors");
-    options->Register(
-        "length-tolerance", &length_tolerance,
-        "Most frames by which the features and the i-vectors may differ");
+    inputs.Register(options);
     options->Register("targets-length-tolerance", &targets_length_tolerance,
                       "Most output frames by which the features and the "
                       "posteriors may differ");
@@ -65,33 +51,13 @@ const char *ProblemOf(const Options &options, const Utterance &utterance) {
   if (std::abs(num_outputs - static_cast<int32>(utterance.targets->size())) >
       options.targets_length_tolerance)
     return "its posteriors and its features differ in length";
-  if (options.ivector_rspecifier.empty()) return nullptr;
-  if (utterance.ivectors == nullptr || utterance.ivectors->NumRows() == 0)
-    return "it has no i-vectors";
-  if (std::abs(num_frames -
-               utterance.ivectors->NumRows() * options.ivector_period) >
-      options.length_tolerance)
-    return "its i-vectors and its features differ in length; check "
-           "--online-ivector-period";
-  return nullptr;
+  return options.inputs.ProblemOf(num_frames, utterance.ivectors);
 }
 
 NnetExample MakeExample(const Options &options, const Utterance &utterance,
                         const ChunkTimeInfo &chunk, Rng *rng) {
-  const int32 first = chunk.first_frame - chunk.left_context;
-  const int32 count =
-      chunk.left_context + chunk.num_frames + chunk.right_context;
-  NnetExample example;
-  example.io.emplace_back("input", -chunk.left_context,
-                          utterance.features.RowRange(first, count));
-  if (utterance.ivectors != nullptr) {
-    const int32 row =
-        std::clamp(rng->Int(first, first + count - 1) / options.ivector_period,
-                   0, utterance.ivectors->NumRows() - 1);
-    example.io.emplace_back(
-        "ivector", 0,
-        Matrix<float>(utterance.ivectors->View().RowRange(row, 1)));
-  }
+  NnetExample example{ChunkInputs(options.inputs, utterance.features,
+                                  utterance.ivectors, chunk, rng)};
   const int32 factor = options.chunks.frame_subsampling_factor;
   SparseMatrix targets(options.num_pdfs);
   size_t frame = chunk.first_frame / factor;
@@ -102,9 +68,7 @@ NnetExample MakeExample(const Options &options, const Utterance &utterance,
     targets.AppendRow(row);
   }
   example.io.emplace_back("output", 0, std::move(targets), factor);
-  for (NnetIo &io : example.io) {
-    if (options.compress) io.features.Compress();
-  }
+
   return example;
 }
 
@@ -119,11 +83,11 @@ int main(int argc, char **argv) {
     SequentialTableReader<GeneralMatrix> reader(feats_table);
     if (options.num_pdfs < 1)
       KALDI_ERR << "Give the number of pdfs with --num-pdfs.";
-    if (options.ivector_period < 1)
-      KALDI_ERR << "--online-ivector-period must be at least 1.";
+
     const UtteranceSplitter splitter(options.chunks);
     RandomAccessTableReader<Posterior> targets(targets_table);
-    RandomAccessTableReader<Matrix<float>> ivectors(options.ivector_rspecifier);
+    RandomAccessTableReader<Matrix<float>> ivectors(
+        options.inputs.ivector_rspecifier);
     TableWriter<NnetExample> writer(to);
     Rng rng;
     int64 num_done = 0, num_failed = 0;

@@ -29,16 +29,16 @@ UtteranceScorer::UtteranceScorer(const Stream &stream,
                {"output",
                 options.frame_subsampling_factor,
                 precision,
-                {priors.begin(), priors.end()}}),
-      ivectors_(options.ivector_rspecifier, options.utt2spk_rspecifier),
-      online_ivectors_(options.online_ivector_rspecifier) {
+                {priors.begin(), priors.end()}}) {
   options.Check();
-  if (ivectors_.IsOpen() && online_ivectors_.IsOpen())
+  const bool whole = !options.ivector_rspecifier.empty(),
+             online = !options.online_ivector_rspecifier.empty();
+  if (whole && online)
     KALDI_ERR << "Give --ivectors or --online-ivectors, not both.";
-  if (online_ivectors_.IsOpen() && options.online_ivector_period < 1)
+  if (online && options.online_ivector_period < 1)
     KALDI_ERR << "--online-ivectors needs --online-ivector-period; recipes "
                  "keep it in the file ivector_period.";
-  const bool given = ivectors_.IsOpen() || online_ivectors_.IsOpen();
+  const bool given = whole || online;
   if (given != (forward_.IvectorDim() > 0))
     KALDI_ERR << (given ? "The network takes no i-vectors; remove"
                         : "The network needs i-vectors; give")
@@ -46,12 +46,16 @@ UtteranceScorer::UtteranceScorer(const Stream &stream,
 }
 
 const Matrix<float> *UtteranceScorer::FindIvectors(const std::string &key) {
-  if (online_ivectors_.IsOpen())
-    return online_ivectors_.HasKey(key) ? &online_ivectors_.Value(key)
-                                        : nullptr;
-  if (ivectors_.IsOpen()) {
-    if (!ivectors_.HasKey(key)) return nullptr;
-    const Vector<float> &ivector = ivectors_.Value(key);
+  if (!tables_)
+    tables_ = {RandomAccessTableReader<Vector<float>>(
+                   options_.ivector_rspecifier, options_.utt2spk_rspecifier),
+               RandomAccessTableReader<Matrix<float>>(
+                   options_.online_ivector_rspecifier)};
+  if (tables_->online.IsOpen())
+    return tables_->online.HasKey(key) ? &tables_->online.Value(key) : nullptr;
+  if (tables_->whole.IsOpen()) {
+    if (!tables_->whole.HasKey(key)) return nullptr;
+    const Vector<float> &ivector = tables_->whole.Value(key);
     whole_ivector_ = Matrix<float>(
         MatrixView<const float>(ivector.Data(), 1, ivector.Dim()));
   }
@@ -75,23 +79,34 @@ void UtteranceScorer::CheckInputs(const std::string &key,
               << " hold an infinity or NaN; compute them again.";
 }
 
-bool UtteranceScorer::Score(const std::string &key, Matrix<float> *matrix) {
-  const int32 num_frames = matrix->NumRows();
+const Matrix<float> *UtteranceScorer::IvectorsOf(const std::string &key,
+                                                 int32 num_frames) {
   const Matrix<float> *const ivectors = FindIvectors(key);
-  if (num_frames == 0 || ivectors == nullptr) {
-    KALDI_WARN << (num_frames == 0 ? "Zero-length utterance: "
-                                   : "No iVector available for utterance ")
-               << key;
-    return false;
-  }
-  CheckInputs(key, *matrix, *ivectors);
+  if (num_frames > 0 && ivectors != nullptr) return ivectors;
+  KALDI_WARN << (num_frames == 0 ? "Zero-length utterance: "
+                                 : "No iVector available for utterance ")
+             << key;
+  return nullptr;
+}
+
+bool UtteranceScorer::Score(const std::string &key, Matrix<float> *matrix) {
+  const Matrix<float> *const ivectors = IvectorsOf(key, matrix->NumRows());
+  if (ivectors != nullptr) *matrix = Outputs(key, *matrix, *ivectors);
+  return ivectors != nullptr;
+}
+
+Matrix<float> UtteranceScorer::Outputs(const std::string &key,
+                                       const Matrix<float> &features,
+                                       const Matrix<float> &ivectors) {
+  const int32 num_frames = features.NumRows();
+  CheckInputs(key, features, ivectors);
   const auto ivector_row = [&](int32 frame) {
     constexpr int32 kMostFramesUncovered = 50;
-    if (!online_ivectors_.IsOpen()) return 0;
+    if (options_.online_ivector_rspecifier.empty()) return 0;
     const int32 row = frame / options_.online_ivector_period,
-                last = ivectors->NumRows() - 1;
+                last = ivectors.NumRows() - 1;
     if ((row - last) * options_.online_ivector_period > kMostFramesUncovered)
-      KALDI_ERR << "The " << ivectors->NumRows() << " i-vectors of " << key
+      KALDI_ERR << "The " << ivectors.NumRows() << " i-vectors of " << key
                 << " do not cover its " << num_frames
                 << " frames; check --online-ivector-period.";
     return std::min(row, last);
@@ -101,8 +116,8 @@ bool UtteranceScorer::Score(const std::string &key, Matrix<float> *matrix) {
   const int32 num_outputs = options_.NumOutputs(num_frames);
   const int32 outputs_per_chunk =
       forward_.OutputsPerChunk(options_.frames_per_chunk);
-  const DeviceMatrix features(stream_, *matrix, "features"),
-      device_ivectors(stream_, *ivectors, "features");
+  const DeviceMatrix device_features(stream_, features, "features"),
+      device_ivectors(stream_, ivectors, "features");
   const DeviceMatrix outputs(stream_, num_outputs, forward_.OutputDim(),
                              "scores");
   // Neighbours of one shape are computed together.
@@ -110,8 +125,8 @@ bool UtteranceScorer::Score(const std::string &key, Matrix<float> *matrix) {
   ExtraContext run_context;
   const auto compute_run = [&] {
     if (!run.empty())
-      forward_.Compute(features, device_ivectors, run, run[0].num_outputs,
-                       outputs, run_context);
+      forward_.Compute(device_features, device_ivectors, run,
+                       run[0].num_outputs, outputs, run_context);
     run.clear();
   };
   for (int32 first = 0; first < num_outputs; first += outputs_per_chunk) {
@@ -126,8 +141,7 @@ bool UtteranceScorer::Score(const std::string &key, Matrix<float> *matrix) {
          first, count});
   }
   compute_run();
-  *matrix = ToHost(stream_, outputs);
-  return true;
+  return ToHost(stream_, outputs);
 }
 
 }  // namespace nnet3

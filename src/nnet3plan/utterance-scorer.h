@@ -4,6 +4,8 @@
 
 #include <string>
 
+#include <optional>
+
 #include "device/stream.h"
 #include "matrix/kaldi-matrix.h"
 #include "nnet3plan/chunk-options.h"
@@ -34,8 +36,20 @@ class UtteranceScorer {
   // frames or no i-vector; throws, naming `key`, if they do not fit.
   bool Score(const std::string &key, Matrix<float> *matrix);
 
+  // The same in two parts, so that one scorer may read the tables for others.
+  // A row for each period, or one for the whole utterance; valid until the next
+  // call.
+  const Matrix<float> *IvectorsOf(const std::string &key, int32 num_frames);
+  Matrix<float> Outputs(const std::string &key, const Matrix<float> &features,
+                        const Matrix<float> &ivectors);
+
  private:
-  // A row for each period, or one for the whole utterance; null if absent.
+  // Opened on first use.
+  struct IvectorTables {
+    RandomAccessTableReader<Vector<float>> whole;
+    RandomAccessTableReader<Matrix<float>> online;
+  };
+
   const Matrix<float> *FindIvectors(const std::string &key);
   void CheckInputs(const std::string &key, const Matrix<float> &features,
                    const Matrix<float> &ivectors) const;
@@ -43,8 +57,7 @@ class UtteranceScorer {
   const Stream &stream_;
   const UtteranceScorerOptions options_;
   NnetForward forward_;
-  RandomAccessTableReader<Vector<float>> ivectors_;
-  RandomAccessTableReader<Matrix<float>> online_ivectors_;
+  std::optional<IvectorTables> tables_;
   Matrix<float> whole_ivector_;
 };
 

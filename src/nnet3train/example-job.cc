@@ -20,10 +20,12 @@ ExampleJob::ExampleJob(ExampleKind kind, OptionsItf *options, GpuProgram *gpu)
 
 ComputeDevice ExampleJob::Start(const Files &files) {
   staging_.has_xent_outputs = chain_options_.xent_regularize != 0;
+  staging_.names_outputs_by_language = files.by_language;
   return SelectDeviceWhile(gpu_, [&] {
     nnet_ = ReadNnet(files.nnet);
     if (kind_ == ExampleKind::kChain)
-      chain_ = ReadChainSetup(chain_options_, files.den_fst, nnet_, files.nnet);
+      chain_ = (files.by_language ? ReadChainSetupByLanguage : ReadChainSetup)(
+          chain_options_, files.den_fst, nnet_, files.nnet);
   });
 }
 
@@ -40,6 +42,15 @@ Nnet ExampleJob::Train(const NnetTrainerOptions &options,
   trainer.PrintTotalStats();
   trainer.CopyToHost();
   return std::move(nnet_);
+}
+
+Nnet ExampleJob::Combine(const CombineOptions &options, const Files &files,
+                         const std::vector<std::string> &others) {
+  const ComputeDevice device = Start(files);
+  const Stream stream(device.kind);
+  const ChainEvaluation evaluation(stream, device.precision, *chain_, staging_,
+                                   files.examples);
+  return CombineNnets(options, evaluation, std::move(nnet_), others);
 }
 
 void ExampleJob::ComputeProb(const NnetComputeProbOptions &options,

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "cudamatrix/gpu-startup.h"
+#include "nnet3train/chain-evaluation.h"
 #include "nnet3train/nnet-diagnostics.h"
 #include "nnet3train/nnet-training.h"
 
@@ -25,11 +26,17 @@ class ExampleJob {
     std::string nnet;
     std::string examples;
     std::string den_fst = {};  // for chain examples
+    bool by_language = false;  // chain2: `den_fst` is a folder
   };
   // Both log their totals.
   Nnet Train(const NnetTrainerOptions &options, bool apply_deriv_weights,
              const Files &files);
   void ComputeProb(const NnetComputeProbOptions &options, const Files &files);
+
+  // Averages the first few of `files.nnet` and `others`, as many as do best on
+  // the examples, and gathers the average's statistics anew.
+  Nnet Combine(const CombineOptions &options, const Files &files,
+               const std::vector<std::string> &others);
 
  private:
   ComputeDevice Start(const Files &files);

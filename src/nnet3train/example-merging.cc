@@ -158,22 +158,15 @@ void PrintAggregateStats(const std::vector<ShapeStats> &shapes) {
             << '/' << kinds;
 }
 
-// The value of "lang" in a key such as "utt-0?lang=fr&x=1"; empty if none.
-std::string LanguageOfKey(const std::string &key) {
-  const size_t query = key.rfind('?');
-  if (query == std::string::npos) return "";
-  const std::string fields = "&" + key.substr(query + 1), name = "&lang=";
-  const size_t field = fields.find(name);
-  if (field == std::string::npos) return "";
-  const size_t first = field + name.size();
-  return fields.substr(first, fields.find('&', first) - first);
-}
-
 template <typename Example>
 class Merger {
  public:
-  Merger(const ExampleMergingOptions &options, const std::string &wspecifier)
-      : options_(options), rule_(options.minibatch_size), writer_(wspecifier) {}
+  using Sink = std::function<void(const std::string &key, Example minibatch)>;
+
+  Merger(const ExampleMergingOptions &options, Sink sink)
+      : options_(options),
+        rule_(options.minibatch_size),
+        sink_(std::move(sink)) {}
 
   void Accept(const std::string &key, Example example) {
     Group &group = GroupOf(example, options_.multilingual && kIsChain
@@ -185,7 +178,7 @@ class Merger {
     if (count == rule_.FullSize(group.stats.example_size)) Write(count, &group);
   }
 
-  int64 Finish() {
+  std::vector<ShapeStats> Finish() {
     std::vector<ShapeStats> stats;
     for (Group &group : groups_) {
       while (const int32 count =
@@ -195,18 +188,16 @@ class Merger {
       group.stats.discarded = static_cast<int64>(group.waiting.size());
       stats.push_back(group.stats);
     }
-    writer_.Close();
+
     std::stable_sort(stats.begin(), stats.end(),
                      [](const ShapeStats &a, const ShapeStats &b) {
                        return a.example_size < b.example_size;
                      });
-    PrintSpecificStats(stats);
-    PrintAggregateStats(stats);
     if (written_ == 0 && !groups_.empty())
       KALDI_WARN << "Too few examples for --minibatch-size="
                  << options_.minibatch_size
                  << "; allow smaller sizes with a range such as 1:64";
-    return written_;
+    return stats;
   }
 
  private:
@@ -239,9 +230,9 @@ class Merger {
     } catch (...) {
       RethrowWithContext("Merging the examples up to " + group->last_key);
     }
-    writer_.Write("merged-" + std::to_string(written_++) + "-" +
-                      std::to_string(count) + group->key_suffix,
-                  merged);
+    sink_("merged-" + std::to_string(written_++) + "-" + std::to_string(count) +
+              group->key_suffix,
+          std::move(merged));
     group->waiting.erase(group->waiting.begin(),
                          group->waiting.begin() + count);
     ++group->stats.minibatches_by_size[count];
@@ -249,7 +240,7 @@ class Merger {
 
   const ExampleMergingOptions &options_;
   const MinibatchRule rule_;
-  TableWriter<Example> writer_;
+  const Sink sink_;
   std::deque<Group> groups_;
   std::unordered_map<int32, std::vector<Group *>> groups_by_size_;
   int64 written_ = 0;
@@ -282,6 +273,25 @@ NnetChainExample MergeExamples(Span<const NnetChainExample> examples,
   return merged;
 }
 
+std::string LanguageOfKey(const std::string &key) {
+  const size_t query = key.rfind('?');
+  if (query == std::string::npos) return "";
+  const std::string fields = "&" + key.substr(query + 1), name = "&lang=";
+  const size_t field = fields.find(name);
+  if (field == std::string::npos) return "";
+  const size_t first = field + name.size();
+  return fields.substr(first, fields.find('&', first) - first);
+}
+
+void MergeExampleList(const ExampleMergingOptions &options,
+                      std::vector<NnetChainExample> examples,
+                      const ChainExampleSink &sink) {
+  Merger<NnetChainExample> merger(options, sink);
+  for (size_t i = 0; i < examples.size(); ++i)
+    merger.Accept("number " + std::to_string(i), std::move(examples[i]));
+  merger.Finish();
+}
+
 void ExampleMergingOptions::Register(OptionsItf *options) {
   options->Register(
       "minibatch-size", &minibatch_size,
@@ -304,9 +314,17 @@ int64 MergeExampleTable(const ExampleMergingOptions &options,
                         const std::string &rspecifier,
                         const std::string &wspecifier) {
   auto reader = ReadTable<Example>(rspecifier);
-  Merger<Example> merger(options, wspecifier);
+  TableWriter<Example> writer(wspecifier);
+  Merger<Example> merger(options,
+                         [&](const std::string &key, const Example &minibatch) {
+                           writer.Write(key, minibatch);
+                         });
   for (auto &[key, example] : reader) merger.Accept(key, std::move(example));
-  return merger.Finish();
+  const std::vector<ShapeStats> stats = merger.Finish();
+  const int64 num_written = writer.Close();
+  PrintSpecificStats(stats);
+  PrintAggregateStats(stats);
+  return num_written;
 }
 
 template int64 MergeExampleTable<NnetExample>(const ExampleMergingOptions &,

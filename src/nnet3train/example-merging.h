@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include <functional>
+
 #include "nnet3train/nnet-chain-example.h"
 #include "util/options-itf.h"
 
@@ -25,6 +27,17 @@ struct ExampleMergingOptions {
 
   void Register(OptionsItf *options);
 };
+
+// The value of "lang" in a key such as "utt-0?lang=fr&x=1"; empty if none.
+std::string LanguageOfKey(const std::string &key);
+
+using ChainExampleSink =
+    std::function<void(const std::string &key, NnetChainExample minibatch)>;
+
+// As MergeExampleTable(), from and to memory, and without the log.
+void MergeExampleList(const ExampleMergingOptions &options,
+                      std::vector<NnetChainExample> examples,
+                      const ChainExampleSink &sink);
 
 // Gathers examples of like shape and writes each group when it is full; at the
 // end, in such smaller sizes as the rule allows. Logs what was merged and

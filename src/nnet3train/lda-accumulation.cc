@@ -117,10 +117,8 @@ class LdaAccumulator {
     // Small weights are dropped or raised at random, keeping their expectation.
     std::vector<LdaEstimate::Membership> kept;
     for (const auto &[row, label, weight] : targets.memberships) {
-      if (std::abs(weight) >= rand_prune_ * rng_.Uniform())
-        kept.push_back(
-            {layout.rows[row], label,
-             std::copysign(std::max(std::abs(weight), rand_prune_), weight)});
+      if (const float pruned = rng_.Pruned(weight, rand_prune_); pruned != 0)
+        kept.push_back({layout.rows[row], label, pruned});
     }
     if (stats.NumClasses() == 0)
       stats = LdaEstimate(targets.num_classes, runner_.Output(0).cols);

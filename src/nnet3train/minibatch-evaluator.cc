@@ -1,5 +1,9 @@
 #include "nnet3train/minibatch-evaluator.h"
 
+#include <fstream>
+
+#include "util/text-utils.h"
+
 namespace kaldi {
 inline namespace cortado {
 namespace nnet3 {
@@ -26,15 +30,39 @@ ChainSetup ReadChainSetup(const chain::ChainTrainingOptions &options,
   }
 }
 
+ChainSetup ReadChainSetupByLanguage(const chain::ChainTrainingOptions &options,
+                                    const std::string &folder, const Nnet &nnet,
+                                    const std::string &nnet_name) {
+  options.Check();
+  const std::string prefix = "output-";
+  std::map<std::string, chain::DenominatorGraph> graphs;
+  for (int32 node = 0; node < nnet.NumNodes(); ++node) {
+    const std::string &name = nnet.GetNodeName(node);
+    if (!nnet.IsOutputNode(node) || !StartsWith(name, prefix)) continue;
+    const std::string file =
+        folder + '/' + name.substr(prefix.size()) + ".den.fst";
+    if (std::ifstream(file))
+      graphs.emplace(name,
+                     chain::ReadDenominatorGraph(file, nnet.NodeDim(node)));
+  }
+  if (graphs.empty())
+    KALDI_ERR << "The network " << nnet_name
+              << " has no output named output-LANG for which " << folder
+              << " has LANG.den.fst.";
+  return {options, graphs.begin()->second, graphs};
+}
+
 MinibatchEvaluator::MinibatchEvaluator(const Stream &stream, const Nnet &nnet,
                                        const NnetRunnerOptions &options,
                                        const ChainSetup *chain)
     : stream_(stream),
       runner_(stream, nnet, options),
       chain_stats_(stream, 1, kOwner) {
-  if (chain)
-    chain_objective_ = std::make_unique<chain::ChainObjective>(
-        stream, chain->options, chain->graph);
+  if (!chain) return;
+  if (chain->graphs_by_output.empty())
+    chain_objectives_.try_emplace("", stream, chain->options, chain->graph);
+  for (const auto &[output, graph] : chain->graphs_by_output)
+    chain_objectives_.try_emplace(output, stream, chain->options, graph);
 }
 
 void MinibatchEvaluator::Forward(Minibatch *minibatch, int pass) {
@@ -48,7 +76,11 @@ void MinibatchEvaluator::Forward(Minibatch *minibatch, int pass) {
 }
 
 void MinibatchEvaluator::Score(const ChainTarget &target, int pass) {
-  KALDI_ASSERT(chain_objective_ != nullptr);
+  const auto objective = chain_objectives_.find(
+      chain_objectives_.count("") > 0 ? "" : target.name);
+  if (objective == chain_objectives_.end())
+    KALDI_ERR << "There is no denominator graph for " << target.name
+              << "; add its language's to the folder.";
   chain::ChainMatrices matrices;
   matrices.output = runner_.Output(target.port);
   matrices.output_deriv = runner_.OutputDeriv(target.port);
@@ -56,7 +88,7 @@ void MinibatchEvaluator::Score(const ChainTarget &target, int pass) {
     matrices.xent_output = runner_.Output(target.port + 1);
     matrices.xent_deriv = runner_.OutputDeriv(target.port + 1);
   }
-  chain_objective_->Compute(target.supervision, matrices, chain_stats_.Data());
+  objective->second.Compute(target.supervision, matrices, chain_stats_.Data());
   stream_.Download(target.stats.Data() + pass, chain_stats_.Data(),
                    sizeof(chain::ChainStats));
 }

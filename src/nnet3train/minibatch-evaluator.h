@@ -4,6 +4,8 @@
 
 #include <memory>
 
+#include <map>
+
 #include "chain/chain-den-graph.h"
 #include "nnet3plan/nnet-runner.h"
 #include "nnet3train/minibatch.h"
@@ -16,7 +18,15 @@ namespace nnet3 {
 struct ChainSetup {
   chain::ChainTrainingOptions options;
   chain::DenominatorGraph graph;
+  // If not empty, these are used instead.
+  std::map<std::string, chain::DenominatorGraph> graphs_by_output = {};
 };
+
+// For chain2: each output "output-L" has the graph L.den.fst in `folder`, if
+// that exists.
+ChainSetup ReadChainSetupByLanguage(const chain::ChainTrainingOptions &options,
+                                    const std::string &folder, const Nnet &nnet,
+                                    const std::string &nnet_name);
 
 // Sizes the graph for the network's chain output. Errors name both files.
 ChainSetup ReadChainSetup(const chain::ChainTrainingOptions &options,
@@ -41,7 +51,8 @@ class MinibatchEvaluator {
 
   const Stream &stream_;
   NnetRunner runner_;
-  std::unique_ptr<chain::ChainObjective> chain_objective_;
+  // By output, or under "" if one serves all.
+  std::map<std::string, chain::ChainObjective> chain_objectives_;
   DeviceBuffer<chain::ChainStats> chain_stats_;
   DeviceBuffer<int32> row_starts_;
   DeviceBuffer<TargetElement> elements_;

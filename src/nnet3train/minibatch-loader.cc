@@ -15,6 +15,12 @@ constexpr size_t kExamplesAhead = 4;
 // One running, one queued behind it, one ready and one being staged.
 constexpr size_t kStagedMinibatches = 4;
 
+void NameOutputsByLanguage(const std::string &key, NnetChainExample *example) {
+  const std::string language = LanguageOfKey(key);
+  for (NnetChainSupervision &output : example->outputs)
+    output.name = "output-" + (language.empty() ? "default" : language);
+}
+
 }  // namespace
 
 MinibatchLoader::MinibatchLoader(ExampleKind kind, std::string rspecifier)
@@ -24,6 +30,24 @@ MinibatchLoader::MinibatchLoader(ExampleKind kind, std::string rspecifier)
                   ? &MinibatchLoader::ReadAll<NnetChainExample>
                   : &MinibatchLoader::ReadAll<NnetExample>,
               this) {}
+
+MinibatchLoader::MinibatchLoader(
+    std::string name, std::function<void(const ChainExampleSink &)> produce)
+    : rspecifier_(std::move(name)),
+      entries_(kExamplesAhead),
+      reader_(&MinibatchLoader::Produce, this, std::move(produce)) {}
+
+void MinibatchLoader::Produce(
+    const std::function<void(const ChainExampleSink &)> &produce) {
+  try {
+    produce([this](const std::string &key, NnetChainExample minibatch) {
+      entries_.Push({key, std::move(minibatch)});
+    });
+    entries_.Close();
+  } catch (...) {
+    entries_.Close(std::current_exception());
+  }
+}
 
 MinibatchLoader::~MinibatchLoader() {
   entries_.Close();
@@ -50,12 +74,15 @@ void MinibatchLoader::Feed(const Stream &stream, const Nnet &nnet,
   for (Minibatch &minibatch : minibatches) idle.Push(&minibatch);
   const std::future<void> stager = std::async(std::launch::async, [&] {
     try {
-      for (int64 number = 0; const std::optional<Entry> entry = entries_.Pop();
+      for (int64 number = 0; std::optional<Entry> entry = entries_.Pop();
            ++number) {
         Minibatch *minibatch = idle.Pop().value_or(nullptr);
         if (!minibatch) break;
         minibatch->key = entry->key;
         minibatch->number = number;
+        if (options.names_outputs_by_language)
+          NameOutputsByLanguage(entry->key,
+                                &std::get<NnetChainExample>(entry->example));
         WithEntryContext("Minibatch", entry->key, rspecifier_, [&] {
           std::visit(
               [&](const auto &example) {

@@ -7,6 +7,7 @@
 #include <thread>
 #include <variant>
 
+#include "nnet3train/example-merging.h"
 #include "nnet3train/minibatch.h"
 #include "util/bounded-queue.h"
 
@@ -31,6 +32,9 @@ class MinibatchLoader {
   // Starts reading at once, so that a pipeline of programs behind `rspecifier`
   // runs while the model loads.
   MinibatchLoader(ExampleKind kind, std::string rspecifier);
+  // The same for chain minibatches that `produce` gives to its argument.
+  MinibatchLoader(std::string name,
+                  std::function<void(const ChainExampleSink &)> produce);
   ~MinibatchLoader();
 
   // Call once. Keeps the stream a minibatch ahead of the host. Errors name the
@@ -45,6 +49,7 @@ class MinibatchLoader {
   };
   template <typename Example>
   void ReadAll();
+  void Produce(const std::function<void(const ChainExampleSink &)> &produce);
 
   const std::string rspecifier_;
   BoundedQueue<Entry> entries_;

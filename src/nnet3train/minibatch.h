@@ -24,6 +24,9 @@ struct StagingOptions {
   // For chain examples: each output NAME also has one called NAME-xent.
   bool has_xent_outputs = false;
   bool applies_deriv_weights = false;
+  // As in chain2: the loader sends the key "...?lang=L" to "output-L", and a
+  // key without a language to "output-default".
+  bool names_outputs_by_language = false;
 };
 
 // Sums over the frames of one output.

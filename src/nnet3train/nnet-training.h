@@ -39,6 +39,7 @@ class ObjectiveLog {
 
   void Add(int64 minibatch, const OutputScore &score);
   void PrintTotalStats() const;
+  const OutputScore &Total() const { return total_; }
 
  private:
   void PrintStatsForThisPhase(int64 next_phase) const;
@@ -64,6 +65,10 @@ class NnetTrainer final : public MinibatchConsumer {
 
   // Writes the parameters and statistics to the network.
   void CopyToHost();
+  // By output.
+  const std::map<std::string, ObjectiveLog> &Objectives() const {
+    return objectives_;
+  }
   void PrintTotalStats() const;
 
  private:

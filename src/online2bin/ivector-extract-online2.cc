@@ -3,7 +3,9 @@
 #include "feat/feature-tables.h"
 #include "ivector/online-ivector.h"
 #include "matrix/linear-algebra.h"
+#include "util/entry-context.h"
 #include "util/kaldi-table.h"
+#include "util/ordered-tasks.h"
 #include "util/parse-options.h"
 #include "util/program.h"
 
@@ -38,6 +40,82 @@ Matrix<float> IvectorsAtEach(int32 step, int32 dim,
     std::copy_n(estimator->Ivector(i * step).Data(), dim, ivectors.RowData(i));
   return ivectors;
 }
+
+struct Extraction {
+  std::string key;
+  Matrix<float> feats;
+  std::optional<Vector<float>> weights;
+  Matrix<float> ivectors = {};
+  IvectorDiagnostics diagnostics = {};
+};
+
+// Gives threads runs of one speaker's utterances. A run starts from the state
+// that the speaker's last one left.
+class SpeakerRuns {
+ public:
+  SpeakerRuns(const OnlineIvectorExtractionInfo &info, int32 step,
+              int32 num_threads, std::function<void(const Extraction &)> use)
+      : info_(info),
+        step_(step),
+        longest_run_(num_threads > 1 ? 64 : 1),
+        use_(std::move(use)),
+        tasks_(num_threads) {}
+
+  void Add(Extraction utterance) {
+    run_.push_back(std::move(utterance));
+    if (run_.size() == longest_run_) EndRun();
+  }
+  void EndSpeaker() {
+    EndRun();
+    last_state_ = {};
+  }
+  void Finish() {
+    EndRun();
+    tasks_.Finish();
+  }
+
+ private:
+  void EndRun() {
+    if (run_.empty()) return;
+    const auto run =
+        std::make_shared<std::vector<Extraction>>(std::exchange(run_, {}));
+    const auto after = std::make_shared<std::promise<IvectorAdaptationState>>();
+    tasks_.Run(
+        [this, run, after,
+         before = std::exchange(last_state_, after->get_future().share())] {
+          try {
+            IvectorAdaptationState state =
+                before.valid() ? before.get() : IvectorAdaptationState();
+            for (Extraction &utterance : *run)
+              WithEntryContext("Utterance", utterance.key, "the features",
+                               [&] { Extract(&state, &utterance); });
+            after->set_value(std::move(state));
+          } catch (...) {
+            after->set_exception(std::current_exception());
+            throw;
+          }
+          return [this, run] { std::for_each(run->begin(), run->end(), use_); };
+        });
+  }
+
+  void Extract(IvectorAdaptationState *state, Extraction *utterance) const {
+    OnlineIvectorEstimator estimator(info_, *state);
+    estimator.AcceptFrames(utterance->feats, true);
+    if (utterance->weights) SetWeights(*utterance->weights, &estimator);
+    utterance->ivectors =
+        IvectorsAtEach(step_, info_.extractor.IvectorDim(), &estimator);
+    utterance->diagnostics = estimator.Diagnostics();
+    *state = estimator.AdaptationState();
+  }
+
+  const OnlineIvectorExtractionInfo &info_;
+  const int32 step_;
+  const size_t longest_run_;
+  const std::function<void(const Extraction &)> use_;
+  std::vector<Extraction> run_;
+  std::shared_future<IvectorAdaptationState> last_state_;
+  OrderedTasks tasks_;
+};
 
 // Each utterance counts by its frames.
 struct Averages {
@@ -84,17 +162,25 @@ int main(int argc, char **argv) {
     po.Register("length-tolerance", &length_tolerance,
                 "Most frames by which the weights and the features may differ");
     po.RegisterIgnored("num-threads", 8);
+    int32 num_threads = 1;
+    po.Register(
+        "num-speaker-threads", &num_threads,
+        "Speakers to work on at once; the result does not depend on it");
     const auto [spk2utt, from, to] = po.Positional<3>(argc, argv);
     // Config files are shared with decoders, which is whom that flag is for.
     config.use_most_recent_ivector = false;
     const OnlineIvectorExtractionInfo info(config);
-    const int32 dim = info.extractor.IvectorDim();
 
     RandomAccessTableReader<Vector<float>> weights(weights_rspecifier);
     TableWriter<Matrix<float>> writer(to);
-    IvectorAdaptationState speaker;
     Averages averages;
     int64 num_unusable = 0;
+    SpeakerRuns runs(info, repeat ? 1 : info.ivector_period, num_threads,
+                     [&](const Extraction &done) {
+                       averages.Add(done.feats.NumRows(), done.diagnostics,
+                                    done.ivectors);
+                       writer.Write(done.key, done.ivectors);
+                     });
     const auto extract = [&](const std::string &key,
                              const Matrix<float> &feats) {
       const int32 num_frames = feats.NumRows();
@@ -109,23 +195,19 @@ int main(int argc, char **argv) {
         ++num_unusable;
         return;
       }
-      OnlineIvectorEstimator estimator(info, speaker);
-      estimator.AcceptFrames(feats, true);
-      if (weights.IsOpen()) SetWeights(weights.Value(key), &estimator);
-      const Matrix<float> ivectors =
-          IvectorsAtEach(repeat ? 1 : info.ivector_period, dim, &estimator);
-      averages.Add(num_frames, estimator.Diagnostics(), ivectors);
-      speaker = estimator.AdaptationState();
-      writer.Write(key, ivectors);
+      runs.Add({key, feats,
+                weights.IsOpen() ? std::optional(weights.Value(key))
+                                 : std::nullopt});
     };
     const int64 num_missing = VisitFeaturesBySpeaker(
-        spk2utt, from, [&](const std::string & /*speaker*/) { speaker = {}; },
-        extract);
+        spk2utt, from,
+        [&](const std::string & /*speaker*/) { runs.EndSpeaker(); }, extract);
+    runs.Finish();
     const int64 num_done = writer.Close();
     KALDI_LOG << "Estimated iVectors for " << num_done << " files, "
               << num_missing + num_unusable << " with errors.";
     if (num_done == 0) return 1;
-    averages.Log(dim);
+    averages.Log(info.extractor.IvectorDim());
     return 0;
   });
 }

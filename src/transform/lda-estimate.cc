@@ -5,19 +5,12 @@
 
 #include "matrix/linear-algebra.h"
 #include "matrix/packed-matrix.h"
-#include "util/kaldi-io.h"
+#include "util/stats-files.h"
 
 namespace kaldi {
 inline namespace cortado {
 
 namespace {
-
-Matrix<double> Product(MatrixView<const double> a, MatrixView<const double> b,
-                       MatrixTransposeType trans_b = kNoTrans) {
-  Matrix<double> product(a.rows, trans_b == kTrans ? b.rows : b.cols);
-  Gemm(1.0, a, kNoTrans, b, trans_b, 0.0, product);
-  return product;
-}
 
 void ScaleRow(double scale, Span<double> row) {
   for (double &value : row) value *= scale;
@@ -58,6 +51,29 @@ void LdaEstimate::Accumulate(MatrixView<const float> rows,
     Axpy(double{weight}, plain.Row(row), weighted.Row(row));
   }
   Gemm(1.0, weighted, kTrans, plain, kNoTrans, 1.0, scatter_);
+}
+
+void LdaEstimate::AccumulateFrames(
+    MatrixView<const float> frames,
+    const std::vector<std::vector<std::pair<int32, float>>> &classes,
+    float prune_threshold, Rng *rng) {
+  if (frames.rows > 0 && frames.cols != Dim())
+    KALDI_ERR << "The features have dimension " << frames.cols
+              << ", but earlier ones have " << Dim() << '.';
+  std::vector<float> rows;
+  std::vector<Membership> memberships;
+  for (int32 t = 0; t < frames.rows; ++t) {
+    for (const auto &[label, weight] : classes[t]) {
+      const float kept = rng->Pruned(weight, prune_threshold);
+      if (kept == 0) continue;
+      memberships.push_back(
+          {static_cast<int32>(memberships.size()), label, kept});
+      rows.insert(rows.end(), frames.Row(t).begin(), frames.Row(t).end());
+    }
+  }
+  if (!rows.empty())
+    Accumulate({rows.data(), static_cast<int32>(memberships.size()), Dim()},
+               memberships);
 }
 
 void LdaEstimate::Add(const LdaEstimate &other) {
@@ -105,24 +121,43 @@ Matrix<double> LdaEstimate::WithinClassCholesky() const {
   return factor;
 }
 
+Matrix<double> LdaEstimate::Mean() const {
+  Matrix<double> mean(1, Dim());
+  for (int32 c = 0; c < NumClasses(); ++c)
+    Axpy(1 / TotalCount(), sums_.Row(c), mean.Row(0));
+  return mean;
+}
+
+Eigensystem LdaEstimate::Discriminants() const {
+  Matrix<double> whitening = WithinClassCholesky();
+  KALDI_ASSERT(Invert(&whitening));
+  const Matrix<double> mean = Mean();
+  Matrix<double> between(Dim(), Dim());
+  AddScatterOfMeans(1 / TotalCount(), &between);
+  Gemm(-1.0, mean, kTrans, mean, kNoTrans, 1.0, between);
+  Eigensystem directions = SymmetricEigensystem(
+      Product(Product(whitening, between), whitening, kTrans));
+  directions.vectors = Product(directions.vectors, whitening);
+  return directions;
+}
+
+void LdaEstimate::LogSeparations(int32 dim) const {
+  const Vector<double> values = Discriminants().values;
+  KALDI_LOG << "Sum of all singular values is " << values.Sum();
+  KALDI_LOG << "Sum of selected singular values is "
+            << Vector<double>(values.View().Range(0, std::clamp(dim, 0, Dim())))
+                   .Sum();
+}
+
 Matrix<float> LdaEstimate::FeatureTransform(
     const FeatureTransformOptions &options) const {
   const int32 num_rows = options.dim > 0 ? options.dim : Dim();
   if (num_rows > Dim())
     KALDI_ERR << "--dim=" << num_rows << " exceeds the features' dimension, "
               << Dim() << '.';
-  Matrix<double> whitening = WithinClassCholesky();
-  KALDI_ASSERT(Invert(&whitening));
-  Matrix<double> mean(1, Dim()), between(Dim(), Dim());
-  for (int32 c = 0; c < NumClasses(); ++c)
-    Axpy(1 / TotalCount(), sums_.Row(c), mean.Row(0));
-  AddScatterOfMeans(1 / TotalCount(), &between);
-  Gemm(-1.0, mean, kTrans, mean, kNoTrans, 1.0, between);
-  const Eigensystem directions = SymmetricEigensystem(
-      Product(Product(whitening, between), whitening, kTrans));
-
-  Matrix<double> linear =
-      Product(directions.vectors.View().RowRange(0, num_rows), whitening);
+  const Matrix<double> mean = Mean();
+  const Eigensystem directions = Discriminants();
+  Matrix<double> linear(directions.vectors.View().RowRange(0, num_rows));
   for (int32 i = 0; i < num_rows; ++i) {
     const double variance = std::max(directions.values(i), 0.0);
     ScaleRow(
@@ -179,15 +214,7 @@ void LdaEstimate::Write(std::ostream &os, bool binary) const {
 }
 
 LdaEstimate ReadLdaStats(Span<const std::string> rxfilenames) {
-  LdaEstimate total;
-  for (const std::string &name : rxfilenames) {
-    ReadFrom(name, [&](std::istream &is) {
-      LdaEstimate part;
-      ObjectFormat<LdaEstimate>::Read(is, &part);
-      total.Add(part);
-    });
-  }
-  return total;
+  return SumStatsFiles<LdaEstimate>(rxfilenames);
 }
 
 }  // namespace cortado

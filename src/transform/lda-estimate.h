@@ -5,7 +5,8 @@
 
 #include <iosfwd>
 
-#include "matrix/kaldi-matrix.h"
+#include "base/random.h"
+#include "matrix/linear-algebra.h"
 #include "util/options-itf.h"
 
 namespace kaldi {
@@ -37,12 +38,22 @@ class LdaEstimate {
   };
   void Accumulate(MatrixView<const float> rows,
                   Span<const Membership> memberships);
+  // With each frame's classes and weights. Weights below `prune_threshold` are
+  // sampled.
+  void AccumulateFrames(
+      MatrixView<const float> frames,
+      const std::vector<std::vector<std::pair<int32, float>>> &classes,
+      float prune_threshold, Rng *rng);
   // Throws if the sizes differ, unless this is empty.
   void Add(const LdaEstimate &other);
 
   // These throw if there are no statistics. The factor is lower triangular.
   Matrix<double> WithinClassCovariance() const;
   Matrix<double> WithinClassCholesky() const;
+  // Logs the variance between classes, relative to that within them, of all
+  // the transform's rows and of the first `dim`.
+  void LogSeparations(int32 dim) const;
+
   // Rows in order of how well they tell the classes apart. Each is scaled as
   // if the variance within classes were `within_class_factor` instead of 1.
   Matrix<float> FeatureTransform(const FeatureTransformOptions &options) const;
@@ -53,6 +64,10 @@ class LdaEstimate {
  private:
   // Adds `sign` times the scatter that the class means account for.
   void AddScatterOfMeans(double sign, Matrix<double> *scatter) const;
+
+  Matrix<double> Mean() const;
+  // Rows that whiten the variance within classes and diagonalise that between.
+  Eigensystem Discriminants() const;
 
   Vector<double> counts_;
   Matrix<double> sums_;

@@ -12,14 +12,14 @@ namespace {
 // Far deeper than any real tree, and shallow enough for the stack.
 constexpr int kMaxDepth = 5000;
 
-std::optional<int32> ValueOf(const EventType &event, int32 key) {
+}  // namespace
+
+std::optional<int32> ValueOfKey(const EventType &event, int32 key) {
   for (const auto &[candidate, value] : event) {
     if (candidate == key) return value;
   }
   return std::nullopt;
 }
-
-}  // namespace
 
 int32 EventMap::Node::Child(int32 value) const {
   if (kind == kSplit)
@@ -52,7 +52,7 @@ std::optional<int32> EventMap::Map(const EventType &event) const {
   for (int32 index = Root(); index != kNoNode;) {
     const Node &node = nodes_[index];
     if (node.kind == Node::kLeaf) return node.key_or_answer;
-    const std::optional<int32> value = ValueOf(event, node.key_or_answer);
+    const std::optional<int32> value = ValueOfKey(event, node.key_or_answer);
     if (!value) break;
     index = node.Child(*value);
   }
@@ -69,7 +69,7 @@ std::vector<int32> EventMap::MultiMap(const EventType &event) const {
     const Node &node = nodes_[index];
     if (node.kind == Node::kLeaf)
       answers.push_back(node.key_or_answer);
-    else if (const auto value = ValueOf(event, node.key_or_answer))
+    else if (const auto value = ValueOfKey(event, node.key_or_answer))
       pending.push_back(node.Child(*value));
     else
       pending.insert(pending.end(), node.children.begin(), node.children.end());

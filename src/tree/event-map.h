@@ -14,6 +14,9 @@ inline namespace cortado {
 
 using EventType = std::vector<std::pair<int32, int32>>;
 
+// Nothing if the event lacks the key.
+std::optional<int32> ValueOfKey(const EventType &event, int32 key);
+
 class EventMap {
  public:
   static constexpr int32 kNoNode = -1;

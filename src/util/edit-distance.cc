@@ -3,6 +3,9 @@
 #include <string_view>
 #include <unordered_map>
 
+#include <iomanip>
+#include <sstream>
+
 namespace kaldi {
 inline namespace cortado {
 
@@ -50,6 +53,30 @@ EditCounts CountEdits(const std::vector<std::string> &reference,
   const int64 growth = static_cast<int64>(hypothesis.size()) -
                        static_cast<int64>(reference.size());
   return {(gaps + growth) / 2, (gaps - growth) / 2, row.back().substitutions};
+}
+
+void WordErrors::Add(const std::vector<std::string> &reference,
+                     const std::vector<std::string> &hypothesis) {
+  const EditCounts found = CountEdits(reference, hypothesis);
+  edits.insertions += found.insertions;
+  edits.deletions += found.deletions;
+  edits.substitutions += found.substitutions;
+  words += static_cast<int64>(reference.size());
+  wrong_sentences += found.Total() > 0;
+  ++sentences;
+}
+
+std::string WordErrors::Report() const {
+  std::ostringstream text;
+  text << std::fixed << std::setprecision(2) << "%WER "
+       << 100.0 * edits.Total() / words << " [ " << edits.Total() << " / "
+       << words << ", " << edits.insertions << " ins, " << edits.deletions
+       << " del, " << edits.substitutions << " sub ]"
+       << (absent > 0 ? " [PARTIAL]" : "") << "\n%SER "
+       << 100.0 * wrong_sentences / sentences << " [ " << wrong_sentences
+       << " / " << sentences << " ]\nScored " << sentences << " sentences, "
+       << absent << " not present in hyp.\n";
+  return text.str();
 }
 
 }  // namespace cortado

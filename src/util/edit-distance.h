@@ -21,5 +21,19 @@ struct EditCounts {
 EditCounts CountEdits(const std::vector<std::string> &reference,
                       const std::vector<std::string> &hypothesis);
 
+// Totals over sentences.
+struct WordErrors {
+  void Add(const std::vector<std::string> &reference,
+           const std::vector<std::string> &hypothesis);
+  // The three lines of compute-wer, which scripts parse.
+  std::string Report() const;
+
+  EditCounts edits;
+  int64 words = 0;
+  int64 sentences = 0;
+  int64 wrong_sentences = 0;
+  int64 absent = 0;  // references without a hypothesis
+};
+
 }  // namespace cortado
 }  // namespace kaldi

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "util/parse-options.h"
+
+namespace kaldi {
+inline namespace cortado {
+
+// The body of gmm-latgen-faster. Returns the exit status.
+int RunGmmLatgen(ParseOptions *po, int argc, char **argv);
+
+}  // namespace cortado
+}  // namespace kaldi

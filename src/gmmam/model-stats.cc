@@ -1,0 +1,169 @@
+#include "gmmam/model-stats.h"
+
+#include <cmath>
+#include <queue>
+
+#include "gmm/gaussians.h"
+
+namespace kaldi {
+inline namespace cortado {
+
+namespace {
+
+std::vector<int32> ShareOutGaussians(const MixUpOptions &options,
+                                     const Vector<float> &occupancies,
+                                     int32 total) {
+  std::vector<int32> counts(occupancies.Dim(), 1);
+  std::priority_queue<std::pair<double, int32>> queue;
+  const auto offer = [&](int32 pdf) {
+    if (static_cast<float>(counts[pdf] + 1) * options.min_count <
+        occupancies(pdf))
+      queue.emplace(
+          std::pow(double{occupancies(pdf)}, options.power) / counts[pdf], pdf);
+  };
+  for (int32 pdf = 0; pdf < occupancies.Dim(); ++pdf) offer(pdf);
+  for (int32 left = total - occupancies.Dim(); left > 0 && !queue.empty();
+       --left) {
+    const int32 pdf = queue.top().second;
+    queue.pop();
+    ++counts[pdf];
+    offer(pdf);
+  }
+  return counts;
+}
+
+}  // namespace
+
+ModelStats::ModelStats(const GmmModel &model, int32 dim, uint16 flags)
+    : dim_(dim), transition_counts_(model.transitions.NumTransitionIds() + 1) {
+  for (const DiagGmm &pdf : model.pdfs)
+    pdfs_.emplace_back(pdf.NumGauss(), dim, flags);
+}
+
+void ModelStats::Accumulate(const GmmModel &model, const Posterior &posterior,
+                            MatrixView<const float> scored,
+                            MatrixView<const float> summed) {
+  model.CheckFeatures(scored);
+  if (summed.rows != scored.rows || (summed.rows > 0 && summed.cols != dim_))
+    KALDI_ERR << "The features to sum are " << summed.rows << " by "
+              << summed.cols << ", but should be " << scored.rows << " by "
+              << dim_ << '.';
+  std::vector<float> shares;
+  for (int32 t = 0; t < scored.rows; ++t) {
+    for (const auto &[id, weight] : posterior[t]) {
+      const int32 pdf = model.transitions.TransitionIdToPdf(id);
+      transition_counts_(id) += weight;
+      log_likelihood_ +=
+          weight * model.pdfs[pdf].Posteriors(scored.Row(t), &shares);
+      num_frames_ += weight;
+      pdfs_[pdf].Accumulate(summed.Row(t), shares, weight);
+    }
+  }
+}
+
+void ModelStats::Add(const ModelStats &other) {
+  if (other.pdfs_.size() != pdfs_.size() ||
+      other.transition_counts_.Dim() != transition_counts_.Dim())
+    KALDI_ERR << "These statistics are of another model than the earlier ones.";
+  transition_counts_.AddVec(1.0, other.transition_counts_);
+  for (size_t pdf = 0; pdf < pdfs_.size(); ++pdf)
+    pdfs_[pdf].Add(other.pdfs_[pdf]);
+  log_likelihood_ += other.log_likelihood_;
+  num_frames_ += other.num_frames_;
+}
+
+Vector<float> ModelStats::Occupancies() const {
+  Vector<float> counts(static_cast<int32>(pdfs_.size()));
+  for (int32 pdf = 0; pdf < counts.Dim(); ++pdf)
+    counts(pdf) = static_cast<float>(pdfs_[pdf].Count());
+  return counts;
+}
+
+void ModelStats::LogLikelihood() const {
+  KALDI_LOG << "Overall avg like per frame (Gaussian only) = "
+            << log_likelihood_ / num_frames_ << " over " << num_frames_
+            << " frames.";
+}
+
+void ModelStats::Update(const ModelUpdateOptions &options,
+                        GmmModel *model) const {
+  if (pdfs_.size() != model->pdfs.size())
+    KALDI_ERR << "The statistics have " << pdfs_.size()
+              << " pdfs but the model has " << model->pdfs.size()
+              << "; gather them with this model.";
+  if ((options.flags & kGmmTransitions) != 0) {
+    const double gain = model->transitions.MleUpdate(
+        transition_counts_, options.transition_floor,
+        options.transition_min_count);
+    KALDI_LOG << "Transition model update: Overall " << gain / num_frames_
+              << " log-like improvement per frame over " << num_frames_
+              << " frames.";
+  }
+  double gain = 0;
+  for (size_t pdf = 0; pdf < pdfs_.size(); ++pdf)
+    gain +=
+        pdfs_[pdf].Update(options.gaussians, options.flags, &model->pdfs[pdf]);
+  KALDI_LOG << "GMM update: Overall " << gain / num_frames_
+            << " objective function improvement per frame over " << num_frames_
+            << " frames";
+  KALDI_LOG << "GMM update: Overall avg like per frame = "
+            << log_likelihood_ / num_frames_ << " over " << num_frames_
+            << " frames.";
+}
+
+void ModelStats::Read(std::istream &is, bool binary) {
+  transition_counts_.Read(is, binary);
+  ExpectToken(is, binary, "<NUMPDFS>");
+  pdfs_.clear();
+  for (int32 left = ReadCount(is, binary, "number of pdfs"); left > 0; --left)
+    pdfs_.emplace_back().Read(is, binary);
+  ExpectToken(is, binary, "<total_like>");
+  ReadBasicType(is, binary, &log_likelihood_);
+  ExpectToken(is, binary, "<total_frames>");
+  ReadBasicType(is, binary, &num_frames_);
+}
+
+void ModelStats::Write(std::ostream &os, bool binary) const {
+  transition_counts_.Write(os, binary);
+  WriteToken(os, binary, "<NUMPDFS>");
+  WriteBasicType(os, binary, static_cast<int32>(pdfs_.size()));
+  for (const GmmStats &pdf : pdfs_) pdf.Write(os, binary);
+  WriteToken(os, binary, "<total_like>");
+  WriteBasicType(os, binary, log_likelihood_);
+  WriteToken(os, binary, "<total_frames>");
+  WriteBasicType(os, binary, num_frames_);
+}
+
+void MixUpOptions::Register(OptionsItf *options) {
+  options->Register("mix-up", &mix_up, "Split Gaussians up to this total");
+  options->Register("mix-down", &mix_down,
+                    "Merge Gaussians down to this total");
+  options->Register("power", &power,
+                    "A pdf's share of them is its frames to this power");
+  options->Register("min-count", &min_count,
+                    "Fewest frames for each Gaussian of a pdf");
+  options->Register("perturb-factor", &perturbation,
+                    "Standard deviations by which split means move");
+}
+
+void MixUp(const MixUpOptions &options, const Vector<float> &occupancies,
+           Rng *rng, GmmModel *model) {
+  if (static_cast<size_t>(occupancies.Dim()) != model->pdfs.size())
+    KALDI_ERR << "There are " << occupancies.Dim() << " occupancies for "
+              << model->pdfs.size() << " pdfs; use those of this model.";
+  if (options.mix_down > 0) {
+    const std::vector<int32> counts =
+        ShareOutGaussians(options, occupancies, options.mix_down);
+    for (size_t pdf = 0; pdf < counts.size(); ++pdf)
+      MergeGaussians(counts[pdf], &model->pdfs[pdf]);
+  }
+  if (options.mix_up > 0) {
+    const std::vector<int32> counts =
+        ShareOutGaussians(options, occupancies, options.mix_up);
+    for (size_t pdf = 0; pdf < counts.size(); ++pdf)
+      SplitGaussians(counts[pdf], options.perturbation, rng, &model->pdfs[pdf]);
+  }
+}
+
+}  // namespace cortado
+}  // namespace kaldi

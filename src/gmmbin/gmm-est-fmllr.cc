@@ -1,0 +1,42 @@
+
+#include "feat/paired-tables.h"
+#include "gmmam/fmllr-table.h"
+#include "util/kaldi-io.h"
+#include "util/parse-options.h"
+#include "util/program.h"
+
+namespace {
+
+using namespace kaldi;
+
+constexpr const char *kUsage = R"(
+Estimates the transform that fits each speaker's features to a model.
+
+Usage: gmm-est-fmllr [options] <model> <feats-rspecifier> \
+         <posteriors-rspecifier> <transforms-wspecifier>
+ e.g.: gmm-est-fmllr --spk2utt=ark:spk2utt final.mdl ark:feats.ark \
+         ark:post.ark ark:trans.1
+)";
+
+}  // namespace
+
+int main(int argc, char **argv) {
+  return RunProgram([&] {
+    FmllrTableOptions options;
+    ParseOptions po(kUsage);
+    options.Register(&po);
+    const auto [model_file, feats_table, post_table, to] =
+        po.Positional<4>(argc, argv);
+    const auto model = ReadKaldiObject<GmmModel>(model_file);
+    RandomAccessTableReader<Posterior> posteriors(post_table);
+    const auto source = [&](const std::string &key,
+                            const Matrix<float> &feats) {
+      const Posterior *post =
+          FindPerFrame(&posteriors, key, feats.NumRows(), "posteriors");
+      return post != nullptr
+                 ? std::optional(model.GaussianPosteriors(feats, *post))
+                 : std::nullopt;
+    };
+    return EstimateFmllrTable(options, model, feats_table, source, to);
+  });
+}

@@ -1,0 +1,47 @@
+
+#include "lat/lattice-tables.h"
+#include "util/parse-options.h"
+#include "util/program.h"
+
+namespace {
+
+using namespace kaldi;
+
+constexpr const char *kUsage = R"(
+Writes the number of arcs that cross each frame, and optionally passes the
+lattices on.
+
+Usage: lattice-depth-per-frame [options] <lattice-rspecifier> \
+         <depths-wspecifier> [<lattice-wspecifier>]
+ e.g.: lattice-depth-per-frame ark:lat.ark ark,t:depths.txt
+)";
+
+}  // namespace
+
+int main(int argc, char **argv) {
+  return RunProgram([&] {
+    ParseOptions po(kUsage);
+    const auto [from, depths_table, to] = po.Positional<2, 1>(argc, argv);
+    TableWriter<std::vector<int32>> writer(depths_table);
+    const LatticeCounts counts = EditLattices(
+        from, to, [&](const std::string &key, FlatLattice *lattice) {
+          TopSortAndTrim(lattice);
+          const std::vector<int32> times =
+              lattice->Empty() ? std::vector<int32>() : StateTimes(*lattice);
+          std::vector<int32> depths;
+          const auto count = [&](size_t first, size_t length) {
+            depths.resize(std::max(depths.size(), first + length));
+            for (size_t t = first; t < first + length; ++t) ++depths[t];
+          };
+          for (int32 state = 0; state < lattice->NumStates(); ++state) {
+            count(times[state], lattice->finals[state].num_frames);
+            for (const FlatLattice::Arc &arc : lattice->Arcs(state))
+              count(times[state], arc.weight.num_frames);
+          }
+          writer.Write(key, depths);
+          return true;
+        });
+    writer.Close();
+    return counts.Report();
+  });
+}

@@ -1,0 +1,49 @@
+#include "nnet3train/chain-programs.h"
+
+#include "nnet3train/example-job.h"
+#include "util/kaldi-io.h"
+
+namespace kaldi {
+inline namespace cortado {
+namespace nnet3 {
+
+int RunChainTrain(ParseOptions *po, int argc, char **argv, bool by_language) {
+  GpuProgram gpu(po, "yes");
+  ExampleJob job(ExampleKind::kChain, po, &gpu);
+  NnetTrainerOptions options;
+  options.Register(po);
+  bool binary = true, apply_deriv_weights = true;
+  po->Register("binary", &binary, "Write binary instead of text");
+  po->Register(
+      "apply-deriv-weights", &apply_deriv_weights,
+      "Scale each frame's derivative by the weight that its example stores");
+  const auto [from, den_fst, examples, to] = po->Positional<4>(argc, argv);
+  WriteKaldiObject(job.Train(options, apply_deriv_weights,
+                             {from, examples, den_fst, by_language}),
+                   to, binary);
+  KALDI_LOG << "Wrote raw model to " << to;
+  return 0;
+}
+
+int RunChainCombine(ParseOptions *po, int argc, char **argv, bool by_language) {
+  GpuProgram gpu(po, "yes");
+  ExampleJob job(ExampleKind::kChain, po, &gpu);
+  CombineOptions options;
+  options.Register(po);
+  bool binary = true;
+  po->Register("binary", &binary, "Write binary instead of text");
+  const std::vector<std::string> arguments =
+      po->Arguments(argc, argv, 4, argc + 4);
+  const ExampleJob::Files files{arguments[1], arguments[arguments.size() - 2],
+                                arguments[0], by_language};
+  WriteKaldiObject(
+      job.Combine(options, files, {arguments.begin() + 2, arguments.end() - 2}),
+      arguments.back(), binary);
+  KALDI_LOG << "Finished combining neural nets, wrote model to "
+            << arguments.back();
+  return 0;
+}
+
+}  // namespace nnet3
+}  // namespace cortado
+}  // namespace kaldi

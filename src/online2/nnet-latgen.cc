@@ -1,0 +1,60 @@
+#include "online2/nnet-latgen.h"
+
+#include "decoder/decode-table.h"
+#include "nnet3am/am-nnet-simple.h"
+#include "nnet3plan/utterance-scorer.h"
+#include "util/object-pool.h"
+
+namespace kaldi {
+inline namespace cortado {
+
+namespace {
+
+struct CpuScorer {
+  CpuScorer(const nnet3::AmNnetSimple &model,
+            const nnet3::UtteranceScorerOptions &options)
+      : scorer(cpu, MatmulPrecision::kFloat32, model.GetNnet(), model.Priors(),
+               options) {}
+
+  const Stream cpu;
+  nnet3::UtteranceScorer scorer;
+};
+
+}  // namespace
+
+int RunNnetLatgen(ParseOptions *po, int argc, char **argv) {
+  LatgenOptions options;
+  nnet3::UtteranceScorerOptions scorer_options;
+  options.Register(po);
+  scorer_options.Register(po);
+  const auto [model_file, graphs, feats_table, lattices, words, alignments] =
+      po->Positional<4, 2>(argc, argv);
+  TransitionModel transitions;
+  nnet3::AmNnetSimple model;
+  ReadAcousticModel(model_file, &transitions, &model);
+  CheckNumPdfs(transitions, model, model_file);
+
+  CpuScorer reader(model, scorer_options);  // of the i-vectors
+  ObjectPool<CpuScorer> scorers(
+      [&] { return std::make_unique<CpuScorer>(model, scorer_options); });
+  DecodeWriter writer(options.writer, options.acoustic_scale, lattices, words,
+                      alignments);
+  const auto make_search = [&](const std::string &key,
+                               Matrix<float> feats) -> UtteranceSearch {
+    const Matrix<float> *found = reader.scorer.IvectorsOf(key, feats.NumRows());
+    if (found == nullptr) return nullptr;
+    return [&, key, feats = std::move(feats),
+            ivectors = *found](LatticeFasterDecoder *decoder) {
+      const Matrix<float> scores = scorers.With([&](CpuScorer *lent) {
+        return lent->scorer.Outputs(key, feats, ivectors);
+      });
+      decoder->AdvanceDecoding(scores, options.acoustic_scale);
+    };
+  };
+  DecodeTableInParallel(transitions, graphs, feats_table, options.search,
+                        options.num_threads, make_search, &writer);
+  return writer.Finish(scorer_options.frame_subsampling_factor);
+}
+
+}  // namespace cortado
+}  // namespace kaldi

@@ -1,0 +1,99 @@
+
+#include "decoder/decode-writer.h"
+#include "recipe/corpus-aligner.h"
+#include "util/kaldi-io.h"
+#include "util/ordered-tasks.h"
+#include "util/parse-options.h"
+#include "util/program.h"
+#include "util/progress-log.h"
+
+namespace {
+
+using namespace kaldi;
+
+constexpr const char *kUsage = R"(
+Aligns a data directory with its transcripts, on many threads. It can adapt to
+each speaker first, and write lattices of the likely phone sequences.
+
+Usage: gmm-align-data [options] <data-dir> <lang-dir> \
+         <transcripts-rspecifier> <tree> <model> <alignments-wspecifier>
+ e.g.: gmm-align-data --transform=final.mat --first-pass-model=final.alimdl \
+         --write-speaker-transforms=ark:trans.1 data/train data/lang \
+         ark:text.int tree final.mdl ark:ali.ark
+)";
+
+int WriteLattices(const GmmCorpus &corpus, const CorpusAligner &aligner,
+                  const GmmModel &model, const AlignOptions &options,
+                  float beam, DecodeWriter *writer) {
+  LatticeFasterDecoderConfig config;
+  config.beam = config.lattice_beam = beam;
+  config.max_active = 7000;
+  config.word_determinize = false;
+  ProgressLog progress(static_cast<int64>(corpus.Size()), "utterances");
+  OrderedTasks tasks(corpus.NumThreads());
+  for (size_t u = 0; u < corpus.Size(); ++u) {
+    tasks.Run([&, u]() -> OrderedTasks::Ending {
+      progress.Advance();
+      FlatFst fst = aligner.Graph(u);
+      if (fst.start == kNoState) return [writer] { writer->CountFailure(); };
+      return corpus.InContext(u, [&] {
+        AddTransitionCosts(model.transitions, options.scales, &fst);
+        const DecodingGraph graph(fst, model.transitions);
+        LatticeFasterDecoder decoder(graph, config);
+        SearchWithGmms(model, corpus.Features(u), options.acoustic_scale,
+                       &decoder);
+        decoder.FinalizeDecoding();
+        return writer->Prepare(corpus.Key(u), &decoder);
+      });
+    });
+  }
+  tasks.Finish();
+  return writer->Finish();
+}
+
+}  // namespace
+
+int main(int argc, char **argv) {
+  return RunProgram([&] {
+    GmmCorpusOptions corpus_options;
+    CorpusAlignerOptions options;
+    std::string first_model_file, transforms_out, lattices_out;
+    float lattice_beam = 20;
+    ParseOptions po(kUsage);
+    corpus_options.Register(&po);
+    options.Register(&po);
+    po.Register("first-pass-model", &first_model_file,
+                "Align with this first, and estimate fMLLR from that");
+    po.Register("write-speaker-transforms", &transforms_out,
+                "Table to write the fMLLR transforms to");
+    po.Register(
+        "write-lattices", &lattices_out,
+        "Table to write lattices to; the alignments are then their best paths");
+    po.Register("lattice-beam", &lattice_beam,
+                "The beam of the search for lattices, and of the lattices");
+    const auto [data_dir, lang_dir, transcripts, tree_file, model_file, to] =
+        po.Positional<6>(argc, argv);
+    if (first_model_file.empty() && !transforms_out.empty())
+      KALDI_ERR << "--write-speaker-transforms needs --first-pass-model.";
+
+    GmmCorpus corpus(corpus_options, data_dir);
+    CorpusAligner aligner(options, &corpus, lang_dir, transcripts);
+    const auto model = ReadKaldiObject<GmmModel>(model_file);
+    aligner.CompileGraphs(model.transitions,
+                          ReadKaldiObject<ContextDependency>(tree_file));
+    if (!first_model_file.empty()) {
+      const auto first_model = ReadKaldiObject<GmmModel>(first_model_file);
+      aligner.Align(first_model);
+      aligner.Adapt(first_model, model);
+      corpus.WriteSpeakerTransforms(transforms_out);
+    }
+    if (lattices_out.empty()) {
+      aligner.Align(model);
+      aligner.WriteAlignments(to);
+      return 0;
+    }
+    DecodeWriter writer({}, options.align.acoustic_scale, lattices_out, "", to);
+    return WriteLattices(corpus, aligner, aligner.WithSilenceBoosted(model),
+                         options.align, lattice_beam, &writer);
+  });
+}
