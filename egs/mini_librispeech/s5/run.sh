@@ -1,0 +1,54 @@
+#!/usr/bin/env bash
+# Five hours of read English, from LibriSpeech (Panayotov, Chen, Povey and
+# Khudanpur; CC BY 4.0), to a chain model of 5 million parameters.
+# shellcheck disable=SC2034  # steps/flow.sh reads the sizes.
+set -euo pipefail
+recipe=$(dirname "$(realpath "$0")")
+# shellcheck source=egs/wsj/s5/utils/stages.sh
+. "$recipe/utils/stages.sh"
+
+train='' test='' lexicon='' lm=''
+mirror=https://www.openslr.org/resources
+epochs=8
+use_gpu=optional
+help_message="Usage: $0 [options]
+It downloads what is not given, from OpenSLR 31 and 11, and resumes if cut off.
+  --train DIR      READER/CHAPTER folders of audio and *.trans.txt
+  --test DIR       the same
+  --lexicon FILE   words and their phones; may be gzipped
+  --lm FILE        an ARPA model; may be gzipped
+  --mirror URL     (default: $mirror)
+  --epochs N       of chain training (default: $epochs)
+  --use-gpu WHEN   yes, no or optional (default: $use_gpu)$stage_help"
+# shellcheck source=egs/wsj/s5/utils/parse_options.sh
+. "$recipe/utils/parse_options.sh"
+no_more_arguments "$@"
+make_absolute train test lexicon lm
+start_stages "$recipe"
+# shellcheck source=egs/wsj/s5/path.sh
+. ./path.sh
+# shellcheck source=egs/wsj/s5/steps/flow.sh
+. steps/flow.sh
+data=$dir/data corpus=$dir/data/corpus
+
+oov='<UNK>'
+mono_utterances=500 mono_gaussians=1000 tri1_size=(2000 10000) tri2_size=(2500 15000)
+ubm_gaussians=512 ivector_dim=100 chain_leaves=3500
+network=(768 96 192 '1 1 1 0 3 3 3 3 3 3 3 3')
+
+[ -n "$train" ] || stage utils/download.sh "$mirror/31/train-clean-5.tar.gz" "$corpus"
+[ -n "$test" ] || stage utils/download.sh "$mirror/31/dev-clean-2.tar.gz" "$corpus"
+[ -n "$lexicon" ] || stage utils/download.sh "$mirror/11/librispeech-lexicon.txt" "$corpus"
+[ -n "$lm" ] || stage utils/download.sh "$mirror/11/3-gram.pruned.3e-7.arpa.gz" "$corpus"
+stage local/data_prep.sh "${train:-$corpus/LibriSpeech/train-clean-5}" "$data/train"
+stage local/data_prep.sh "${test:-$corpus/LibriSpeech/dev-clean-2}" "$data/test"
+stage utils/prepare_dict.sh "${lexicon:-$corpus/librispeech-lexicon.txt}" "$data/local/dict"
+train_gmms
+stage utils/format_lm.sh "$data/lang" "${lm:-$corpus/3-gram.pruned.3e-7.arpa.gz}" "$data/lang_test"
+decode_gmm "$data/lang_test"
+prepare_chain
+train_chain --chain.lm-opts --num-extra-lm-states=2000 --egs.chunk-width 140,100,160 \
+  --egs.opts '--constrained false' --trainer.num-chunk-per-minibatch 128,64,1:63 \
+  --trainer.optimization.num-jobs-initial 2 --trainer.optimization.num-jobs-final 2
+decode_and_export_chain "$data/lang_test"
+show_results

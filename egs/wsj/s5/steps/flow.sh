@@ -1,0 +1,143 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2154  # The recipe sets dir, jobs, seed and the sizes.
+# The road that the recipes share, as functions of stages (utils/stages.sh). They
+# start from $dir/data/{train,test} and $dir/data/local/dict, and use the
+# recipe's conf/mfcc.conf and conf/mfcc_hires.conf unless $conf is set.
+
+add_features() {  # CONFIG DATA
+  steps/make_mfcc.sh "${jobs[@]}" --mfcc-config "$1" "$2"
+  steps/compute_cmvn_stats.sh "$2"
+}
+
+# Leaves exp/tri3b, and data/lang with the pronunciations' probabilities.
+# Needs: oov, mono_utterances, mono_gaussians, tri1_size, tri2_size.
+train_gmms() {
+  local data=$dir/data exp=$dir/exp train=$dir/data/train lang=$dir/data/lang_nosp
+  local training=("${jobs[@]}" --srand "$seed")
+  stage utils/prepare_lang.sh "$data/local/dict" "$oov" "$data/local/lang" "$lang"
+  stage add_features "${conf:-conf}/mfcc.conf" "$train"
+  stage add_features "${conf:-conf}/mfcc.conf" "$data/test"
+  stage utils/subset_data_dir.sh --shortest "$train" "$mono_utterances" "$data/train_short"
+  stage steps/train_mono.sh "${training[@]}" --boost-silence 1.25 --totgauss "$mono_gaussians" \
+    "$data/train_short" "$lang" "$exp/mono"
+  stage steps/align_si.sh "${jobs[@]}" --boost-silence 1.25 "$train" "$lang" "$exp/mono" "$exp/mono_ali"
+  stage steps/train_deltas.sh "${training[@]}" --boost-silence 1.25 "${tri1_size[@]}" \
+    "$train" "$lang" "$exp/mono_ali" "$exp/tri1"
+  stage steps/align_si.sh "${jobs[@]}" "$train" "$lang" "$exp/tri1" "$exp/tri1_ali"
+  stage steps/train_lda_mllt.sh "${training[@]}" --splice-opts '--left-context=3 --right-context=3' \
+    "${tri2_size[@]}" "$train" "$lang" "$exp/tri1_ali" "$exp/tri2b"
+  stage steps/align_si.sh "${jobs[@]}" "$train" "$lang" "$exp/tri2b" "$exp/tri2b_ali"
+  stage steps/train_sat.sh "${training[@]}" "${tri2_size[@]}" "$train" "$lang" "$exp/tri2b_ali" "$exp/tri3b"
+  stage steps/get_prons.sh "${jobs[@]}" "$train" "$lang" "$exp/tri3b"
+  stage utils/dict_dir_add_pronprobs.sh "$data/local/dict" \
+    "$exp"/tri3b/{pron_counts_nowb,sil_counts_nowb,pron_bigram_counts_nowb}.txt "$data/local/dict_probs"
+  stage utils/prepare_lang.sh "$data/local/dict_probs" "$oov" "$data/local/lang" "$data/lang"
+}
+
+decode_gmm() {  # LANG
+  stage utils/mkgraph.sh "${jobs[@]}" "$1" "$dir/exp/tri3b" "$dir/exp/tri3b/graph"
+  stage steps/decode_fmllr.sh "${jobs[@]}" "$dir/exp/tri3b/graph" "$dir/data/test" "$dir/exp/tri3b/decode_test"
+}
+
+add_hires_copy() {  # CONFIG VARY-VOLUME SOURCE TARGET
+  utils/copy_data_dir.sh "$3" "$4"
+  if "$2"; then utils/data/perturb_data_dir_volume.sh --srand "$seed" "$4"; fi
+  add_features "$1" "$4"
+}
+
+# Leaves the perturbed data, its lattices and i-vectors, and exp/chain/tree.
+# Needs: ubm_gaussians, ivector_dim, chain_leaves.
+prepare_chain() {
+  local data=$dir/data nnet3=$dir/exp/nnet3 chain=$dir/exp/chain hires=$dir/data/train_sp_hires
+  stage utils/data/perturb_data_dir_speed_3way.sh "$data/train" "$data/train_sp"
+  stage add_features "${conf:-conf}/mfcc.conf" "$data/train_sp"
+  stage add_hires_copy "${conf:-conf}/mfcc_hires.conf" true "$data/train_sp" "$hires"
+  stage add_hires_copy "${conf:-conf}/mfcc_hires.conf" false "$data/test" "$data/test_hires"
+
+  stage steps/online/nnet2/get_pca_transform.sh "${jobs[@]}" --max-utts 1000 --subsample 2 \
+    --splice-opts '--left-context=3 --right-context=3' "$hires" "$nnet3/pca"
+  stage steps/online/nnet2/train_diag_ubm.sh "${jobs[@]}" --srand "$seed" \
+    --num-frames $((1400 * ubm_gaussians)) "$hires" "$ubm_gaussians" "$nnet3/pca" "$nnet3/diag_ubm"
+  stage steps/online/nnet2/train_ivector_extractor.sh "${jobs[@]}" --srand "$seed" \
+    --ivector-dim "$ivector_dim" "$hires" "$nnet3/diag_ubm" "$nnet3/extractor"
+  # Short speakers teach the network to do with the little that decoding starts from.
+  stage utils/data/modify_speaker_info.sh --utts-per-spk-max 2 "$hires" "${hires}_max2"
+  stage steps/online/nnet2/extract_ivectors_online.sh "${jobs[@]}" "${hires}_max2" \
+    "$nnet3/extractor" "$nnet3/ivectors_train"
+  stage steps/online/nnet2/extract_ivectors_online.sh "${jobs[@]}" --max-count 100 "$data/test_hires" \
+    "$nnet3/extractor" "$nnet3/ivectors_test"
+
+  stage steps/align_fmllr_lats.sh "${jobs[@]}" "$data/train_sp" "$data/lang" "$dir/exp/tri3b" "$chain/lats"
+  stage steps/nnet3/chain/prepare_lang.sh "$data/lang" "$data/lang_chain"
+  stage steps/nnet3/chain/build_tree.sh "${jobs[@]}" --frame-subsampling-factor 3 \
+    --context-opts '--context-width=2 --central-position=1' "$chain_leaves" \
+    "$data/train_sp" "$data/lang_chain" "$chain/lats" "$chain/tree"
+}
+
+# A factored TDNN with SpecAugment. Each stride adds a layer.
+write_network() {  # WIDTH BOTTLENECK PREFINAL STRIDES CONFIG-DIR
+  local l2=l2-regularize=0.03 layer=1 stride pdfs
+  pdfs=$(tree-info --print-args=false "$dir/exp/chain/tree/tree" | awk '$1 == "num-pdfs" { print $2 }')
+  mkdir -p "$5"
+  {
+    echo "input name=ivector dim=$ivector_dim"
+    echo 'input name=input dim=40'
+    echo 'idct-layer name=idct input=input dim=40 cepstral-lifter=22'
+    echo 'batchnorm-component name=batchnorm0'
+    echo 'spec-augment-layer name=spec-augment freq-max-proportion=0.5 time-zeroed-proportion=0.2' \
+      'time-mask-max-frames=20'
+    echo 'delta-layer name=delta'
+    echo 'no-op-component name=input2 input=Append(delta, Scale(0.4, ReplaceIndex(ivector, t, 0)))'
+    echo "relu-batchnorm-layer name=tdnn1 $l2 dim=$1"
+    for stride in $4; do
+      layer=$((layer + 1))
+      echo "tdnnf-layer name=tdnnf$layer $l2 bypass-scale=0.66 dim=$1 bottleneck-dim=$2 time-stride=$stride"
+    done
+    echo "linear-component name=prefinal-l $l2 dim=$3 orthonormal-constraint=-1.0"
+    echo "prefinal-layer name=prefinal-chain input=prefinal-l $l2 small-dim=$3 big-dim=$1"
+    echo "output-layer name=output include-log-softmax=false dim=$pdfs l2-regularize=0.015"
+    echo "prefinal-layer name=prefinal-xent input=prefinal-l $l2 small-dim=$3 big-dim=$1"
+    echo "output-layer name=output-xent dim=$pdfs learning-rate-factor=5.0 l2-regularize=0.015"
+  } >"$5/network.xconfig"
+  steps/nnet3/xconfig_to_configs.py --xconfig-file "$5/network.xconfig" --config-dir "$5"
+}
+
+# Leaves exp/chain/tdnn. Needs: network (the first arguments of write_network),
+# epochs, use_gpu.
+train_chain() {  # OPTION-OF-TRAIN.PY...
+  local chain=$dir/exp/chain
+  stage write_network "${network[@]}" "$chain/tdnn/configs"
+  stage steps/nnet3/chain/train.py "${jobs[@]}" --use-gpu "$use_gpu" --trainer.srand "$seed" \
+    --feat.online-ivector-dir "$dir/exp/nnet3/ivectors_train" \
+    --feat.cmvn-opts '--norm-means=false --norm-vars=false' \
+    --chain.xent-regularize 0.1 --chain.leaky-hmm-coefficient 0.1 --chain.apply-deriv-weights false \
+    --trainer.num-epochs "$epochs" --trainer.frames-per-iter 3000000 \
+    --trainer.optimization.initial-effective-lrate 0.002 \
+    --trainer.optimization.final-effective-lrate 0.0002 "$@" \
+    --feat-dir "$dir/data/train_sp_hires" --tree-dir "$chain/tree" --lat-dir "$chain/lats" --dir "$chain/tdnn"
+}
+
+# Decodes the test set, and leaves the recogniser in $dir/exp/model.
+decode_and_export_chain() {  # LANG
+  local tdnn=$dir/exp/chain/tdnn
+  stage utils/mkgraph.sh "${jobs[@]}" --self-loop-scale 1.0 "$1" "$tdnn" "$tdnn/graph"
+  stage steps/nnet3/decode.sh "${jobs[@]}" --acwt 1.0 --post-decode-acwt 10.0 --frames-per-chunk 140 \
+    --online-ivector-dir "$dir/exp/nnet3/ivectors_test" "$tdnn/graph" "$dir/data/test_hires" "$tdnn/decode_test"
+  stage steps/online/nnet3/prepare_online_decoding.sh --mfcc-config "${conf:-conf}/mfcc_hires.conf" \
+    --graph "$tdnn/graph" "$1" "$dir/exp/nnet3/extractor" "$tdnn" "$dir/exp/model"
+}
+
+show_results() {
+  local best=$dir/exp/chain/tdnn/decode_test/scoring_kaldi/best.txt
+  echo
+  awk 'NR == FNR { said[$1] = $0; next }
+    NF > 4 && shown++ < 4 {
+      line = said[$1]; sub(/^[^ ]+ /, "", line); sub(/^[^ ]+ /, "")
+      print "said:  " line "\nheard: " $0 "\n"
+    }' "$dir/data/test/text" "$best"
+  cat "$dir"/exp/{tri3b,chain/tdnn}/decode_test/scoring_kaldi/best_wer
+  awk -F '\t' '{ all += $2 } $4 ~ /train.py/ { chain = $2 }
+    END { print "The stages took " all " s, of which chain training took " chain " s." }' "$dir/stages.tsv"
+  echo 'To transcribe your own file:'
+  printf '  PATH=%q:"%s" %q FILE\n' "$(dirname "$(command -v lattice-best-path)")" "\$PATH" "$dir/exp/model/transcribe.sh"
+}

@@ -1,0 +1,1 @@
+"""What the scripts in steps/ and utils/ do. Each of them names its function here."""

@@ -1,0 +1,148 @@
+"""Making dict directories: from a bare lexicon, and with probabilities from alignments."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from . import lexicon
+from .cli import Command, RecipeError, say
+from .files import fields, mirror, read_lines, read_rows, read_table, write_lines, write_rows
+from .gmm import numbered, write_transcripts
+from .jobs import Jobs, from_gzip
+
+PHONE_LISTS = ("silence_phones.txt", "nonsilence_phones.txt", "optional_silence.txt")
+PHONE_LISTS_AND_QUESTIONS = (*PHONE_LISTS, "extra_questions.txt")
+
+
+def prepare_dict() -> None:
+    about = (
+        "Makes a dict directory from a lexicon of words and their phones. It adds the phones SIL "
+        "and SPN, and groups phones that differ only in a final digit, such as stress."
+    )
+    command = Command(about, "lexicon", "dictionary")
+    command.option("oov", "<UNK>", "the word to add for those outside the lexicon")
+    args = command.parse()
+    entries = [
+        entry._replace(word=re.sub(r"(?<=.)\(\d+\)$", "", entry.word))
+        for entry in lexicon.read_lexicon(args.lexicon)
+    ]
+    if all(entry.word != args.oov for entry in entries):
+        entries.append(lexicon.Pronunciation(args.oov, ("SPN",)))
+    silence = ["SIL", "SPN"]
+    variants: dict[str, list[str]] = defaultdict(list)
+    by_digit: dict[str, list[str]] = defaultdict(list)
+    for phone in sorted({p for entry in entries for p in entry.phones}.difference(silence)):
+        base = phone.rstrip("0123456789") or phone
+        variants[base].append(phone)
+        by_digit[phone[len(base) :]].append(phone)
+    folder = args.dictionary
+    for stale in ("lexiconp.txt", "lexiconp_silprob.txt"):
+        (folder / stale).unlink(missing_ok=True)
+    write_rows(folder / "lexicon.txt", sorted({(e.word, *e.phones) for e in entries}))
+    write_lines(folder / "silence_phones.txt", silence)
+    write_lines(folder / "optional_silence.txt", silence[:1])
+    write_rows(folder / "nonsilence_phones.txt", variants.values())
+    write_rows(folder / "extra_questions.txt", [silence, *by_digit.values()])
+
+
+def _sentences(prons: Path, lang: Path) -> Iterator[list[str]]:
+    """Each item is a word and its phones, or "" for silence."""
+    words = {number: word for word, number in read_table(lang / "words.txt").items()}
+    phones = {n: re.sub("_[BEIS]$", "", p) for p, n in read_table(lang / "phones.txt").items()}
+    sentences: dict[str, list[str]] = defaultdict(list)
+    for key, _, _, word, *ids in read_rows(prons):
+        sentences[key].append("" if word == "0" else " ".join([words[word], *map(phones.__getitem__, ids)]))
+    return iter(sentences.values())
+
+
+def get_prons() -> None:
+    about = "Counts the pronunciations in a model's alignments, and the silences between them."
+    command = Command(about, "data", "lang", "model")
+    command.job_options()
+    args = command.parse()
+    folder, model, prons = args.model, args.model / "final.mdl", args.model / "prons.txt"
+    text = write_transcripts(args.data, args.lang, folder)
+    Jobs(args.cmd, args.nj, folder).run(
+        "prons",
+        ["linear-to-nbest", from_gzip(*numbered(folder, "ali.{}.gz")), text, "", "", "ark:-"],
+        ["lattice-align-words", args.lang / "phones/word_boundary.int", model, "ark:-", "ark:-"],
+        ["nbest-to-prons", model, "ark:-", prons],
+    )
+    pairs: Counter[tuple[str, str]] = Counter()
+    # Silence before it, none before it, silence after it, none after it.
+    gaps: dict[str, list[int]] = defaultdict(lambda: [0, 0, 0, 0])
+    for sentence in _sentences(prons, args.lang):
+        previous, was_silent = "<s>", False
+        for item in [*sentence, "</s>"]:
+            if item:
+                pairs[previous, item] += 1
+                gaps[item][0 if was_silent else 1] += 1
+                gaps[previous][2 if was_silent else 3] += 1
+            previous, was_silent = item or previous, not item
+    counts = [(gap[0] + gap[1], item) for item, gap in gaps.items() if " " in item]
+    write_rows(folder / "pron_counts_nowb.txt", sorted(counts, reverse=True))
+    write_rows(folder / "sil_counts_nowb.txt", ([*gaps[item], item] for item in sorted(gaps)))
+    lines = (f"{count}\t{left}\t{right}" for (left, right), count in sorted(pairs.items()))
+    write_lines(folder / "pron_bigram_counts_nowb.txt", lines)
+    say(f"counted {sum(count for count, _ in counts)} words in {len(counts)} pronunciations.")
+
+
+class _SilenceModel:
+    """Each estimate is smoothed with a weight of two observations."""
+
+    def __init__(self, gap_counts: Path, pair_counts: Path) -> None:
+        self.gaps = {" ".join(r[4:]): list(map(float, r[:4])) for r in read_rows(gap_counts)}
+        silent, joined = (sum(gap[i] for gap in self.gaps.values()) for i in (2, 3))
+        self.overall = (silent + 1) / (silent + joined + 2)
+        # The silences before each pronunciation, were they up to the word before alone.
+        self.expected: dict[str, float] = defaultdict(float)
+        for line in read_lines(pair_counts):
+            count, left, right = (" ".join(fields(part)) for part in line.split("\t"))
+            self.expected[right] += float(count) * self.after(left)
+
+    def after(self, item: str) -> float:
+        _, _, silent, joined = self.gaps.get(item, [0.0] * 4)
+        return min(max((silent + 2 * self.overall) / (silent + joined + 2), 0.01), 0.99)
+
+    def corrections(self, item: str) -> tuple[float, float]:
+        silent, joined, _, _ = self.gaps.get(item, [0.0] * 4)
+        expected = self.expected[item]
+        return (silent + 2) / (expected + 2), (joined + 2) / (silent + joined - expected + 2)
+
+
+def add_pronprobs() -> None:
+    command = Command("Copies a dict directory, with probabilities from get_prons.sh.", "source")
+    about = "pron_counts_nowb.txt, and optionally sil_counts_nowb.txt and the bigram counts"
+    command.add_argument("counts", type=Path, nargs="+", help=about)
+    command.add_argument("target", type=Path)
+    command.option("max-normalize", True, "give each word's likeliest pronunciation 1")
+    args = command.parse()
+    if len(args.counts) not in (1, 3):
+        raise RecipeError(f"give {about}.")
+    counts = {tuple(row[1:]): float(row[0]) for row in read_rows(args.counts[0])}
+    by_word: dict[str, dict[lexicon.Phones, float]] = defaultdict(dict)
+    for word, phones, _ in lexicon.read_dictionary(args.source).pronunciations:
+        by_word[word][phones] = 1 + counts.get((word, *phones), 0)
+    scale = max if args.max_normalize else sum
+    rows = [
+        (word, f"{count / scale(variants.values()):.6g}", " ".join(phones))
+        for word, variants in sorted(by_word.items())
+        for phones, count in variants.items()
+    ]
+    mirror(args.source, args.target, *PHONE_LISTS_AND_QUESTIONS)
+    write_rows(args.target / "lexicon.txt", ((word, phones) for word, _, phones in rows))
+    write_rows(args.target / "lexiconp.txt", rows)
+    with_silence = args.target / "lexiconp_silprob.txt"
+    with_silence.unlink(missing_ok=True)
+    if len(args.counts) == 1:
+        return
+    model = _SilenceModel(*args.counts[1:])
+    ends = zip(("</s>_s", "</s>_n"), model.corrections("</s>"))
+    boundary = [("<s>", model.after("<s>")), *ends, ("overall", model.overall)]
+    write_rows(args.target / "silprob.txt", boundary)
+
+    def silence_of(item: str) -> str:
+        return " ".join(f"{value:.3g}" for value in (model.after(item), *model.corrections(item)))
+
+    write_rows(with_silence, ((w, p, silence_of(f"{w} {phones}"), phones) for w, p, phones in rows))

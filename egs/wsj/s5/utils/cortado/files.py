@@ -1,0 +1,101 @@
+"""Text files: read as people save them, and written whole or not at all."""
+
+import gzip
+import os
+import re
+import shutil
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import IO
+
+from .cli import RecipeError
+
+STANDARD_STREAM = Path("-")
+_SPACE = re.compile(r"[ \t]+")
+
+
+def fields(line: str, most_splits: int = 0) -> list[str]:
+    """Splits at spaces and tabs only: other white space may be part of a word."""
+    line = line.strip(" \t")
+    return _SPACE.split(line, maxsplit=most_splits) if line else []
+
+
+def _open(path: Path) -> IO[str]:
+    how = {"encoding": "utf-8", "errors": "surrogateescape"}
+    if path.suffix == ".gz":
+        return gzip.open(path, "rt", encoding=how["encoding"], errors=how["errors"])
+    source = sys.stdin.fileno() if path == STANDARD_STREAM else path
+    return open(source, encoding=how["encoding"], errors=how["errors"])
+
+
+def read_lines(path: Path) -> Iterator[str]:
+    """The lines that are not blank, without byte order marks or surrounding space."""
+    with _open(path) as file:
+        try:
+            for line in file:
+                if line := line.lstrip("\ufeff").strip(" \t\r\n"):
+                    yield line
+        except (EOFError, gzip.BadGzipFile) as error:
+            raise RecipeError(f"{path} is cut short or is not gzip data: {error}") from None
+
+
+def read_rows(path: Path) -> list[list[str]]:
+    return [fields(line) for line in read_lines(path)]
+
+
+def read_words(path: Path) -> list[str]:
+    """All of a file's words; none if it does not exist."""
+    return [word for row in read_rows(path) for word in row] if path.exists() else []
+
+
+def read_table(path: Path) -> dict[str, str]:
+    """From each line's first word to the rest of it."""
+    table: dict[str, str] = {}
+    for line in read_lines(path):
+        key, *rest = fields(line, 1)
+        if table.setdefault(key, "".join(rest)) != "".join(rest):
+            raise RecipeError(f"{path} has two different lines for {key}; keep one.")
+    return table
+
+
+def write_lines(path: Path, lines: Iterable[object]) -> None:
+    data = (f"{line}\n".encode(errors="surrogateescape") for line in lines)
+    if path == STANDARD_STREAM:
+        sys.stdout.buffer.writelines(data)
+        sys.stdout.buffer.flush()
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        with partial.open("wb") as file:
+            if path.suffix == ".gz":
+                file.write(gzip.compress(b"".join(data), 1, mtime=0))
+            else:
+                file.writelines(data)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_rows(path: Path, rows: Iterable[Iterable[object]]) -> None:
+    write_lines(path, (" ".join(map(str, row)) for row in rows))
+
+
+def write_table(path: Path, table: dict[str, str]) -> None:
+    write_lines(path, (f"{key} {table[key]}".rstrip(" ") for key in sorted(table)))
+
+
+def mirror(source: Path, target: Path, *names: str) -> None:
+    """Gives `target` a copy of each named file or folder that `source` has, and no other."""
+    if source.resolve() == target.resolve():
+        return
+    for name in names:
+        old, new = source / name, target / name
+        new.parent.mkdir(parents=True, exist_ok=True)
+        if old.is_dir():
+            mirror(old, new, *(child.name for child in old.iterdir()))
+            continue
+        new.unlink(missing_ok=True)
+        if old.exists():
+            shutil.copyfile(old, new)

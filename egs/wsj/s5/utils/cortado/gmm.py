@@ -1,0 +1,237 @@
+"""Training GMM systems, and aligning with them."""
+
+import argparse
+import shlex
+from pathlib import Path
+
+from .cli import Command, RecipeError, require, say
+from .datadir import DataDir
+from .files import fields, mirror, read_table, read_words, write_lines, write_rows
+from .jobs import Jobs, flags, from_gzip, last_match, pipeline, to_gzip
+from .lang import check_same_phones
+
+# What says how a model's features are made.
+FEATURE_FILES = ("cmvn_opts", "delta_opts", "splice_opts", "final.mat", "full.mat")
+SCALES = "--transition-scale=1.0 --acoustic-scale=0.1 --self-loop-scale=0.1"
+
+
+def feature_flags(model_dir: Path) -> list[str]:
+    words = [word for name in FEATURE_FILES[:3] for word in read_words(model_dir / name)]
+    return words + flags(transform=model_dir / "final.mat") * (model_dir / "final.mat").exists()
+
+
+def numbered(folder: Path, pattern: str) -> list[Path]:
+    """The file of each job that wrote to a folder."""
+    require(folder / "num_jobs", remedy="give a folder that a step has finished")
+    count = int(read_words(folder / "num_jobs")[0])
+    paths = [folder / pattern.format(number + 1) for number in range(count)]
+    require(*paths)
+    return paths
+
+
+def write_transcripts(data: Path, lang: Path, folder: Path) -> str:
+    """Writes the text as word ids, and returns their rspecifier."""
+    require(lang / "words.txt", remedy="run utils/prepare_lang.sh")
+    ids, (oov,) = read_table(lang / "words.txt"), read_words(lang / "oov.int")
+    text = {key: fields(line) for key, line in DataDir.read(data, "text").tables["text"].items()}
+    words = [word for line in text.values() for word in line]
+    unknown = [word for word in words if word not in ids]
+    if len(unknown) * 2 > len(words):
+        raise RecipeError(
+            f"most words of {data / 'text'}, such as {unknown[0]}, are not in {lang / 'words.txt'}; "
+            "give both the same case and spelling."
+        )
+    if len(unknown) * 20 > len(words):
+        say(f"warning: {len(unknown)} of {len(words)} words, such as {unknown[0]}, are unknown.")
+    write_rows(folder / "text.int", ([k, *(ids.get(w, oov) for w in text[k])] for k in sorted(text)))
+    return f"ark:{folder / 'text.int'}"
+
+
+def _command(description: str) -> Command:
+    command = Command(description)
+    command.job_options()
+    command.option("scale-opts", SCALES, "the scales of alignment")
+    command.option("beam", 10.0, "the beam of alignment")
+    command.option("retry-beam", 40.0, "the beam of a second try")
+    command.option("careful", False, "also fail where the transcript runs out too early")
+    command.option("boost-silence", 1.0, "multiplies the likelihood of silence in alignment")
+    return command
+
+
+def _start(args: argparse.Namespace) -> tuple[Jobs, list[str], list[object]]:
+    """Returns the jobs, and the flags and the first arguments that the programs share."""
+    require(args.data / "feats.scp", remedy="run steps/make_mfcc.sh")
+    require(args.data / "cmvn.scp", remedy="run steps/compute_cmvn_stats.sh")
+    if source := vars(args).get("source"):
+        require(source / "final.mdl", source / "tree")
+        check_same_phones(args.lang, source)
+        if source.resolve() == args.dir.resolve():
+            raise RecipeError(f"{source} is the input; write to another folder.")
+    jobs = Jobs(args.cmd, args.nj, args.dir)
+    for stale in ("num_jobs", "final.mdl", "final.alimdl", "trans.1", *FEATURE_FILES):
+        (args.dir / stale).unlink(missing_ok=True)
+    mirror(args.lang, args.dir, "phones.txt")
+    options = [jobs.threads_flag, *shlex.split(args.scale_opts)]
+    options += flags(beam=args.beam, retry_beam=args.retry_beam, careful=args.careful)
+    options += flags(boost_silence=args.boost_silence)
+    return jobs, options, [args.data, args.lang, write_transcripts(args.data, args.lang, args.dir)]
+
+
+def _alignment_summary(log: str) -> str:
+    done, failed = map(int, last_match(r"Done (\d+)(?:, errors on| utterances, failed for) (\d+)", log))
+    return f"aligned {done} of {done + failed} utterances"
+
+
+def _training_command(about: str, num_iters: int, max_iter_inc: int, realign: str, power: float) -> Command:
+    command = _command(about)
+    command.option("num-iters", num_iters, "iterations")
+    command.option("max-iter-inc", max_iter_inc, "the last iteration that adds Gaussians")
+    command.option("realign-iters", realign, "the iterations that align again")
+    command.option("power", power, "a pdf's share of the Gaussians is its frames to this power")
+    command.option("srand", 0, "seed")
+    return command
+
+
+def _paths(command: Command, *names: str) -> argparse.Namespace:
+    for name in names:
+        command.add_argument(name, type=Path)
+    return command.parse()
+
+
+def _train(args: argparse.Namespace, kind: str, own_files: tuple[str, ...], extra: list[str]) -> None:
+    jobs, options, inputs = _start(args)
+    if kind == "sat":
+        mirror(args.source, args.dir, *FEATURE_FILES)
+    for name in own_files:
+        write_lines(args.dir / name, [vars(args)[name]])
+    options += flags(kind=kind, num_iters=args.num_iters, max_iter_inc=args.max_iter_inc)
+    options += flags(realign_iters=args.realign_iters, power=args.power, srand=args.srand)
+    options += flags(total_gaussians=args.totgauss, write_alignments=to_gzip(args.dir / "ali.1.gz"))
+    program = ["gmm-train", *options, *feature_flags(args.dir), *extra, *inputs, args.dir]
+    log = jobs.run("train", program, threaded=True)
+    write_lines(args.dir / "num_jobs", [1])
+    pdfs, gaussians = last_match(r"has (\d+) pdfs and (\d+) Gaussians", log)
+    summary = f"{args.dir} has {pdfs} pdfs and {gaussians} Gaussians"
+    if "Gaussian only" in log:
+        (likelihood,) = last_match(r"\(Gaussian only\) = (\S+)", log)
+        summary += f"; log-likelihood {float(likelihood):.2f}"
+    say(summary + (f"; {_alignment_summary(log)}." if "errors on" in log else "."))
+
+
+def train_mono() -> None:
+    realign = "1 2 3 4 5 6 7 8 9 10 12 14 16 18 20 23 26 29 32 35 38"
+    command = _training_command("Trains monophones from a flat start.", 40, 30, realign, 0.25)
+    command.option("totgauss", 1000, "Gaussians to aim for")
+    command.option("initial-beam", 6.0, "the beam of the first alignment")
+    command.option("cmvn-opts", "", "flags of apply-cmvn")
+    command.option("delta-opts", "", "flags of add-deltas")
+    args = _paths(command, "data", "lang", "dir")
+    _train(args, "mono", ("cmvn_opts", "delta_opts"), flags(initial_beam=args.initial_beam))
+
+
+def _tree_options(command: Command) -> None:
+    command.option("cluster-thresh", -1.0, "join leaves that lose less; -1 for the least that split")
+    command.option("context-opts", "", "such as --context-width=2 --central-position=1")
+    command.add_argument("leaves", type=int)
+
+
+def _from_alignments(args: argparse.Namespace, with_transforms: bool) -> list[str]:
+    alignments = from_gzip(*numbered(args.source, "ali.{}.gz"))
+    options = flags(old_model=args.source / "final.mdl", alignments=alignments)
+    if with_transforms and (args.source / "trans.1").exists():
+        transforms = pipeline(["cat", "--", *numbered(args.source, "trans.{}")])
+        options += flags(speaker_transforms=f"ark:{transforms} |")
+    options += flags(max_leaves=args.leaves, cluster_thresh=args.cluster_thresh)
+    return options + shlex.split(args.context_opts)
+
+
+def _triphone_command(about: str, power: float = 0.25) -> Command:
+    command = _training_command(about, 35, 25, "10 20 30", power)
+    _tree_options(command)
+    command.add_argument("totgauss", type=int)
+    return command
+
+
+def train_deltas() -> None:
+    command = _triphone_command("Trains triphones on features with deltas.")
+    command.option("cmvn-opts", "", "flags of apply-cmvn")
+    command.option("delta-opts", "", "flags of add-deltas")
+    args = _paths(command, "data", "lang", "source", "dir")
+    _train(args, "deltas", ("cmvn_opts", "delta_opts"), _from_alignments(args, False))
+
+
+def train_lda_mllt() -> None:
+    command = _triphone_command("Trains triphones on spliced features, with LDA and MLLT.")
+    command.option("cmvn-opts", "", "flags of apply-cmvn")
+    command.option("splice-opts", "", "flags of splice-feats")
+    command.option("dim", 40, "dimensions that LDA keeps")
+    command.option("mllt-iters", "2 4 6 12", "the iterations that estimate MLLT")
+    command.option("randprune", 4.0, "LDA and MLLT use one frame in so many")
+    args = _paths(command, "data", "lang", "source", "dir")
+    extra = flags(dim=args.dim, transform_iters=args.mllt_iters, rand_prune=args.randprune)
+    _train(args, "lda-mllt", ("cmvn_opts", "splice_opts"), extra + _from_alignments(args, False))
+
+
+def train_sat() -> None:
+    command = _triphone_command("Trains triphones on features adapted to each speaker.", 0.2)
+    command.option("fmllr-iters", "2 4 6 12", "the iterations that estimate fMLLR")
+    command.option("fmllr-update-type", "full", "full, diag, offset or none")
+    command.option("silence-weight", 0.0, "weight of silence in fMLLR")
+    args = _paths(command, "data", "lang", "source", "dir")
+    extra = flags(transform_iters=args.fmllr_iters, fmllr_update_type=args.fmllr_update_type)
+    extra += flags(silence_weight=args.silence_weight)
+    _train(args, "sat", (), extra + _from_alignments(args, True))
+
+
+def build_chain_tree() -> None:
+    command = _command("Builds the tree of a chain model; LANG has the chain topology.")
+    command.option("frame-subsampling-factor", 1, "input frames for each output frame")
+    _tree_options(command)
+    args = _paths(command, "data", "lang", "source", "dir")
+    jobs, options, inputs = _start(args)
+    mirror(args.source, args.dir, *FEATURE_FILES)
+    options += flags(kind="deltas", num_iters=1, write_alignments=to_gzip(args.dir / "ali.1.gz"))
+    options += flags(frame_subsampling_factor=args.frame_subsampling_factor)
+    options += feature_flags(args.dir) + _from_alignments(args, True)
+    log = jobs.run("build_tree", ["gmm-train", *options, *inputs, args.dir], threaded=True)
+    write_lines(args.dir / "frame_subsampling_factor", [args.frame_subsampling_factor])
+    write_lines(args.dir / "num_jobs", [1])
+    (leaves,) = last_match(r"has (\d+) pdfs", log)
+    say(f"{args.dir / 'tree'} has {leaves} leaves.")
+
+
+def first_pass_model(model_dir: Path) -> Path:
+    unadapted = model_dir / "final.alimdl"
+    return unadapted if unadapted.exists() else model_dir / "final.mdl"
+
+
+def _align(about: str, adapt: bool, lattices: bool) -> None:
+    command = _command(about)
+    if lattices:
+        command.option("final-beam", 20.0, "the beam of the lattices")
+    args = _paths(command, "data", "lang", "source", "dir")
+    jobs, options, inputs = _start(args)
+    mirror(args.source, args.dir, "tree", "final.mdl", "final.alimdl", "final.occs", *FEATURE_FILES)
+    model = first_pass_model(args.dir)
+    if adapt:
+        options += flags(first_pass_model=model, write_speaker_transforms=f"ark:{args.dir}/trans.1")
+        model = args.dir / "final.mdl"
+    if lattices:
+        options += flags(lattice_beam=args.final_beam, write_lattices=to_gzip(args.dir / "lat.1.gz"))
+    files = [args.dir / "tree", model, to_gzip(args.dir / "ali.1.gz")]
+    program = ["gmm-align-data", *options, *feature_flags(args.dir), *inputs, *files]
+    log = jobs.run("align", program, threaded=True)
+    write_lines(args.dir / "num_jobs", [1])
+    say(f"{_alignment_summary(log)}.")
+
+
+def align_si() -> None:
+    _align("Aligns data with a model, without adapting to speakers.", False, False)
+
+
+def align_fmllr() -> None:
+    _align("Aligns data with a model, after adapting to each speaker.", True, False)
+
+
+def align_fmllr_lats() -> None:
+    _align("As align_fmllr.sh, and also writes the lattices that chain training needs.", True, True)
