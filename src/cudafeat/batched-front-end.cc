@@ -11,6 +11,9 @@ inline namespace cortado {
 struct BatchedFrontEnd::Stages {
   Stages(const OnlineNnet2FeaturePipelineInfo &pipeline, const Stream &on)
       : info(pipeline), stream(on), extractor(on, pipeline.features) {
+    if (info.features.plp || info.features.IsSpectrogram())
+      KALDI_ERR << "Batched decoding takes only MFCC and filterbank features; "
+                   "use online2-wav-nnet3-latgen-faster.";
     if (info.use_cmvn)
       cmvn.emplace(stream, info.cmvn_opts, info.global_cmvn_stats);
     if (!info.use_ivectors) return;

@@ -89,7 +89,7 @@ uint32 AlignmentOf(MatrixView<const float> matrix) {
 
 // cuBLASLt is column-major, so it is asked for c' = op(b)' * op(a)'. The
 // operands are in its order: b, a, c.
-struct Product {
+struct GemmCall {
   std::array<MatrixView<const float>, 3> operands;
   std::array<MatrixTransposeType, 2> transposes;
   MatmulPrecision precision;
@@ -112,7 +112,7 @@ struct Algorithm {
   cublasLtMatmulHeuristicResult_t choice;
 };
 
-Algorithm ChooseAlgorithm(cublasLtHandle_t handle, const Product &product,
+Algorithm ChooseAlgorithm(cublasLtHandle_t handle, const GemmCall &product,
                           uint64 workspace_bytes) {
   const LtLibrary &lt = LtLibrary::Get();
   Algorithm algorithm;
@@ -170,12 +170,12 @@ struct Blas::Gpu {
   explicit Gpu(const Stream &stream)
       : workspace(stream, kWorkspaceBytes, "matrix product workspace") {}
 
-  void Multiply(const Stream &stream, const Product &product, float alpha,
+  void Multiply(const Stream &stream, const GemmCall &product, float alpha,
                 float beta, float *result) {
     const cudaStream_t native = stream.Native();
     if (!handle) handle = SharedHandle();
     if (algorithms.size() > kMaxRemembered) algorithms.clear();
-    const Product::Key key = product.Shape();
+    const GemmCall::Key key = product.Shape();
     auto known = algorithms.find(key);
     if (known == algorithms.end())
       known = algorithms
@@ -193,7 +193,7 @@ struct Blas::Gpu {
 
   DeviceBuffer<uint8> workspace;
   std::shared_ptr<cublasLtContext> handle;
-  std::map<Product::Key, Algorithm> algorithms;
+  std::map<GemmCall::Key, Algorithm> algorithms;
 };
 
 void PreloadGpuBlas() { LtLibrary::Get(); }

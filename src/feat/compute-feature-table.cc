@@ -41,7 +41,8 @@ Matrix<float> FeaturesOf(const FeatureTableOptions &options,
 }
 
 HtkFeatures ForHtk(const FeatureSpec &spec, Matrix<float> feats) {
-  const uint16 base = spec.cepstral_transform.NumRows() > 0
+  const uint16 base = spec.plp ? HtkFeatures::kPlp
+                      : spec.cepstral_transform.NumRows() > 0
                           ? HtkFeatures::kMfcc
                           : HtkFeatures::kFilterbank;
   const uint16 extra =

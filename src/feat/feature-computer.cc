@@ -32,7 +32,7 @@ FeatureComputer::FeatureComputer(const FeatureSpec &spec, uint64 dither_seed)
       dither_seed_(dither_seed),
       spectrum_(spec.fft_size),
       frames_(spec.fft_size),
-      mel_(spec.mel_filters.size()) {}
+      mel_(spec.IsSpectrogram() ? spec.dim : spec.mel_filters.size()) {}
 
 Matrix<float> FeatureComputer::Accept(float samp_freq,
                                       Span<const float> samples, bool last) {
@@ -64,8 +64,12 @@ Matrix<float> FeatureComputer::Accept(float samp_freq,
     for (int32 lane = 0; lane < count; ++lane)
       LoadFrame(audio, num_frames_ + row + lane, lane);
     const Lanes energy = ApplyWindow();
-    spectrum_.Compute(frames_.data(), frames_.data());
-    ApplyMelFilters();
+    if (spec_.IsSpectrogram()) {
+      ComputeLogSpectrum();
+    } else {
+      spectrum_.Compute(frames_.data(), frames_.data());
+      ApplyMelFilters();
+    }
     WriteFrames(energy, features.View().RowRange(row, count));
   }
   num_frames_ = total;
@@ -137,6 +141,17 @@ void FeatureComputer::ApplyMelFilters() {
   }
 }
 
+void FeatureComputer::ComputeLogSpectrum() {
+  const Lanes at_nyquist = SumOver(spec_.fft_size / 2, [this](int32 i) {
+    return frames_[size_t{2} * i] - frames_[size_t{2} * i + 1];
+  });
+  spectrum_.Compute(frames_.data(), mel_.data());
+  mel_.back() = at_nyquist * at_nyquist;
+  for (Lanes &bin : mel_)
+    for (int32 lane = 0; lane < kNumLanes; ++lane)
+      bin[lane] = std::log(std::max(float{bin[lane]}, kMinEnergy));
+}
+
 void FeatureComputer::WriteFrames(Lanes energy, MatrixView<float> out) const {
   const auto write = [out](int32 column, Lanes values) {
     for (int32 lane = 0; lane < out.rows; ++lane)
@@ -144,7 +159,13 @@ void FeatureComputer::WriteFrames(Lanes energy, MatrixView<float> out) const {
   };
   const MatrixView<const float> transform = spec_.cepstral_transform;
   const auto num_filters = static_cast<int32>(mel_.size());
-  if (transform.Empty()) {
+  if (spec_.plp) {
+    std::vector<float> energies(num_filters);
+    for (int32 lane = 0; lane < out.rows; ++lane) {
+      for (int32 m = 0; m < num_filters; ++m) energies[m] = mel_[m][lane];
+      spec_.plp->Apply(energies, out.Row(lane));
+    }
+  } else if (transform.Empty()) {
     for (int32 m = 0; m < num_filters; ++m)
       write(spec_.first_mel_column + m, mel_[m]);
   } else {

@@ -1,4 +1,4 @@
-// MFCC and filterbank features on the CPU.
+// Spectral features on the CPU.
 
 #pragma once
 
@@ -34,6 +34,8 @@ class FeatureComputer {
   // Returns the frames' energies.
   Lanes ApplyWindow();
   void ApplyMelFilters();
+  // From the windowed frames.
+  void ComputeLogSpectrum();
   void WriteFrames(Lanes energy, MatrixView<float> out) const;
 
   const FeatureSpec &spec_;
@@ -44,7 +46,8 @@ class FeatureComputer {
   int64 first_pending_ = 0;
   int64 num_frames_ = 0;
   PowerSpectrum spectrum_;
-  std::vector<Lanes> frames_, mel_;
+  std::vector<Lanes> frames_;
+  std::vector<Lanes> mel_;  // or a spectrogram's bins
 };
 
 // The features of a whole waveform.

@@ -24,8 +24,9 @@ FeatureSpec ReadFeatureSpec(const std::string &type,
                             const std::string &config_filename) {
   if (type == "mfcc") return ReadSpec<MfccOptions>(config_filename);
   if (type == "fbank") return ReadSpec<FbankOptions>(config_filename);
+  if (type == "plp") return ReadSpec<PlpOptions>(config_filename);
   KALDI_ERR << "--feature-type=" << type
-            << " is not supported; use mfcc or fbank.";
+            << " is not supported; use mfcc, fbank or plp.";
 }
 
 }  // namespace cortado

@@ -74,6 +74,26 @@ void MfccOptions::Register(OptionsItf *options) {
       "Strength of the lifter that boosts higher coefficients; 0 for none");
 }
 
+void PlpOptions::Register(OptionsItf *options) {
+  MfccOptions::Register(options);
+  options->Register("lpc-order", &lpc_order, "Poles of the linear prediction");
+  options->Register("compress-factor", &compress_factor,
+                    "The power that turns intensity into loudness");
+  options->Register("cepstral-scale", &cepstral_scale,
+                    "Multiplies the coefficients");
+}
+
+void SpectrogramOptions::Register(OptionsItf *options) {
+  frame_opts.Register(options);
+  options->Register(
+      "energy-floor", &energy_floor,
+      "Least energy that the first column reports, before the log");
+  options->Register("raw-energy", &raw_energy,
+                    "Measure energy before pre-emphasis and the window");
+  options->RegisterUnsupported("return-raw-fft", false,
+                               "only the log power spectrum is available");
+}
+
 void FbankOptions::Register(OptionsItf *options) {
   MelFeatureOptions::Register(options);
   options->Register("use-log-fbank", &use_log_fbank,

@@ -1,4 +1,4 @@
-// The flags that define MFCC and filterbank features.
+// The flags that define MFCC, filterbank, PLP and spectrogram features.
 
 #pragma once
 
@@ -37,7 +37,7 @@ struct MelBanksOptions {
   void Register(OptionsItf *options);
 };
 
-// What both kinds of feature have in common.
+// What the features with mel filters have in common.
 struct MelFeatureOptions {
   FrameExtractionOptions frame_opts;
   MelBanksOptions mel_opts;
@@ -60,6 +60,22 @@ struct MfccOptions : MelFeatureOptions {
 struct FbankOptions : MelFeatureOptions {
   bool use_log_fbank = true;
   bool use_power = true;
+
+  void Register(OptionsItf *options);
+};
+
+struct PlpOptions : MfccOptions {
+  int32 lpc_order = 12;
+  float compress_factor = 0.33333f;
+  float cepstral_scale = 1;
+
+  void Register(OptionsItf *options);
+};
+
+struct SpectrogramOptions {
+  FrameExtractionOptions frame_opts;
+  float energy_floor = 0;
+  bool raw_energy = true;
 
   void Register(OptionsItf *options);
 };

@@ -129,8 +129,8 @@ void MakeMelFilters(const MelBanksOptions &options, float warp,
   }
 }
 
-void SetCommonFields(const MelFeatureOptions &options, float warp,
-                     FeatureSpec *spec) {
+template <typename Options>
+void SetFraming(const Options &options, FeatureSpec *spec) {
   const FrameExtractionOptions &frame = spec->frame_opts = options.frame_opts;
   const int32 length =
       ToSamples(frame, frame.frame_length_ms, 2, "--frame-length");
@@ -154,6 +154,11 @@ void SetCommonFields(const MelFeatureOptions &options, float warp,
   for (int32 i = 0; i < length; ++i)
     spec->window.push_back(
         static_cast<float>(WindowAt(frame, 2 * M_PI * i / (length - 1))));
+}
+
+void SetCommonFields(const MelFeatureOptions &options, float warp,
+                     FeatureSpec *spec) {
+  SetFraming(options, spec);
   MakeMelFilters(options.mel_opts, warp, spec);
 }
 
@@ -190,6 +195,25 @@ FeatureSpec::FeatureSpec(const FbankOptions &options, float vtln_warp) {
   energy_column = options.htk_compat ? dim : 0;
   first_mel_column = options.htk_compat ? 0 : 1;
   ++dim;
+}
+
+FeatureSpec::FeatureSpec(const PlpOptions &options, float vtln_warp) {
+  SetCommonFields(options, vtln_warp, this);
+  use_log = false;
+  dim = options.num_ceps;
+  if (options.use_energy) energy_column = options.htk_compat ? dim - 1 : 0;
+  const std::vector<float> corners =
+      FilterCorners(options.mel_opts, frame_opts.samp_freq / 2, vtln_warp);
+  std::vector<float> centres;
+  for (size_t i = 1; i + 1 < corners.size(); ++i)
+    centres.push_back(MelToHertz(corners[i]));
+  plp.emplace(options, centres);
+}
+
+FeatureSpec::FeatureSpec(const SpectrogramOptions &options) {
+  SetFraming(options, this);
+  dim = fft_size / 2 + 1;
+  energy_column = 0;
 }
 
 bool FeatureSpec::NeedsResampling(float audio_samp_freq) const {

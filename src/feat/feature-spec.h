@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cfloat>
+#include <optional>
 #include <vector>
 
 #include "feat/feature-options.h"
 #include "feat/framing.h"
+#include "feat/plp.h"
 #include "matrix/kaldi-matrix.h"
 
 namespace kaldi {
@@ -36,13 +38,18 @@ struct FeatureParameters {
   int32 first_mel_column = 0;  // without a cepstral transform
 };
 
-// MFCC or filterbank options, checked and reduced to the tables that both
+// A kind of feature's options, checked and reduced to the tables that both
 // devices compute from.
 struct FeatureSpec : FeatureParameters {
   FeatureSpec() = default;
-  // Both throw, naming the flag, if the options make no sense.
+  // These throw, naming the flag, if the options make no sense.
   explicit FeatureSpec(const MfccOptions &options, float vtln_warp = 1);
   explicit FeatureSpec(const FbankOptions &options, float vtln_warp = 1);
+  // These two are computed only on the CPU.
+  explicit FeatureSpec(const PlpOptions &options, float vtln_warp = 1);
+  explicit FeatureSpec(const SpectrogramOptions &options);
+
+  bool IsSpectrogram() const { return mel_filters.empty(); }
 
   // Whether audio at this rate must be resampled to `samp_freq`. Throws if the
   // options forbid that.
@@ -56,6 +63,7 @@ struct FeatureSpec : FeatureParameters {
   // Mel filters by output columns: the DCT, lifter and column order in one.
   // Empty for filterbank features.
   Matrix<float> cepstral_transform;
+  std::optional<PlpTransform> plp;
 };
 
 }  // namespace cortado

@@ -9,8 +9,8 @@ inline namespace cortado {
 
 struct HtkFeatures {
   // Parts of `kind`.
-  static constexpr uint16 kMfcc = 6, kFilterbank = 7, kHasEnergy = 0x40,
-                          kHasC0 = 0x2000;
+  static constexpr uint16 kMfcc = 6, kFilterbank = 7, kPlp = 11,
+                          kHasEnergy = 0x40, kHasC0 = 0x2000;
 
   Matrix<float> frames;
   int32 frame_period = 100000;  // in units of 100 ns

@@ -23,23 +23,27 @@ int32 WholeRate(float rate) {
   return static_cast<int32>(rate);
 }
 
-// `cutoff` is in cycles, and `offset` in input samples.
-double FilterAt(double cutoff, double offset) {
-  const double phase = 2 * M_PI * cutoff * offset;
-  if (std::abs(phase) >= M_PI * kZeroCrossings) return 0;
-  const double sinc = phase == 0 ? 1 : std::sin(phase) / phase;
-  return cutoff * sinc * (1 + std::cos(phase / kZeroCrossings));
-}
-
 }  // namespace
 
-Resampler::Resampler(float input_rate, float output_rate) {
+double WindowedSinc(double cutoff, int32 num_zeros, double offset) {
+  const double phase = 2 * M_PI * cutoff * offset;
+  if (std::abs(phase) >= M_PI * num_zeros) return 0;
+  const double sinc = phase == 0 ? 1 : std::sin(phase) / phase;
+  return cutoff * sinc * (1 + std::cos(phase / num_zeros));
+}
+
+Resampler::Resampler(float input_rate, float output_rate)
+    : Resampler(input_rate, output_rate,
+                kPassBand * 0.5 * std::min(input_rate, output_rate),
+                kZeroCrossings) {}
+
+Resampler::Resampler(float input_rate, float output_rate, double cutoff,
+                     int32 num_zeros) {
   const int32 common = std::gcd(WholeRate(input_rate), WholeRate(output_rate));
   input_period_ = WholeRate(input_rate) / common;
   output_period_ = WholeRate(output_rate) / common;
-  const double cutoff =
-      kPassBand * 0.5 * std::min(input_rate, output_rate) / input_rate;
-  const double reach = kZeroCrossings / (2 * cutoff);
+  cutoff /= input_rate;
+  const double reach = num_zeros / (2 * cutoff);
   num_taps_ = static_cast<int32>(2 * reach) + 1;
   for (int32 i = 0; i < output_period_; ++i) {
     const double centre =
@@ -47,7 +51,7 @@ Resampler::Resampler(float input_rate, float output_rate) {
     first_inputs_.push_back(static_cast<int32>(std::ceil(centre - reach)));
     for (int32 tap = 0; tap < num_taps_; ++tap)
       taps_.push_back(static_cast<float>(
-          FilterAt(cutoff, first_inputs_[i] + tap - centre)));
+          WindowedSinc(cutoff, num_zeros, first_inputs_[i] + tap - centre)));
   }
   // Silence stands before the waveform.
   first_pending_ = first_inputs_[0];

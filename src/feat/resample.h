@@ -9,11 +9,18 @@
 namespace kaldi {
 inline namespace cortado {
 
+// A low-pass filter's weight for a sample `offset` samples away. `cutoff` is in
+// cycles per sample, and the window spans `num_zeros` crossings on each side.
+double WindowedSinc(double cutoff, int32 num_zeros, double offset);
+
 // Gives the same samples however the input is divided into pieces.
 class Resampler {
  public:
   // Throws unless both rates are whole, positive numbers.
   Resampler(float input_rate, float output_rate);
+  // With a filter of one's own; `cutoff` is in Hz.
+  Resampler(float input_rate, float output_rate, double cutoff,
+            int32 num_zeros);
 
   // Appends the samples that `input` completes. `last` ends the waveform.
   void Accept(Span<const float> input, bool last, std::vector<float> *output);

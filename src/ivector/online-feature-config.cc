@@ -12,7 +12,8 @@ namespace {
 FeatureSpec ReadChosenFeatures(const OnlineNnet2FeaturePipelineConfig &config) {
   std::string chosen;
   for (const auto &[type, file] : {std::pair("mfcc", config.mfcc_config),
-                                   std::pair("fbank", config.fbank_config)}) {
+                                   std::pair("fbank", config.fbank_config),
+                                   std::pair("plp", config.plp_config)}) {
     if (type == config.feature_type)
       chosen = file;
     else if (!file.empty())
@@ -36,7 +37,10 @@ void OnlineSilenceWeightingConfig::Register(OptionsItf *options) {
 }
 
 void OnlineNnet2FeaturePipelineConfig::Register(OptionsItf *options) {
-  options->Register("feature-type", &feature_type, "mfcc or fbank");
+  options->Register("feature-type", &feature_type,
+                    "mfcc, fbank or, on the CPU, plp");
+  options->Register("plp-config", &plp_config,
+                    "File of compute-plp-feats's feature flags");
   options->Register("mfcc-config", &mfcc_config,
                     "File of compute-mfcc-feats's feature flags");
   options->Register("fbank-config", &fbank_config,
@@ -51,10 +55,10 @@ void OnlineNnet2FeaturePipelineConfig::Register(OptionsItf *options) {
                     "File of ivector-extract-online2's flags; without it there "
                     "are no i-vectors");
   const char *remedy =
-      "only MFCC and filterbank features are available, without pitch";
+      "compute pitch features beforehand, and decode with nnet3-latgen-faster";
   options->RegisterUnsupported("add-pitch", false, remedy);
   options->RegisterUnsupported("online-pitch-config", std::string(), remedy);
-  options->RegisterUnsupported("plp-config", std::string(), remedy);
+
   PrefixedOptions prefixed("ivector-silence-weighting", options);
   silence_weighting_config.Register(&prefixed);
 }

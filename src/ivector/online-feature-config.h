@@ -31,6 +31,7 @@ struct OnlineNnet2FeaturePipelineConfig {
   std::string global_cmvn_stats_rxfilename;
   std::string ivector_extraction_config;
   OnlineSilenceWeightingConfig silence_weighting_config;
+  std::string plp_config;
 
   void Register(OptionsItf *options);
 };

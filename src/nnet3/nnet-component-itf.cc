@@ -7,6 +7,8 @@
 #include "nnet3/nnet-fixed-component.h"
 #include "nnet3/nnet-nonlinear-component.h"
 #include "nnet3/nnet-normalize-component.h"
+#include "nnet3/nnet-recurrent-component.h"
+#include "nnet3/nnet-statistics-component.h"
 #include "nnet3/nnet-updatable-component.h"
 
 namespace kaldi {
@@ -46,6 +48,11 @@ constexpr ComponentType kComponentTypes[] = {
     kTypeOf<DropoutComponent>,
     kTypeOf<GeneralDropoutComponent>,
     kTypeOf<SpecAugmentTimeMaskComponent>,
+    kTypeOf<LstmNonlinearityComponent>,
+    kTypeOf<BackpropTruncationComponent>,
+    kTypeOf<DropoutMaskComponent>,
+    kTypeOf<StatisticsExtractionComponent>,
+    kTypeOf<StatisticsPoolingComponent>,
 };
 
 }  // namespace
@@ -54,7 +61,7 @@ std::unique_ptr<Component> Component::NewOfType(const std::string &type) {
   for (const ComponentType &known : kComponentTypes)
     if (type == known.name) return known.make();
   KALDI_ERR << "The component type " << type.substr(0, 60)
-            << " is not supported; docs/nnet3-models.md lists those that are.";
+            << " is not supported; docs/supported.md lists those that are.";
 }
 
 std::unique_ptr<Component> Component::ReadNew(std::istream &is, bool binary) {

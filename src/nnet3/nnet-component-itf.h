@@ -5,6 +5,7 @@
 
 #include <iosfwd>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,12 @@ namespace nnet3 {
 
 class ConfigLine;
 class FieldIo;
+
+// The offsets in time from `first` to `last`, `step` apart, that are read for
+// an output. Outputs exist only at multiples of `period`.
+struct TimeWindow {
+  int32 first, last, step, period;
+};
 
 class Component {
  public:
@@ -36,6 +43,9 @@ class Component {
   virtual int32 OutputDim() const = 0;
   // The output at time t exists only if the input does at t plus each of these.
   virtual std::vector<int32> RequiredTimeOffsets() const { return {0}; }
+
+  // For a component that pools: its output needs the input at any one of these.
+  virtual std::optional<TimeWindow> PooledTimes() const { return std::nullopt; }
 
   // Takes its keys from `config`; `rng` draws the initial parameters.
   virtual void InitFromConfig(ConfigLine *config, Rng *rng) = 0;

@@ -11,6 +11,7 @@
 #include "nnet3/nnet-dropout-component.h"
 #include "nnet3/nnet-fixed-component.h"
 #include "nnet3/nnet-low-rank.h"
+#include "nnet3/nnet-recurrent-component.h"
 #include "nnet3/nnet-updatable-component.h"
 #include "nnet3/nnet-utils.h"
 #include "util/kaldi-io.h"
@@ -94,7 +95,8 @@ void SetDropoutProportion(ConfigLine *line, Nnet *nnet) {
   const auto proportion = line->Require<float>("proportion");
   const auto set = [&](auto &c) { c.dropout_proportion = proportion; };
   const size_t count = EditEach<DropoutComponent>(line, nnet, set) +
-                       EditEach<GeneralDropoutComponent>(line, nnet, set);
+                       EditEach<GeneralDropoutComponent>(line, nnet, set) +
+                       EditEach<DropoutMaskComponent>(line, nnet, set);
   KALDI_LOG << "Set dropout proportions for " << count << " components.";
 }
 

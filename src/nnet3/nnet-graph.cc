@@ -90,6 +90,13 @@ std::vector<int32> RequiredTimeOffsets(const Nnet &nnet, int32 node) {
   return nnet.GetComponent(n.component)->RequiredTimeOffsets();
 }
 
+std::optional<TimeWindow> PooledTimes(const Nnet &nnet, int32 node) {
+  const NetworkNode &n = nnet.GetNode(node);
+  return n.kind == NetworkNode::kComponent
+             ? nnet.GetComponent(n.component)->PooledTimes()
+             : std::nullopt;
+}
+
 // The times at which each node can be computed when "input" is given from
 // `first` for `length` frames.
 class Computability {
@@ -130,13 +137,23 @@ class Computability {
   bool Extend(int32 node) {
     const Descriptor &input = nnet_.GetNode(node).input;
     const std::vector<int32> offsets = RequiredTimeOffsets(nnet_, node);
+    const std::optional<TimeWindow> window = PooledTimes(nnet_, node);
     bool grew = false;
     for (int32 i = 0; i < span_; ++i) {
       const auto exists = [&](int32 offset) {
         return Exists(input, earliest_ + i + offset, 0);
       };
+      const auto pools_any = [&] {
+        if ((earliest_ + i) % window->period != 0) return false;
+        for (int32 offset =
+                 std::max(window->first, -span_ / window->step * window->step);
+             offset <= std::min(window->last, span_); offset += window->step)
+          if (exists(offset)) return true;
+        return false;
+      };
       if (!known_[node][i] &&
-          std::all_of(offsets.begin(), offsets.end(), exists))
+          (window ? pools_any()
+                  : std::all_of(offsets.begin(), offsets.end(), exists)))
         known_[node][i] = grew = true;
     }
     return grew;
@@ -211,7 +228,8 @@ bool NnetIsRecurrent(const Nnet &nnet) {
 
 bool HasOptionalDependencies(const Nnet &nnet) {
   for (int32 node = 0; node < nnet.NumNodes(); ++node)
-    if (HasFallback(nnet.GetNode(node).input)) return true;
+    if (HasFallback(nnet.GetNode(node).input) || PooledTimes(nnet, node))
+      return true;
   for (int32 c = 0; c < nnet.NumComponents(); ++c) {
     const auto *convolution =
         nnet.GetComponent(c)->As<TimeHeightConvolutionComponent>();
@@ -225,7 +243,8 @@ bool HasOptionalDependencies(const Nnet &nnet) {
 void CheckCycles(const Nnet &nnet) {
   Graph required(nnet.NumNodes()), simultaneous(nnet.NumNodes());
   for (int32 node = 0; node < nnet.NumNodes(); ++node) {
-    if (nnet.IsInputNode(node)) continue;
+    if (nnet.IsInputNode(node) || RequiredTimeOffsets(nnet, node).empty())
+      continue;
     const Descriptor &input = nnet.GetNode(node).input;
     CollectSources(input, {Descriptor::kIfDefined, Descriptor::kFailover},
                    &required[node]);

@@ -121,6 +121,7 @@ void Nnet::CheckNode(int32 node) const {
   if (n.kind == NetworkNode::kInput) return;
   const int32 input_dim = DescriptorDim(n.input);
   if (n.kind == NetworkNode::kComponent &&
+      GetComponent(n.component)->InputDim() >= 0 &&
       input_dim != GetComponent(n.component)->InputDim())
     KALDI_ERR << "Its input has dimension " << input_dim
               << " but the component '" << GetComponentName(n.component)

@@ -7,7 +7,7 @@
 #include "nnet3/nnet-dropout-component.h"
 #include "nnet3/nnet-graph.h"
 #include "nnet3/nnet-normalize-component.h"
-#include "nnet3/nnet-updatable-component.h"
+#include "nnet3/nnet-recurrent-component.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -100,7 +100,9 @@ void SetBatchnormTestMode(bool test_mode, Nnet *nnet) {
 }
 
 void SetDropoutTestMode(bool test_mode, Nnet *nnet) {
-  ForEach<RandomComponent>(*nnet, [&](auto &c) { c.test_mode = test_mode; });
+  const auto set = [&](auto &c) { c.test_mode = test_mode; };
+  ForEach<RandomComponent>(*nnet, set);
+  ForEach<DropoutMaskComponent>(*nnet, set);
 }
 
 void ZeroComponentStats(Nnet *nnet) {

@@ -3,10 +3,12 @@
 #include <numeric>
 
 #include "cudamatrix/activation.h"
+#include "cudamatrix/lstm.h"
 #include "nnet3/nnet-dropout-component.h"
 #include "nnet3/nnet-fixed-component.h"
 #include "nnet3/nnet-nonlinear-component.h"
 #include "nnet3/nnet-normalize-component.h"
+#include "nnet3/nnet-recurrent-component.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -85,6 +87,29 @@ Matrix<double> StatsOf(const NonlinearComponent &function) {
   return stats;
 }
 
+Matrix<double> StatsOf(const LstmNonlinearityComponent &lstm) {
+  Matrix<double> stats(kNumLstmStats, lstm.CellDim());
+  std::copy_n(lstm.value_sum.Data(), lstm.value_sum.Elements().size,
+              stats.RowData(kLstmValueSums));
+  std::copy_n(lstm.deriv_sum.Data(), lstm.deriv_sum.Elements().size,
+              stats.RowData(kLstmSlopeSums));
+  for (int32 f = 0; f < kNumLstmFunctions; ++f)
+    stats(kLstmRepairs + f, 0) = lstm.self_repair_total(f);
+  std::fill_n(stats.RowData(kLstmCount), lstm.CellDim(), lstm.count);
+  return stats;
+}
+
+void SetStats(MatrixView<const double> stats, LstmNonlinearityComponent *lstm) {
+  lstm->value_sum =
+      Matrix<double>(stats.RowRange(kLstmValueSums, kNumLstmFunctions));
+  lstm->deriv_sum =
+      Matrix<double>(stats.RowRange(kLstmSlopeSums, kNumLstmFunctions));
+  for (int32 f = 0; f < kNumLstmFunctions; ++f)
+    lstm->self_repair_total(f) =
+        Vector<double>(stats.Row(kLstmRepairs + f)).Sum();
+  lstm->count = stats(kLstmCount, 0);
+}
+
 void SetStats(MatrixView<const double> stats, BatchNormComponent *norm) {
   norm->count = stats(kBatchCount, 0);
   norm->stats_sum = Vector<double>(stats.Row(kBatchSum));
@@ -149,10 +174,11 @@ void DeviceNnet::UploadUpdatable(const Nnet &nnet, bool trainable) {
     if (!trainable || updatable->learning_rate == 0) continue;
     component.change = component.weights;
     component.change.data = changes_.Data() + offset;
-    if (updatable->natural_gradient.enabled && !updatable->is_gradient)
+    NaturalGradientSettings settings = updatable->natural_gradient;
+    if (updatable->As<LstmNonlinearityComponent>()) settings.rank_out = 0;
+    if (settings.enabled && !updatable->is_gradient)
       component.preconditioner = std::make_unique<GradientPreconditioner>(
-          stream_, component.weights.rows, component.weights.cols,
-          updatable->natural_gradient);
+          stream_, component.weights.rows, component.weights.cols, settings);
   }
 }
 
@@ -187,6 +213,10 @@ void DeviceNnet::UploadStats(const Nnet &nnet) {
   for (int32 c = 0; c < nnet.NumComponents(); ++c)
     if (const auto *function = nnet.GetComponent(c)->As<NonlinearComponent>())
       append(c, StatsOf(*function));
+  for (int32 c = 0; c < nnet.NumComponents(); ++c)
+    if (const auto *lstm =
+            nnet.GetComponent(c)->As<LstmNonlinearityComponent>())
+      append(c, StatsOf(*lstm));
   stats_ = {stream_, Span<const double>(values), "statistics"};
   for (size_t c = 0; c < components_.size(); ++c)
     if (!components_[c].stats.Empty())
@@ -218,6 +248,8 @@ void DeviceNnet::CopyToHost(Nnet *nnet) const {
     if (auto *norm = component.As<BatchNormComponent>()) SetStats(stats, norm);
     if (auto *function = component.As<NonlinearComponent>())
       SetStats(stats, function);
+    if (auto *lstm = component.As<LstmNonlinearityComponent>())
+      SetStats(stats, lstm);
   }
 }
 

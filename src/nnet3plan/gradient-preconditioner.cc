@@ -12,7 +12,7 @@ constexpr int32 kInitialPasses = 3;
 std::unique_ptr<Preconditioner> NewSide(
     const Stream &stream, int32 dim, int32 rank, float alpha,
     const NaturalGradientSettings &settings) {
-  if (dim < 2) return nullptr;
+  if (dim < 2 || rank == 0) return nullptr;
   return std::make_unique<Preconditioner>(
       stream, dim,
       PreconditionerOptions{rank, alpha, settings.num_samples_history,

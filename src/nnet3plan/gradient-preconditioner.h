@@ -50,7 +50,8 @@ class GradientPreconditioner {
  private:
   int32 output_dim_, input_dim_, update_period_;
   int64 uses_ = 0;
-  // Null for a side of one dimension, where there is nothing to balance.
+  // Null for a side of rank 0, or of one dimension, where there is nothing to
+  // balance.
   std::unique_ptr<Preconditioner> input_, output_;
 };
 

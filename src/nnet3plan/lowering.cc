@@ -3,12 +3,19 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/random.h"
+#include "cudamatrix/device-matrix.h"
+#include "cudamatrix/statistics.h"
 #include "nnet3/nnet-dropout-component.h"
 #include "nnet3/nnet-fixed-component.h"
 #include "nnet3/nnet-nonlinear-component.h"
 #include "nnet3/nnet-normalize-component.h"
+#include "nnet3/nnet-recurrent-component.h"
+#include "nnet3/nnet-statistics-component.h"
 #include "nnet3plan/convolution-operation.h"
+#include "nnet3plan/kernel-operation.h"
 #include "nnet3plan/linear-operation.h"
+#include "nnet3plan/recurrent-operations.h"
 #include "nnet3plan/row-operations.h"
 
 namespace kaldi {
@@ -52,14 +59,16 @@ RandomMask MaskOf(const RandomComponent &component) {
 
 class NodeLowering : Lowering {
  public:
-  NodeLowering(const Lowering &lowering, int32 node)
+  NodeLowering(const Lowering &lowering, int32 node, const Times &times,
+               const Recurrence *recurrence)
       : Lowering(lowering),
         node_(node),
         index_(nnet.GetNode(node).component),
         component_(*nnet.GetComponent(index_)),
         on_device_(device_nnet[index_]),
         parts_(demand[node].parts),
-        times_(demand[node].computed) {}
+        times_(times),
+        recurrence_(recurrence) {}
 
   Operand Lower() {
     if (const auto *random = component_.As<RandomComponent>();
@@ -70,7 +79,9 @@ class NodeLowering : Lowering {
                  ? Input()
                  : Operand{graph.Copy(parts_, times_, no_op->backprop_scale),
                            true};
-    return {NewOperation()->Output(), true};
+    return {
+        component_.PooledTimes() ? LowerStatistics() : NewOperation()->Output(),
+        true};
   }
 
  private:
@@ -82,7 +93,81 @@ class NodeLowering : Lowering {
                         std::forward<Arguments>(arguments)...);
   }
 
+  // For an operation with weights.
+  template <typename T, typename... Arguments>
+  Operation *AddTrained(Tensor *input, const Arguments &...arguments) {
+    if (recurrence_ == nullptr || on_device_.change.Empty())
+      return Add<T>(input, Map(), arguments...);
+    JointGradient *joint = recurrence_->at(node_);
+    if (!joint->HasWhole()) {
+      Tensor *inputs =
+          graph.NewTensor(joint->Output()->times, input->value.cols);
+      joint->SetWhole(
+          std::make_unique<T>(joint->Output(), inputs, Map(), arguments...),
+          inputs);
+    }
+    Operation *part =
+        Add<T>(input, LinearMap{index_, on_device_.weights}, arguments...);
+    part->Output()->needs_deriv = true;
+    joint->AddPart(input, part->Output());
+    return part;
+  }
+
+  Operation *LowerLstm(const LstmNonlinearityComponent &lstm) {
+    LstmCells cells{on_device_.weights, on_device_.stats, {}, {}};
+    std::copy_n(lstm.self_repair_config.Data(), kNumLstmFunctions,
+                cells.least_slopes);
+    std::copy_n(lstm.self_repair_config.Data() + kNumLstmFunctions,
+                kNumLstmFunctions, cells.repair_scales);
+    return AddTrained<LstmOperation>(Input().tensor, cells);
+  }
+
+  Operation *LowerGateMask(const DropoutMaskComponent &mask) {
+    const auto fill = [mask, seed = device_nnet.Seed(),
+                       salt = static_cast<uint64>(node_)](
+                          const Stream &stream,
+                          MatrixView<const float> /*none*/,
+                          MatrixView<float> output) {
+      if (mask.test_mode)
+        Fill(stream, mask.continuous ? 1 : 1 - mask.dropout_proportion, output);
+      else
+        DrawGateMask(stream, mask.dropout_proportion, mask.continuous, seed,
+                     salt, output);
+    };
+    return graph.Add<KernelOperation>(times_, mask.output_dim, nullptr, fill);
+  }
+
+  Tensor *LowerStatistics() {
+    Tensor *input = graph.Evaluate(parts_, demand.InputTimes(node_)).tensor;
+    const auto *pooling = component_.As<StatisticsPoolingComponent>();
+    if (pooling == nullptr)
+      return graph.SumSteps(
+          Add<KernelOperation>(input, MomentsForward, MomentsBackward)
+              ->Output(),
+          times_, demand[node_].offsets);
+    const Summary summary{pooling->output_stddevs, pooling->variance_floor};
+    return Add<KernelOperation>(
+               graph.SumSteps(input, times_, demand[node_].offsets),
+               [summary](const Stream &stream, auto... matrices) {
+                 SummaryForward(stream, summary, matrices...);
+               },
+               [summary](const Stream &stream, auto... matrices) {
+                 SummaryBackward(stream, summary, matrices...);
+               })
+        ->Output();
+  }
+
   Operation *NewOperation() {
+    if (const auto *lstm = component_.As<LstmNonlinearityComponent>())
+      return LowerLstm(*lstm);
+    if (const auto *mask = component_.As<DropoutMaskComponent>())
+      return LowerGateMask(*mask);
+    if (const auto *limit = component_.As<BackpropTruncationComponent>())
+      return Add<TruncationOperation>(
+          Input().tensor,
+          DerivativeLimits{limit->scale, limit->clipping_threshold,
+                           limit->zeroing_threshold, limit->zeroing_interval,
+                           limit->recurrence_interval});
     if (const auto *convolution =
             component_.As<TimeHeightConvolutionComponent>())
       return Add<ConvolutionOperation>(
@@ -131,20 +216,19 @@ class NodeLowering : Lowering {
                     component_.InputDim() * static_cast<int32>(offsets.size()),
                 bias_dim = weights.cols - spliced_dim;
     // Kaldi's natural gradient also sees the rows between uneven times.
-    const Times times =
-        on_device_.preconditioner && component_.As<TdnnComponent>()
-            ? FilledIn(times_)
-            : times_;
-    const Times readable = demand.InputTimes(node_);
+    const Times times = on_device_.preconditioner &&
+                                component_.As<TdnnComponent>() && !recurrence_
+                            ? FilledIn(times_)
+                            : times_;
+    const Times readable = demand.InputTimes(node_, times_);
     if (bias_dim == 0 && offsets == Times{0} && times == times_)
-      return Add<LinearOperation>(Input().tensor, Map());
-    if (bias_dim == 0 && offsets.size() > 1)
+      return AddTrained<LinearOperation>(Input().tensor);
+    if (bias_dim == 0 && offsets.size() > 1 && !recurrence_)
       if (Operation *unspliced = LowerWithoutSplice(times, readable))
         return unspliced;
-    return Add<LinearOperation>(graph.Splice(parts_, times,
-                                             {offsets, readable, bias_dim,
-                                              weights.stride - weights.cols}),
-                                Map());
+    return AddTrained<LinearOperation>(graph.Splice(
+        parts_, times,
+        {offsets, readable, bias_dim, weights.stride - weights.cols}));
   }
 
   // Null unless shifting the products costs less than splicing the input: the
@@ -216,9 +300,10 @@ class NodeLowering : Lowering {
   Operand LowerRandom(const RandomComponent &random) {
     RandomMask mask = MaskOf(random);
     if (random.test_mode || mask.proportion == 0) return Input();
-    mask.salt = node_;
-    // A new step of the mask begins every `period` frames; 0 means never.
+    // The parts of a recurrence draw apart, unless one mask serves all times.
     const auto *general = random.As<GeneralDropoutComponent>();
+    mask.salt = recurrence_ && !general ? RandomBits(node_, times_[0]) : node_;
+    // A new step of the mask begins every `period` frames; 0 means never.
     const int32 period = general ? general->time_period : 1;
     std::vector<int32> steps = {0};
     for (size_t i = 1; i < times_.size(); ++i) {
@@ -237,12 +322,41 @@ class NodeLowering : Lowering {
   const DeviceComponent &on_device_;
   const std::vector<DescriptorPart> &parts_;
   const Times &times_;
+  const Recurrence *recurrence_;
 };
 
 }  // namespace
 
-Operand LowerComponentNode(const Lowering &lowering, int32 node) {
-  return NodeLowering(lowering, node).Lower();
+Recurrence StartRecurrence(const Lowering &lowering,
+                           const std::vector<int32> &nodes) {
+  Recurrence recurrence;
+  for (const int32 node : nodes) {
+    const int32 index = lowering.nnet.GetNode(node).component;
+    const Times &times = lowering.demand[node].computed;
+    if (lowering.nnet.GetNode(node).kind != NetworkNode::kComponent ||
+        times.empty())
+      continue;
+    const Component &component = *lowering.nnet.GetComponent(index);
+    const auto *norm = component.As<BatchNormComponent>();
+    const auto *general = component.As<GeneralDropoutComponent>();
+    if (component.As<TimeHeightConvolutionComponent>() ||
+        component.As<SpecAugmentTimeMaskComponent>() ||
+        component.PooledTimes() || (norm && !norm->test_mode) ||
+        (general && general->time_period > 0))
+      KALDI_ERR
+          << "Node '" << lowering.nnet.GetNodeName(node) << "' is a "
+          << component.Type()
+          << " inside a recurrence, which is not supported; move it outside.";
+    if (!lowering.device_nnet[index].change.Empty())
+      recurrence[node] =
+          lowering.graph.Add<JointGradient>(times, component.OutputDim());
+  }
+  return recurrence;
+}
+
+Operand LowerComponentNode(const Lowering &lowering, int32 node,
+                           const Times &times, const Recurrence *recurrence) {
+  return NodeLowering(lowering, node, times, recurrence).Lower();
 }
 
 }  // namespace nnet3

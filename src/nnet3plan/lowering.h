@@ -25,8 +25,19 @@ struct Lowering {
   std::deque<PreconditionerUse> &preconditioner_uses;
 };
 
-// Adds the operations that give a component node's computed times.
-Operand LowerComponentNode(const Lowering &lowering, int32 node);
+class JointGradient;
+// The trained nodes of a recurrence, and what takes each one's gradient.
+using Recurrence = std::map<int32, JointGradient *>;
+
+// Call before lowering any of the nodes. Throws if one has a component that
+// cannot be applied a few times at a time.
+Recurrence StartRecurrence(const Lowering &lowering,
+                           const std::vector<int32> &nodes);
+
+// Adds the operations that give `times` of a component node: all its computed
+// times, unless it is part of `recurrence`.
+Operand LowerComponentNode(const Lowering &lowering, int32 node,
+                           const Times &times, const Recurrence *recurrence);
 
 }  // namespace nnet3
 }  // namespace cortado

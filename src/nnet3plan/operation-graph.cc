@@ -47,8 +47,9 @@ void OperationGraph::Define(int32 node, const Times &times, Operand operand) {
   nodes_[node].exclusive = operand.exclusive && nodes_[node].readers == 1;
 }
 
-void OperationGraph::DefineRange(int32 node, int32 source, int32 first_col) {
-  for (const int32 t : demand_[node].computed)
+void OperationGraph::DefineRange(int32 node, const Times &times, int32 source,
+                                 int32 first_col) {
+  for (const int32 t : times)
     (nodes_[node].blocks[t] = nodes_[source].blocks.at(t)).first_col +=
         first_col;
 }
@@ -137,6 +138,24 @@ Operand OperationGraph::Evaluate(const std::vector<DescriptorPart> &parts,
 Tensor *OperationGraph::Copy(const std::vector<DescriptorPart> &parts,
                              const Times &times, float deriv_scale) {
   return Splice(parts, times, {{0}, times}, deriv_scale);
+}
+
+Tensor *OperationGraph::SumSteps(Tensor *tensor, const Times &times,
+                                 const Times &offsets) {
+  const Times &held = tensor->times;
+  std::vector<Piece> pieces;
+  for (const int32 t : times) {
+    pieces.push_back(
+        {static_cast<int32>(pieces.size()), 0, tensor->value.cols});
+    for (auto step =
+             std::lower_bound(held.begin(), held.end(), t + offsets.front());
+         step != held.end() && *step <= t + offsets.back(); ++step)
+      if (Contains(offsets, *step - t))
+        pieces.back().terms.push_back(
+            {{tensor, static_cast<int32>(step - held.begin()), 0}, 1});
+  }
+  return Add<CombineOperation>(times, tensor->value.cols, std::move(pieces), 1)
+      ->Output();
 }
 
 Tensor *OperationGraph::Splice(const std::vector<DescriptorPart> &parts,

@@ -43,8 +43,9 @@ class OperationGraph {
 
   // The tensor holds the node's values at `times`, and perhaps at others.
   void Define(int32 node, const Times &times, Operand operand);
-  // The node is some of the columns of `source`.
-  void DefineRange(int32 node, int32 source, int32 first_col);
+  // At `times`, the node is some of the columns of `source`.
+  void DefineRange(int32 node, const Times &times, int32 source,
+                   int32 first_col);
 
   // A descriptor's value at `times`, without a copy if possible.
   Operand Evaluate(const std::vector<DescriptorPart> &parts,
@@ -63,6 +64,10 @@ class OperationGraph {
   };
   Tensor *Splice(const std::vector<DescriptorPart> &parts, const Times &times,
                  const SpliceShape &shape, float deriv_scale = 1);
+  // For each time, the sum of those of the tensor's steps that lie at the
+  // offsets from it.
+  Tensor *SumSteps(Tensor *tensor, const Times &times, const Times &offsets);
+
   // If the descriptor only picks steps of one tensor, those.
   std::optional<Selection> AsSelection(const std::vector<DescriptorPart> &parts,
                                        const Times &times) const;

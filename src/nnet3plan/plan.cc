@@ -6,19 +6,31 @@ namespace nnet3 {
 
 namespace {
 
+void LowerNode(const Lowering &lowering, int32 index, const Times &times,
+               const Recurrence *recurrence) {
+  const NetworkNode &node = lowering.nnet.GetNode(index);
+  if (node.kind == NetworkNode::kDimRange)
+    return lowering.graph.DefineRange(index, times, node.input.node,
+                                      node.dim_offset);
+  Operand operand =
+      node.kind == NetworkNode::kComponent
+          ? LowerComponentNode(lowering, index, times, recurrence)
+          : lowering.graph.Evaluate(lowering.demand[index].parts, times);
+  // Its gradient is taken later, from the tensor as it is now.
+  operand.exclusive &= recurrence == nullptr;
+  lowering.graph.Define(index, times, operand);
+}
+
 void LowerNodes(const Lowering &lowering) {
-  for (const int32 index : lowering.demand.Order()) {
-    const NetworkNode &node = lowering.nnet.GetNode(index);
-    const TimeDemand::Node &demand = lowering.demand[index];
-    if (demand.computed.empty()) continue;
-    if (node.kind == NetworkNode::kDimRange)
-      lowering.graph.DefineRange(index, node.input.node, node.dim_offset);
-    else
-      lowering.graph.Define(
-          index, demand.computed,
-          node.kind == NetworkNode::kComponent
-              ? LowerComponentNode(lowering, index)
-              : lowering.graph.Evaluate(demand.parts, demand.computed));
+  for (const TimeDemand::Group &group : lowering.demand.Groups()) {
+    if (group.is_recurrent) {
+      const Recurrence recurrence = StartRecurrence(lowering, group.nodes);
+      for (const Port &part : lowering.demand.Schedule(lowering.nnet, group))
+        LowerNode(lowering, part.node, part.times, &recurrence);
+    } else if (const Times &times = lowering.demand[group.nodes[0]].computed;
+               !times.empty()) {
+      LowerNode(lowering, group.nodes[0], times, nullptr);
+    }
   }
 }
 
