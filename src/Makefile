@@ -56,7 +56,7 @@ link = $(CXX) -pthread -Wl,--as-needed,--gc-sections $(LDFLAGS) -o $@ \
 # Programs and tests only wire library code together; -O1 compiles them faster.
 optimization := -O2
 $(call objects_of,$(program_sources) $(test_sources)): optimization := -O1
-$(call objects_of,$(kernel_sources)): optimization := -O3
+$(call objects_of,$(kernel_sources) $(filter gmm/%,$(library_sources))): optimization := -O3
 
 .PHONY: all always unit-tests depend install clean distclean
 all: $(programs)

@@ -1,11 +1,12 @@
 #include "gmm/diag-gmm.h"
 
+#include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <string>
 #include <utility>
 
 #include "base/io-funcs.h"
+#include "base/wide-floats.h"
 #include "gmm/gaussian-selection.h"
 #include "matrix/linear-algebra.h"
 
@@ -66,43 +67,39 @@ Matrix<float> DiagGmm::LogLikelihoods(MatrixView<const float> frames) const {
   return log_likes;
 }
 
-float DiagGmm::LogDensity(int32 gaussian, const float *frame) const {
-  using Four = float __attribute__((vector_size(4 * sizeof(float))));
-  const auto load = [](const float *values) {
-    Four four;
-    std::memcpy(&four, values, sizeof(four));
-    return four;
-  };
-  const float *linear = means_invvars_.RowData(gaussian),
-              *quadratic = inv_vars_.RowData(gaussian);
-  const int32 dim = Dim();
-  Four linear_sum{}, quadratic_sum{};
-  int32 d = 0;
-  for (; d + 4 <= dim; d += 4) {
-    const Four x = load(frame + d);
-    linear_sum += x * load(linear + d);
-    quadratic_sum += x * x * load(quadratic + d);
+KALDI_ALSO_FOR_AVX void DiagGmm::LogDensities(int32 first, int32 count,
+                                              const float *frame,
+                                              float *result) const {
+  const int32 dim = Dim(), whole = dim - dim % kWidth;
+  const float *linear = means_invvars_.RowData(first),
+              *quadratic = inv_vars_.RowData(first);
+  for (int32 g = 0; g < count; ++g, linear += dim, quadratic += dim) {
+    WideFloats sums{}, x, a, b;
+    for (int32 d = 0; d < whole; d += kWidth) {
+      LoadWide(frame + d, &x);
+      LoadWide(linear + d, &a);
+      LoadWide(quadratic + d, &b);
+      sums += x * (a - 0.5f * x * b);
+    }
+    float sum = SumOf(sums);
+    for (int32 d = whole; d < dim; ++d)
+      sum += frame[d] * (linear[d] - 0.5f * frame[d] * quadratic[d]);
+    result[g] = gconsts_.Data()[first + g] + sum;
   }
-  const Four sums = linear_sum - 0.5f * quadratic_sum;
-  float sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
-  for (; d < dim; ++d)
-    sum += frame[d] * (linear[d] - 0.5f * frame[d] * quadratic[d]);
-  return gconsts_(gaussian) + sum;
 }
 
 float DiagGmm::LogLikelihood(Span<const float> frame) const {
-  constexpr float kNegligible = -16;  // below a float's precision
-  float best = LogDensity(0, frame.data), sum = 1;
-  for (int32 g = 1; g < NumGauss(); ++g) {
-    const float log_density = LogDensity(g, frame.data);
-    if (log_density > best) {
-      sum = 1 + (best - log_density > kNegligible
-                     ? sum * std::exp(best - log_density)
-                     : 0);
-      best = log_density;
-    } else if (log_density - best > kNegligible) {
-      sum += std::exp(log_density - best);
-    }
+  constexpr int32 kAtOnce = 32;
+  float best = -INFINITY, sum = 0, logs[kAtOnce];
+  for (int32 first = 0; first < NumGauss(); first += kAtOnce) {
+    const int32 count = std::min(kAtOnce, NumGauss() - first);
+    LogDensities(first, count, frame.data, logs);
+    const float earlier = best;
+    for (int32 g = 0; g < count; ++g) best = std::max(best, logs[g]);
+    if (sum > 0) sum *= std::exp(earlier - best);
+    for (int32 g = 0; g < count; ++g)
+      if (logs[g] - best > kNegligibleLogRatio)
+        sum += logs[g] == best ? 1 : std::exp(logs[g] - best);
   }
   return sum == 1 ? best : best + std::log(sum);
 }
@@ -113,8 +110,7 @@ float DiagGmm::Posteriors(Span<const float> frame,
     KALDI_ERR << "The features have dimension " << frame.size
               << " but the GMM has " << Dim() << ".";
   posteriors->resize(NumGauss());
-  for (int32 g = 0; g < NumGauss(); ++g)
-    (*posteriors)[g] = LogDensity(g, frame.data);
+  LogDensities(0, NumGauss(), frame.data, posteriors->data());
   return NormalizeLogLikelihoods(*posteriors);
 }
 

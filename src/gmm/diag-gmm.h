@@ -42,7 +42,9 @@ class DiagGmm {
  private:
   // Throws if the parameters are not a valid mixture.
   void ComputeGconsts();
-  float LogDensity(int32 gaussian, const float *frame) const;
+  // Of `count` Gaussians from `first` on, with their weights.
+  void LogDensities(int32 first, int32 count, const float *frame,
+                    float *result) const;
 
   Vector<float> weights_, gconsts_;
   Matrix<float> means_invvars_, inv_vars_;

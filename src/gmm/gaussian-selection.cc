@@ -4,15 +4,31 @@
 #include <cmath>
 
 #include "base/kaldi-error.h"
+#include "base/wide-floats.h"
 
 namespace kaldi {
 inline namespace cortado {
 
 namespace {
 
-float Best(Span<const float> log_likes) {
+KALDI_ALSO_FOR_AVX float Largest(const float *values, size_t size) {
   float best = -INFINITY;
-  for (const float log_like : log_likes) best = std::max(best, log_like);
+  size_t i = 0;
+  if (size >= size_t{4} * kWidth) {
+    WideFloats bests = WideFloats{} - INFINITY, next;
+    for (; i + kWidth <= size; i += kWidth) {
+      LoadWide(values + i, &next);
+      bests = next > bests ? next : bests;
+    }
+    for (int lane = 0; lane < kWidth; ++lane)
+      best = std::max(best, bests[lane]);
+  }
+  for (; i < size; ++i) best = std::max(best, values[i]);
+  return best;
+}
+
+float Best(Span<const float> log_likes) {
+  const float best = Largest(log_likes.data, log_likes.size);
   if (!std::isfinite(best))
     KALDI_ERR << "A frame has no finite likelihood under the GMM; check the "
                  "features for huge values.";
@@ -22,11 +38,11 @@ float Best(Span<const float> log_likes) {
 }  // namespace
 
 float NormalizeLogLikelihoods(Span<float> values) {
-  constexpr float kNegligible = -20;
   const float best = Best(values);
   float total = 0;
   for (float &value : values)
-    total += value = value - best > kNegligible ? std::exp(value - best) : 0;
+    total += value =
+        value - best > kNegligibleLogRatio ? std::exp(value - best) : 0;
   for (float &value : values) value /= total;
   return best + std::log(total);
 }

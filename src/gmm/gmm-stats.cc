@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/wide-floats.h"
 #include "gmm/gaussians.h"
+#include "matrix/linear-algebra.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -57,8 +59,8 @@ GmmStats::GmmStats(int32 num_gauss, int32 dim, uint16 flags)
       sums_(num_gauss, dim),
       squares_(num_gauss, dim) {}
 
-void GmmStats::Accumulate(Span<const float> frame, int32 gaussian,
-                          double weight) {
+KALDI_ALSO_FOR_AVX void GmmStats::Accumulate(Span<const float> frame,
+                                             int32 gaussian, double weight) {
   counts_(gaussian) += weight;
   double *__restrict sums = sums_.RowData(gaussian), *__restrict squares =
                                                          squares_.RowData(
@@ -76,6 +78,29 @@ void GmmStats::Accumulate(Span<const float> frame, Span<const float> posteriors,
   for (int32 g = 0; g < counts_.Dim(); ++g)
     if (posteriors[g] != 0)
       Accumulate(frame, g, double{weight} * posteriors[g]);
+}
+
+void GmmStats::AccumulateRows(MatrixView<const float> frames,
+                              MatrixView<const float> posteriors) {
+  const int32 dim = frames.cols;
+  KALDI_ASSERT(dim == sums_.NumCols() && posteriors.cols == counts_.Dim());
+  Matrix<float> powers(frames.rows, 2 * dim + 1),
+      totals(posteriors.cols, 2 * dim + 1);
+  for (int32 t = 0; t < frames.rows; ++t) {
+    for (int32 d = 0; d < dim; ++d) {
+      powers(t, d) = frames(t, d);
+      powers(t, dim + d) = frames(t, d) * frames(t, d);
+    }
+    powers(t, 2 * dim) = 1;
+  }
+  Gemm(1.0f, posteriors, kTrans, powers.View(), kNoTrans, 0.0f, totals.View());
+  for (int32 g = 0; g < counts_.Dim(); ++g) {
+    for (int32 d = 0; d < dim; ++d) {
+      sums_(g, d) += totals(g, d);
+      squares_(g, d) += totals(g, dim + d);
+    }
+    counts_(g) += totals(g, 2 * dim);
+  }
 }
 
 void GmmStats::Add(const GmmStats &other) {

@@ -41,6 +41,10 @@ class GmmStats {
   void Accumulate(Span<const float> frame, Span<const float> posteriors,
                   float weight = 1);
   void Accumulate(Span<const float> frame, int32 gaussian, double weight);
+  // A row of posteriors for each frame. Their sums are single precision, so
+  // give a few hundred at a time.
+  void AccumulateRows(MatrixView<const float> frames,
+                      MatrixView<const float> posteriors);
   // Throws if the sizes differ.
   void Add(const GmmStats &other);
 

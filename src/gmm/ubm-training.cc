@@ -44,15 +44,18 @@ double AccumulateFrames(const DiagGmm &gmm, MatrixView<const float> frames,
                         const GaussianSelection *selection, GmmStats *stats) {
   double total = 0;
   for (int32 first = 0; first < frames.rows; first += kFramesAtOnce) {
-    Matrix<float> posteriors = gmm.LogLikelihoods(
-        frames.RowRange(first, std::min(kFramesAtOnce, frames.rows - first)));
+    const MatrixView<const float> block =
+        frames.RowRange(first, std::min(kFramesAtOnce, frames.rows - first));
+    Matrix<float> posteriors = gmm.LogLikelihoods(block);
     for (int32 i = 0; i < posteriors.NumRows(); ++i) {
       const float weight = weights.Empty() ? 1 : weights[first + i];
       if (selection != nullptr)
         KeepOnly((*selection)[first + i], posteriors.Row(i));
       total += weight * NormalizeLogLikelihoods(posteriors.Row(i));
-      stats->Accumulate(frames.Row(first + i), posteriors.Row(i), weight);
+      if (weight != 1)
+        for (float &posterior : posteriors.Row(i)) posterior *= weight;
     }
+    stats->AccumulateRows(block, posteriors);
   }
   return total;
 }

@@ -125,25 +125,29 @@ void ExtractorStats::Accumulate(const IvectorExtractor &extractor,
                                 Span<const UtteranceSums> utterances,
                                 int32 num_threads) {
   constexpr size_t kAtOnce = 512;
+  Matrix<double> scratch(static_cast<int32>(std::min(kAtOnce, utterances.size)),
+                         cross_.NumRows());
   for (size_t first = 0; first < utterances.size; first += kAtOnce)
     AccumulateBatch(
         extractor,
         utterances.Range(first, std::min(kAtOnce, utterances.size - first)),
-        num_threads);
+        num_threads, scratch);
 }
 
 // Threads first share the utterances, to infer their i-vectors, and then the
 // Gaussians, to add to their statistics.
 void ExtractorStats::AccumulateBatch(const IvectorExtractor &extractor,
                                      Span<const UtteranceSums> utterances,
-                                     int32 num_threads) {
+                                     int32 num_threads,
+                                     MatrixView<double> scratch) {
   constexpr int32 kBlock = 16;
   const auto size = static_cast<int32>(utterances.size);
   const int32 dim = IvectorDim(), feat_dim = FeatDim();
   const double offset = extractor.PriorOffset();
   const IvectorExtractor::Derived &derived = extractor.GetDerived();
-  Matrix<double> counts(size, NumGauss()), sums(size, cross_.NumRows()),
-      means(size, dim), moments(size, moments_.NumCols());
+  const MatrixView<double> sums = scratch.RowRange(0, size);
+  Matrix<double> counts(size, NumGauss()), means(size, dim),
+      moments(size, moments_.NumCols());
   Vector<double> log_likelihoods(size);
   ParallelFor(num_threads, DivideRoundingUp(size, kBlock), [&](size_t block) {
     const int32 first = static_cast<int32>(block) * kBlock,
@@ -151,10 +155,10 @@ void ExtractorStats::AccumulateBatch(const IvectorExtractor &extractor,
     for (int32 u = first; u < first + count; ++u) {
       std::copy_n(utterances[u].counts.Data(), counts.NumCols(),
                   counts.RowData(u));
-      std::copy_n(utterances[u].sums.Data(), sums.NumCols(), sums.RowData(u));
+      std::copy_n(utterances[u].sums.Data(), sums.cols, sums.RowData(u));
     }
     Matrix<double> linear =
-        Product(sums.View().RowRange(first, count), derived.linear);
+        Product(sums.RowRange(first, count), derived.linear);
     const Matrix<double> quadratic =
         Product(counts.View().RowRange(first, count), derived.quadratic);
     for (int32 i = 0; i < count; ++i) {
@@ -176,7 +180,7 @@ void ExtractorStats::AccumulateBatch(const IvectorExtractor &extractor,
       num_threads, DivideRoundingUp(NumGauss(), kBlock), [&](size_t block) {
         const int32 first = static_cast<int32>(block) * kBlock,
                     count = std::min(kBlock, NumGauss() - first);
-        Gemm(1.0, sums.View().ColRange(first * feat_dim, count * feat_dim),
+        Gemm(1.0, sums.ColRange(first * feat_dim, count * feat_dim),
              kTrans, means, kNoTrans, 1.0,
              cross_.View().RowRange(first * feat_dim, count * feat_dim));
         Gemm(1.0, counts.View().ColRange(first, count), kTrans, moments,

@@ -79,7 +79,8 @@ class ExtractorStats {
   }
 
   void AccumulateBatch(const IvectorExtractor &extractor,
-                       Span<const UtteranceSums> utterances, int32 num_threads);
+                       Span<const UtteranceSums> utterances, int32 num_threads,
+                       MatrixView<double> scratch);
   void UpdatePrecisions(const ExtractorUpdateOptions &options,
                         const std::vector<Matrix<double>> &projections,
                         std::vector<Matrix<double>> *precisions) const;

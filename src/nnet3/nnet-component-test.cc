@@ -179,7 +179,7 @@ TEST(ComponentTest, InfoHasTheFormThatScriptsParse) {
 
 TEST(ComponentTest, BadConfigsNameTheKey) {
   const std::pair<const char *, const char *> kConfigAndError[] = {
-      {"LstmNonlinearityComponent cell-dim=4", "LstmNonlinearityComponent"},
+      {"GruNonlinearityComponent cell-dim=4", "GruNonlinearityComponent"},
       {"TanhComponent", "dim="},
       {"TanhComponent dim=0", "dim must be"},
       {"TanhComponent dim=four", "'four'"},

@@ -328,7 +328,8 @@ class NodeLowering : Lowering {
 }  // namespace
 
 Recurrence StartRecurrence(const Lowering &lowering,
-                           const std::vector<int32> &nodes) {
+                           const std::vector<int32> &nodes,
+                           const PlanRequest &request) {
   Recurrence recurrence;
   for (const int32 node : nodes) {
     const int32 index = lowering.nnet.GetNode(node).component;
@@ -347,9 +348,13 @@ Recurrence StartRecurrence(const Lowering &lowering,
           << "Node '" << lowering.nnet.GetNodeName(node) << "' is a "
           << component.Type()
           << " inside a recurrence, which is not supported; move it outside.";
-    if (!lowering.device_nnet[index].change.Empty())
-      recurrence[node] =
-          lowering.graph.Add<JointGradient>(times, component.OutputDim());
+    if (lowering.device_nnet[index].change.Empty()) continue;
+    // Natural gradient must not learn from the times that have no derivative.
+    Times trained;
+    for (const int32 t : times)
+      if (request.HasDerivAt(t)) trained.push_back(t);
+    recurrence[node] = lowering.graph.Add<JointGradient>(
+        trained.empty() ? times : trained, component.OutputDim());
   }
   return recurrence;
 }

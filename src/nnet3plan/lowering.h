@@ -32,7 +32,8 @@ using Recurrence = std::map<int32, JointGradient *>;
 // Call before lowering any of the nodes. Throws if one has a component that
 // cannot be applied a few times at a time.
 Recurrence StartRecurrence(const Lowering &lowering,
-                           const std::vector<int32> &nodes);
+                           const std::vector<int32> &nodes,
+                           const PlanRequest &request);
 
 // Adds the operations that give `times` of a component node: all its computed
 // times, unless it is part of `recurrence`.

@@ -78,6 +78,26 @@ std::vector<Layer> Layers() {
        "layer",
        "dim-range-node name=part input-node=first dim-offset=3 dim=5\n"},
       {"BatchNormComponent dim=12", "first", "Sum(Scale(0.75, first), layer)"},
+      {"AffineComponent input-dim=16 output-dim=4",
+       "Append(first, IfDefined(Offset(kept, -1)))", "layer",
+       "component name=kept type=BackpropTruncationComponent dim=4 scale=0.5 "
+       "clipping-threshold=1000 zeroing-threshold=1000\n"
+       "component-node name=kept component=kept input=layer\n"},
+      {"LstmNonlinearityComponent cell-dim=12 use-dropout=true "
+       "self-repair-scale=0",
+       "Append(first, Offset(first, 1), Offset(first, 2), Offset(first, 3), "
+       "IfDefined(Offset(memory, -3)), mask)",
+       "layer",
+       "dim-range-node name=memory input-node=layer dim-offset=0 dim=12\n"
+       "component name=mask type=DropoutMaskComponent output-dim=3 "
+       "dropout-proportion=0.2\n"
+       "component-node name=mask component=mask input=mask\n"},
+      {"StatisticsPoolingComponent input-dim=25 input-period=3 left-context=3 "
+       "right-context=3 num-log-count-features=1 output-stddevs=true",
+       "sums", "layer",
+       "component name=sums type=StatisticsExtractionComponent input-dim=12 "
+       "input-period=1 output-period=3 include-variance=true\n"
+       "component-node name=sums component=sums input=first\n"},
   };
 }
 

@@ -42,6 +42,10 @@ struct PlanRequest {
   int32 min_deriv_time = std::numeric_limits<int32>::min();
   int32 max_deriv_time = std::numeric_limits<int32>::max();
 
+  bool HasDerivAt(int32 t) const {
+    return t >= min_deriv_time && t <= max_deriv_time;
+  }
+
   bool operator==(const PlanRequest &other) const {
     return Fields() == other.Fields();
   }

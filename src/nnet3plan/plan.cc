@@ -21,10 +21,11 @@ void LowerNode(const Lowering &lowering, int32 index, const Times &times,
   lowering.graph.Define(index, times, operand);
 }
 
-void LowerNodes(const Lowering &lowering) {
+void LowerNodes(const Lowering &lowering, const PlanRequest &request) {
   for (const TimeDemand::Group &group : lowering.demand.Groups()) {
     if (group.is_recurrent) {
-      const Recurrence recurrence = StartRecurrence(lowering, group.nodes);
+      const Recurrence recurrence =
+          StartRecurrence(lowering, group.nodes, request);
       for (const Port &part : lowering.demand.Schedule(lowering.nnet, group))
         LowerNode(lowering, part.node, part.times, &recurrence);
     } else if (const Times &times = lowering.demand[group.nodes[0]].computed;
@@ -54,8 +55,7 @@ void WriteBackward(const OperationGraph &graph, const PlanRequest &request,
     if (!output.needs_deriv || !output.has_deriv) continue;
     std::vector<bool> within_limits;
     for (const int32 t : output.times)
-      within_limits.push_back(t >= request.min_deriv_time &&
-                              t <= request.max_deriv_time);
+      within_limits.push_back(request.HasDerivAt(t));
     ZeroDerivExcept(commands, output, within_limits);
     (*next)->WriteBackward(commands);
   }
@@ -77,7 +77,7 @@ Plan::Plan(const Stream &stream, const Nnet &nnet,
     graph.Define(port.node, port.times, {tensor, false});
     inputs.push_back(tensor->value);
   }
-  LowerNodes(lowering);
+  LowerNodes(lowering, request);
   for (const Port &port : request.outputs) {
     Tensor *tensor = OutputTensor(lowering, port);
     tensor->has_deriv = options.trains;

@@ -29,6 +29,8 @@ int WriteLattices(const GmmCorpus &corpus, const CorpusAligner &aligner,
   config.beam = config.lattice_beam = beam;
   config.max_active = 7000;
   config.word_determinize = false;
+  // Tokens are few, so pruning them would cost more than it saves.
+  config.prune_interval = 1000;
   ProgressLog progress(static_cast<int64>(corpus.Size()), "utterances");
   OrderedTasks tasks(corpus.NumThreads());
   for (size_t u = 0; u < corpus.Size(); ++u) {

@@ -36,9 +36,10 @@ start_stages "$recipe"
 . ./path.sh
 # shellcheck source=egs/wsj/s5/steps/flow.sh
 . steps/flow.sh
+epochs=${epochs:-1} check_before_starting "$source" "$lexicon" "$test" "$lm"
 data=$dir/data conf=$dir/data/local/conf
 
-stage local/prepare_data.sh --test "$test" --relative-to "$typed_in" --sample-rate "${sample_rate:-0}" \
+stage local/prepare_data.sh --test "$test" --relative-to="$typed_in" --sample-rate "${sample_rate:-0}" \
   "$source" "$data"
 stage utils/prepare_dict.sh --oov "$oov" "$lexicon" "$data/local/dict"
 stage utils/data/get_utt2dur.sh "$data/train"

@@ -11,6 +11,7 @@ train='' test='' lexicon='' lm=''
 mirror=https://www.openslr.org/resources
 epochs=8
 use_gpu=optional
+test_gmm=false
 help_message="Usage: $0 [options]
 It downloads what is not given, from OpenSLR 31 and 11, and resumes if cut off.
   --train DIR      READER/CHAPTER folders of audio and *.trans.txt
@@ -18,6 +19,7 @@ It downloads what is not given, from OpenSLR 31 and 11, and resumes if cut off.
   --lexicon FILE   words and their phones; may be gzipped
   --lm FILE        an ARPA model; may be gzipped
   --mirror URL     (default: $mirror)
+  --test-gmm BOOL  also decode with the last GMM (default: $test_gmm)
   --epochs N       of chain training (default: $epochs)
   --use-gpu WHEN   yes, no or optional (default: $use_gpu)$stage_help"
 # shellcheck source=egs/wsj/s5/utils/parse_options.sh
@@ -29,6 +31,7 @@ start_stages "$recipe"
 . ./path.sh
 # shellcheck source=egs/wsj/s5/steps/flow.sh
 . steps/flow.sh
+check_before_starting "$train" "$test" "$lexicon" "$lm"
 data=$dir/data corpus=$dir/data/corpus
 
 oov='<UNK>'
@@ -45,10 +48,10 @@ stage local/data_prep.sh "${test:-$corpus/LibriSpeech/dev-clean-2}" "$data/test"
 stage utils/prepare_dict.sh "${lexicon:-$corpus/librispeech-lexicon.txt}" "$data/local/dict"
 train_gmms
 stage utils/format_lm.sh "$data/lang" "${lm:-$corpus/3-gram.pruned.3e-7.arpa.gz}" "$data/lang_test"
-decode_gmm "$data/lang_test"
 prepare_chain
 train_chain --chain.lm-opts --num-extra-lm-states=2000 --egs.chunk-width 140,100,160 \
   --egs.opts '--constrained false' --trainer.num-chunk-per-minibatch 128,64,1:63 \
   --trainer.optimization.num-jobs-initial 2 --trainer.optimization.num-jobs-final 2
 decode_and_export_chain "$data/lang_test"
+if "$test_gmm"; then decode_gmm "$data/lang_test"; fi
 show_results

@@ -27,6 +27,7 @@ start_stages "$recipe"
 . ./path.sh
 # shellcheck source=egs/wsj/s5/steps/flow.sh
 . steps/flow.sh
+check_before_starting
 data=$dir/data
 
 oov='<UNK>'

@@ -4,6 +4,24 @@
 # start from $dir/data/{train,test} and $dir/data/local/dict, and use the
 # recipe's conf/mfcc.conf and conf/mfcc_hires.conf unless $conf is set.
 
+# Refuses now what would otherwise fail after the early stages. Needs: epochs, use_gpu.
+check_before_starting() {  # FILE-OR-EMPTY...
+  local file
+  for file; do
+    [[ -z $file || -r $file ]] || refuse "cannot read $file; check its name."
+  done
+  [[ $epochs =~ ^([0-9]*\.)?0*[1-9][0-9]*(\.[0-9]*)?$ ]] || refuse "--epochs needs a positive number, not '$epochs'."
+  case $use_gpu in
+    no | false | optional) ;;
+    yes | true | wait)
+      cuda-compiled 2>/dev/null || refuse 'this build has no CUDA; give --use-gpu no, or configure --use-cuda.'
+      [[ $cmd != run.pl* || $use_gpu == wait ]] || cuda-gpu-available 2>/dev/null ||
+        refuse 'there is no usable GPU; cuda-gpu-available says why. Or give --use-gpu no.'
+      ;;
+    *) refuse "--use-gpu must be yes, no, wait or optional, not '$use_gpu'." ;;
+  esac
+}
+
 add_features() {  # CONFIG DATA
   steps/make_mfcc.sh "${jobs[@]}" --mfcc-config "$1" "$2"
   steps/compute_cmvn_stats.sh "$2"
@@ -54,12 +72,13 @@ prepare_chain() {
   stage add_hires_copy "${conf:-conf}/mfcc_hires.conf" true "$data/train_sp" "$hires"
   stage add_hires_copy "${conf:-conf}/mfcc_hires.conf" false "$data/test" "$data/test_hires"
 
-  stage steps/online/nnet2/get_pca_transform.sh "${jobs[@]}" --max-utts 1000 --subsample 2 \
+  stage steps/online/nnet2/get_pca_transform.sh "${jobs[@]}" --max-utts 250 --subsample 2 \
     --splice-opts '--left-context=3 --right-context=3' "$hires" "$nnet3/pca"
   stage steps/online/nnet2/train_diag_ubm.sh "${jobs[@]}" --srand "$seed" \
-    --num-frames $((1400 * ubm_gaussians)) "$hires" "$ubm_gaussians" "$nnet3/pca" "$nnet3/diag_ubm"
+    --num-frames $((700 * ubm_gaussians)) "$hires" "$ubm_gaussians" "$nnet3/pca" "$nnet3/diag_ubm"
   stage steps/online/nnet2/train_ivector_extractor.sh "${jobs[@]}" --srand "$seed" \
-    --ivector-dim "$ivector_dim" "$hires" "$nnet3/diag_ubm" "$nnet3/extractor"
+    --max-utts $((25 * ivector_dim)) --ivector-dim "$ivector_dim" \
+    "$hires" "$nnet3/diag_ubm" "$nnet3/extractor"
   # Short speakers teach the network to do with the little that decoding starts from.
   stage utils/data/modify_speaker_info.sh --utts-per-spk-max 2 "$hires" "${hires}_max2"
   stage steps/online/nnet2/extract_ivectors_online.sh "${jobs[@]}" "${hires}_max2" \
@@ -122,7 +141,8 @@ decode_and_export_chain() {  # LANG
   local tdnn=$dir/exp/chain/tdnn
   stage utils/mkgraph.sh "${jobs[@]}" --self-loop-scale 1.0 "$1" "$tdnn" "$tdnn/graph"
   stage steps/nnet3/decode.sh "${jobs[@]}" --acwt 1.0 --post-decode-acwt 10.0 --frames-per-chunk 140 \
-    --online-ivector-dir "$dir/exp/nnet3/ivectors_test" "$tdnn/graph" "$dir/data/test_hires" "$tdnn/decode_test"
+    --lattice-beam 6 --online-ivector-dir "$dir/exp/nnet3/ivectors_test" \
+    "$tdnn/graph" "$dir/data/test_hires" "$tdnn/decode_test"
   stage steps/online/nnet3/prepare_online_decoding.sh --mfcc-config "${conf:-conf}/mfcc_hires.conf" \
     --graph "$tdnn/graph" "$1" "$dir/exp/nnet3/extractor" "$tdnn" "$dir/exp/model"
 }
@@ -135,7 +155,8 @@ show_results() {
       line = said[$1]; sub(/^[^ ]+ /, "", line); sub(/^[^ ]+ /, "")
       print "said:  " line "\nheard: " $0 "\n"
     }' "$dir/data/test/text" "$best"
-  cat "$dir"/exp/{tri3b,chain/tdnn}/decode_test/scoring_kaldi/best_wer
+  cat "$dir"/exp/tri3b/decode_test/scoring_kaldi/best_wer 2>/dev/null || true
+  cat "$dir"/exp/chain/tdnn/decode_test/scoring_kaldi/best_wer
   awk -F '\t' '{ all += $2 } $4 ~ /train.py/ { chain = $2 }
     END { print "The stages took " all " s, of which chain training took " chain " s." }' "$dir/stages.tsv"
   echo 'To transcribe your own file:'

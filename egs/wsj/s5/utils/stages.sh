@@ -18,10 +18,13 @@ stage_help='
   --seed N         the seed of all random choices (default: 0)
   --stage N        run again from stage N, even if it has finished'
 
-no_more_arguments() {  # ARGUMENT...
-  [ $# -eq 0 ] && return
-  echo "$0: ERROR: '$1' is not an option; see --help." >&2
+refuse() {  # MESSAGE
+  echo "$0: ERROR: $1" >&2
   exit 1
+}
+
+no_more_arguments() {  # ARGUMENT...
+  [ $# -eq 0 ] || refuse "'$1' is not an option; see --help."
 }
 
 # For paths that the user typed, before start_stages leaves their folder.

@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
-# The demo recognises its test set, and every decoder agrees on its model.
+# The synthetic recipe recognises its test set, and every decoder agrees on its model.
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/lib.sh"
 
-"$KALDI_ROOT/egs/synthetic/s5/run.sh" --dir 'the demo'
-cd 'the demo'
+"$KALDI_ROOT/egs/synthetic/s5/run.sh" --dir 'the run'
+cd 'the run'
 expect_between "$(awk '/^%WER/ { print $2 }' exp/wer)" 0 3
 
 words() { lattice-best-path ark:- ark,t:-; }

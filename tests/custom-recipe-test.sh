@@ -1,0 +1,80 @@
+#!/usr/bin/env bash
+# egs/custom trains a recogniser that can be moved. Killing it, or giving it
+# other threads, changes nothing in the result.
+# shellcheck source=tests/lib.sh
+. "$(dirname "$0")/lib.sh"
+# shellcheck source=tests/corpus.sh
+. "$KALDI_ROOT/tests/corpus.sh"
+
+make_data 200 'my corpus/data'
+print_lexicon >lexicon
+recipe=("$KALDI_ROOT/egs/custom/s5/run.sh" --use-gpu no --epochs 6)
+inputs=('my corpus/data' lexicon)
+"${recipe[@]}" --nj 2 --dir 'first run' "${inputs[@]}" >summary
+tdnn='first run/exp/chain/tdnn'
+expect_between "$(wer_in 'first run/exp/tri3b/decode_test/scoring_kaldi/best_wer')" 0 10
+expect_between "$(wer_in "$tdnn/decode_test/scoring_kaldi/best_wer")" 0 10
+grep -q '^heard: ' summary
+grep -q '<polyline' "$tdnn/report.html"
+expect_equal "$("${recipe[@]}" --dir 'first run' "${inputs[@]}" 2>&1 | grep -c '^\[[0-9]' || true)" 0
+
+# Starts the recipe, and kills it and its programs once the file exists.
+kill_at() {  # FILE
+  set -m
+  "${recipe[@]}" --nj 1 --dir second "${inputs[@]}" &
+  set +m
+  until [ -e "$1" ]; do
+    kill -0 $! || fail "the recipe ended without $1"
+    sleep 0.02
+  done
+  kill -KILL -- -$!
+  wait $! || true
+}
+kill_at second/exp/tri1/log
+kill_at second/exp/chain/tdnn/2.mdl
+[ ! -e second/exp/chain/tdnn/final.mdl ] || fail 'training ended before it was killed'
+"${recipe[@]}" --nj 1 --dir second "${inputs[@]}" 2>resumed
+expect_equal "$(grep -m 1 -o 'steps/.*' resumed)" 'steps/nnet3/chain/train.py exp/chain/tdnn'
+expect_same_file second/exp/tri3b/final.mdl 'first run/exp/tri3b/final.mdl'
+expect_same_file second/exp/model/final.mdl 'first run/exp/model/final.mdl'
+
+# A language model that forbids "one" takes it out of the lattices.
+(
+  link_steps
+  grep -vw one second/data/train/text >kept
+  utils/subset_data_dir.sh --utt-list kept second/data/train without
+  utils/train_lm.sh without second/data/lang without.arpa.gz
+  utils/build_const_arpa_lm.sh without.arpa.gz second/data/lang_test lang_without
+  decoded=second/exp/chain/tdnn/decode_test
+  steps/lmrescore_const_arpa.sh second/data/lang_test lang_without second/data/test_hires $decoded rescored
+  expect_between "$(grep -ow one rescored/scoring_kaldi/best.txt | wc -l)" \
+    0 "$(grep -ow one $decoded/scoring_kaldi/best.txt | wc -l)"
+  gunzip -c $decoded/lat.1.gz >before.ark
+  gunzip -c rescored/lat.1.gz >after.ark
+  if cmp -s before.ark after.ark; then fail 'rescoring changed nothing'; fi
+)
+
+mv second/exp/model 'moved model'
+rm -r second 'first run'
+mapfile -t files < <(head -n 20 'my corpus/data/wav.scp' | cut -d ' ' -f 2-)
+'moved model/transcribe.sh' "${files[@]}" >heard
+head -n 20 'my corpus/data/text' >said
+cut -d ' ' -f 1 said | paste -d ' ' - heard | compute-wer --text ark:said ark:- >wer
+expect_between "$(wer_in wer)" 0 10
+if [ -n "${STOCK_KALDI_BIN:-}" ]; then
+  expect_equal "$(PATH=$STOCK_KALDI_BIN:$PATH 'moved model/transcribe.sh' "${files[@]}")" "$(cat heard)"
+fi
+
+# Faults in the inputs stop the recipe before any training.
+expect_refusal() {  # TEXT ARGUMENT...
+  rm -rf refused
+  if "${recipe[@]}" --dir refused "${@:2}" 2>errors; then fail "the recipe accepted ${*:2}"; fi
+  grep -F -- "$1" errors | grep -q ERROR || fail "no error names '$1': $(cat errors)"
+  [ ! -e refused/exp/mono ] || fail "training began before the error about $1"
+}
+expect_refusal absent.txt 'my corpus/data' absent.txt
+expect_refusal absent.arpa --lm absent.arpa "${inputs[@]}"
+expect_refusal sometimes --use-gpu sometimes "${inputs[@]}"
+expect_refusal many --epochs many "${inputs[@]}"
+rm 'my corpus/data/text'
+expect_refusal text "${inputs[@]}"
