@@ -49,7 +49,8 @@ make_network() {  # NAME LAYER...
   expect_equal "$(nnet3-copy "$1.raw" - | stock nnet3-copy --binary=false - -)" "$(stock nnet3-copy --binary=false "$1.raw" -)"
 }
 
-# The changes that one pass over the examples makes must agree.
+# The changes that two minibatches make must agree. With more they drift apart:
+# the peepholes' natural gradient has three samples, and magnifies rounding.
 expect_same_training() {  # NAME TOLERANCE FLAG...
   nnet3-train --use-gpu=no "${@:3}" "$1.raw" ark:egs.ark ours.raw
   stock nnet3-train --use-gpu=no "${@:3}" "$1.raw" ark:egs.ark stock.raw
@@ -61,22 +62,22 @@ expect_same_training() {  # NAME TOLERANCE FLAG...
 feat-to-len ark:feats.ark ark,t:- |
   awk '{ printf "%s", $1; for (t = 0; t < $2; t++) printf " [ %d 1 ]", (NR + int(t / 9)) % 6; print "" }' |
   nnet3-get-egs --num-pdfs=6 --left-context=20 --right-context=9 --num-frames=30 ark:feats.ark ark:- ark:- |
-  nnet3-merge-egs --minibatch-size=16 ark:- ark:egs.ark
+  nnet3-subset-egs --n=32 ark:- ark:- | nnet3-merge-egs --minibatch-size=16 ark:- ark:egs.ark
 
 make_network lstm 'fast-lstm-layer name=a cell-dim=48 input=Append(-1,0,1) clipping-threshold=0.5 zeroing-threshold=0.3' \
   'fast-lstmp-layer name=b cell-dim=64 recurrent-projection-dim=24 delay=-3 decay-time=20 dropout-proportion=0.0'
 expect_agreement 1e-5 nnet3-compute --use-gpu=no --frames-per-chunk=40 --extra-left-context=10 lstm.raw ark:feats.ark
 expect_agreement 1e-5 nnet3-compute --use-gpu=no --frame-subsampling-factor=3 --frames-per-chunk=51 lstm.raw ark:feats.ark
-expect_same_training lstm 0.02
-expect_same_training lstm 0.02 --optimization.min-deriv-time=-4
+expect_same_training lstm 0.002
+expect_same_training lstm 0.002 --optimization.min-deriv-time=-4
 make_network both 'fast-lstmp-layer name=f cell-dim=48 delay=-1' 'fast-lstmp-layer name=b cell-dim=48 delay=2 input=scaled' \
   'no-op-component name=joined input=Append(f, b)'
 expect_agreement 1e-5 nnet3-compute --use-gpu=no --extra-left-context=7 --extra-right-context=5 both.raw ark:feats.ark
-expect_same_training both 0.02
+expect_same_training both 0.002
 make_network stats 'tanh-layer name=a dim=12' 'stats-layer name=pooled config=mean+stddev+count(-18:3:9:9)' \
   'tanh-layer name=b dim=48 input=Append(a, pooled)'
 expect_agreement 1e-4 nnet3-compute --use-gpu=no --frames-per-chunk=54 stats.raw ark:feats.ark
-expect_same_training stats 0.02
+expect_same_training stats 0.002
 make_network xvector 'tanh-layer name=a dim=12 input=Append(-2,0,2)' 'stats-layer name=pooled config=mean+stddev(0:1:1:10000)'
 expect_agreement 1e-4 nnet3-xvector-compute xvector.raw ark:feats.ark
 expect_agreement 1e-4 nnet3-xvector-compute --chunk-size=80 --min-chunk-size=25 xvector.raw ark:feats.ark

@@ -4,6 +4,9 @@
 #include <limits>
 
 #include "base/io-funcs.h"
+#include "chain/acceptor-conversion.h"
+#include "fstext/fst-edits.h"
+#include "fstext/remove-epsilons.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -69,6 +72,22 @@ FlatAcceptor Concatenate(const std::vector<const Supervision *> &parts) {
   return whole;
 }
 
+// Until Kaldi normalises a chunk, epsilons lead to the states of its first
+// frame.
+void RemoveLeadingEpsilons(int32 max_label, FlatAcceptor *acceptor) {
+  const int32 start = acceptor->Start();
+  if (start < 0 || acceptor->Arcs(start).Empty() ||
+      acceptor->Arcs(start)[0].label != 0)
+    return;
+  acceptor->Check(0, max_label);
+  FlatFst fst = ToTransducer(*acceptor);
+  RemoveEpsilons(&fst);
+  Connect(&fst);
+  if (fst.start == kNoState) KALDI_ERR << "The supervision has no path";
+  SortBreadthFirst(&fst);
+  *acceptor = ToAcceptor(fst);
+}
+
 }  // namespace
 
 void Supervision::Check() const {
@@ -100,6 +119,7 @@ void Supervision::Read(std::istream &is, bool binary) {
     ExpectToken(is, binary, "</Fsts>");
   } else {
     fst.Read(is, binary);
+    RemoveLeadingEpsilons(label_dim, &fst);
   }
   alignment_pdfs.clear();
   if (PeekToken(is, binary) == 'A') {

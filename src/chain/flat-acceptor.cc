@@ -99,14 +99,14 @@ void FlatAcceptor::SetStart(int32 state) {
   start_ = state;
 }
 
-void FlatAcceptor::Check(int32 max_label) const {
+void FlatAcceptor::Check(int32 min_label, int32 max_label) const {
   const int32 num_states = NumStates();
   if (start_ < 0 || start_ >= num_states)
     KALDI_ERR << "The FST has no start state";
   for (int32 s = 0; s < num_states; ++s) {
     bool valid = FinalCost(s) > -kInfinity;
     for (const Arc &arc : Arcs(s)) {
-      if (arc.label < 1 || arc.label > max_label)
+      if (arc.label < min_label || arc.label > max_label)
         KALDI_ERR << "The FST has the label " << arc.label
                   << ", but labels (pdf + 1) must be from 1 to " << max_label;
       valid &= arc.next >= 0 && arc.next < num_states && arc.cost > -kInfinity;

@@ -42,7 +42,8 @@ class FlatAcceptor {
 
   // Throws unless the start and every arc's destination are states, labels are
   // from 1 to `max_label` and no cost is NaN or minus infinity.
-  void Check(int32 max_label) const;
+  void Check(int32 max_label) const { Check(1, max_label); }
+  void Check(int32 min_label, int32 max_label) const;
 
   // Text is OpenFst's, with both labels, between two newlines.
   void Read(std::istream &is, bool binary);

@@ -122,7 +122,8 @@ std::optional<Supervision> MakeSupervision(const SupervisionOptions &options,
   AddSelfLoops(model, {}, 0, true, &graph);
   Project(Side::kInput, &graph);
   RemoveEpsilons(&graph);
-  graph = Unroll(graph, model, std::vector<IntegerSet>(allowed.begin(), allowed.end()));
+  graph = Unroll(graph, model,
+                 std::vector<IntegerSet>(allowed.begin(), allowed.end()));
   if (graph.start == kNoState) return std::nullopt;
   if (options.convert_to_pdfs) RelabelWithPdfs(model, &graph);
 

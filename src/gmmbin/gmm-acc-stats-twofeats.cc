@@ -1,6 +1,5 @@
 #include <optional>
 
-
 #include "feat/paired-tables.h"
 #include "gmmam/model-stats.h"
 #include "util/kaldi-io.h"

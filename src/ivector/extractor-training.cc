@@ -180,8 +180,8 @@ void ExtractorStats::AccumulateBatch(const IvectorExtractor &extractor,
       num_threads, DivideRoundingUp(NumGauss(), kBlock), [&](size_t block) {
         const int32 first = static_cast<int32>(block) * kBlock,
                     count = std::min(kBlock, NumGauss() - first);
-        Gemm(1.0, sums.ColRange(first * feat_dim, count * feat_dim),
-             kTrans, means, kNoTrans, 1.0,
+        Gemm(1.0, sums.ColRange(first * feat_dim, count * feat_dim), kTrans,
+             means, kNoTrans, 1.0,
              cross_.View().RowRange(first * feat_dim, count * feat_dim));
         Gemm(1.0, counts.View().ColRange(first, count), kTrans, moments,
              kNoTrans, 1.0, moments_.View().RowRange(first, count));

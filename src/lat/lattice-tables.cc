@@ -2,6 +2,8 @@
 
 #include "lat/rescore-lattice.h"
 #include "util/entry-context.h"
+#include "util/object-pool.h"
+#include "util/ordered-tasks.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -23,20 +25,42 @@ LatticeCounts ForEachLattice(const std::string &rspecifier,
   return counts;
 }
 
+namespace {
+
+// Writes lattices in the compact form or the state-level one.
+class LatticeOutput {
+ public:
+  LatticeOutput(const std::string &wspecifier, bool compact)
+      : compact_(compact ? wspecifier : ""),
+        expanded_(compact ? "" : wspecifier) {}
+
+  void Write(const std::string &key, const FlatLattice &lattice) {
+    compact_.Write(key, lattice);
+    if (expanded_.IsOpen()) expanded_.Write(key, ToRawLattice(lattice));
+  }
+  void Close() {
+    compact_.Close();
+    expanded_.Close();
+  }
+
+ private:
+  TableWriter<FlatLattice> compact_;
+  TableWriter<RawLattice> expanded_;
+};
+
+}  // namespace
+
 LatticeCounts EditLattices(const std::string &rspecifier,
                            const std::string &wspecifier,
                            const LatticeVisitor &edit, bool write_compact) {
-  TableWriter<FlatLattice> compact(write_compact ? wspecifier : "");
-  TableWriter<RawLattice> expanded(write_compact ? "" : wspecifier);
+  LatticeOutput output(wspecifier, write_compact);
   const LatticeCounts counts = ForEachLattice(
       rspecifier, [&](const std::string &key, FlatLattice *lattice) {
         if (!edit(key, lattice)) return false;
-        compact.Write(key, *lattice);
-        if (expanded.IsOpen()) expanded.Write(key, ToRawLattice(*lattice));
+        output.Write(key, *lattice);
         return true;
       });
-  compact.Close();
-  expanded.Close();
+  output.Close();
   return counts;
 }
 
@@ -59,23 +83,63 @@ int DeterminizeLattices(const std::string &rspecifier,
                         const std::string &wspecifier,
                         const DeterminizeLatticeOptions &options,
                         const LatticeScaleOptions &scales, float beam,
-                        bool write_compact) {
+                        bool write_compact, int32 num_threads) {
   if (!(beam > 0.0f)) KALDI_ERR << "--beam must be positive.";
   const LatticeScales inverse = scales.InverseScales();
-  LatticeDeterminizer determinizer(options);
+  ObjectPool<LatticeDeterminizer> determinizers(
+      [&] { return std::make_unique<LatticeDeterminizer>(options); });
   const auto determinize = [&](const std::string &key, FlatLattice *lattice) {
     ScaleLattice(scales.Scales(), lattice);
-    const float applied =
-        determinizer.Determinize(ToRawLattice(*lattice), beam, lattice);
+    const float applied = determinizers.With([&](LatticeDeterminizer *lent) {
+      return lent->Determinize(ToRawLattice(*lattice), beam, lattice);
+    });
     if (applied < beam)
       KALDI_WARN << "The beam was narrowed to " << applied << " for " << key
                  << " to stay within --max-mem.";
     ScaleLattice(inverse, lattice);
     HasPaths(key, *lattice);
-    return true;
   };
-  return EditLattices(rspecifier, wspecifier, determinize, write_compact)
-      .Report();
+  LatticeOutput output(wspecifier, write_compact);
+  LatticeCounts counts;
+  OrderedTasks tasks(num_threads);
+  for (auto &entry : ReadTable<FlatLattice>(rspecifier)) {
+    tasks.Run(
+        [&, key = entry.first,
+         lattice = std::make_shared<FlatLattice>(std::move(entry.second))] {
+          WithEntryContext("Lattice", key, rspecifier,
+                           [&] { determinize(key, lattice.get()); });
+          return [&output, key, lattice] { output.Write(key, *lattice); };
+        });
+    ++counts.done;
+  }
+  tasks.Finish();
+  output.Close();
+  return counts.Report();
+}
+
+int RunPrunedDeterminization(ParseOptions *po, int argc, char **argv) {
+  LatticeScaleOptions scale_options;
+  DeterminizeLatticeOptions options;
+  float beam = 10.0f;
+  bool write_compact = true;
+  int32 num_threads = 1;
+  scale_options.RegisterAcoustic(po);
+  options.Register(po);
+  RegisterNumThreads(po, &num_threads);
+  po->Register("beam", &beam, "Keep paths this far behind the best");
+  po->Register("write-compact", &write_compact,
+               "Write the compact form, with a word on each arc");
+  po->RegisterUnsupported("max-arcs", -1,
+                          "limit the size with --beam or --max-mem");
+  po->RegisterUnsupported("max-states", -1,
+                          "limit the size with --beam or --max-mem");
+  po->RegisterIgnored("max-loop", 0);
+  po->RegisterUnsupported(
+      "retry-cutoff", 0.5,
+      "the beam narrows by itself until --max-mem is enough");
+  const auto [from, to] = po->Positional<2>(argc, argv);
+  return DeterminizeLattices(from, to, options, scale_options, beam,
+                             write_compact, num_threads);
 }
 
 bool HasPaths(const std::string &key, const FlatLattice &lattice) {

@@ -9,7 +9,7 @@
 #include "lat/lattice-functions.h"
 #include "lm/language-model.h"
 #include "util/kaldi-table.h"
-#include "util/options-itf.h"
+#include "util/parse-options.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -61,7 +61,10 @@ int DeterminizeLattices(const std::string &rspecifier,
                         const std::string &wspecifier,
                         const DeterminizeLatticeOptions &options,
                         const LatticeScaleOptions &scales, float beam,
-                        bool write_compact);
+                        bool write_compact, int32 num_threads = 1);
+
+// The flags and the work of lattice-determinize-pruned.
+int RunPrunedDeterminization(ParseOptions *po, int argc, char **argv);
 
 }  // namespace cortado
 }  // namespace kaldi

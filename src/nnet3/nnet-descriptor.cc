@@ -72,7 +72,7 @@ void Flatten(const Descriptor &d, DescriptorTerm term, DescriptorPart *part) {
     default:
       KALDI_ERR
           << "The descriptor " << NameOf(d.op)
-          << " cannot be computed; docs/nnet3-models.md lists those that can.";
+          << " cannot be computed; docs/supported.md lists those that can.";
   }
   for (const Descriptor &arg : d.args) Flatten(arg, term, part);
 }

@@ -83,12 +83,12 @@ std::vector<Layer> Layers() {
        "component name=kept type=BackpropTruncationComponent dim=4 scale=0.5 "
        "clipping-threshold=1000 zeroing-threshold=1000\n"
        "component-node name=kept component=kept input=layer\n"},
-      {"LstmNonlinearityComponent cell-dim=12 use-dropout=true "
+      // As for the convolution: its three peephole rows are the samples.
+      {"LstmNonlinearityComponent cell-dim=3 use-dropout=true "
        "self-repair-scale=0",
-       "Append(first, Offset(first, 1), Offset(first, 2), Offset(first, 3), "
-       "IfDefined(Offset(memory, -3)), mask)",
-       "layer",
-       "dim-range-node name=memory input-node=layer dim-offset=0 dim=12\n"
+       "Append(first, IfDefined(Offset(memory, -3)), mask)",
+       "Scale(8.0, layer)",
+       "dim-range-node name=memory input-node=layer dim-offset=0 dim=3\n"
        "component name=mask type=DropoutMaskComponent output-dim=3 "
        "dropout-proportion=0.2\n"
        "component-node name=mask component=mask input=mask\n"},

@@ -1,10 +1,11 @@
 #include "util/edit-distance.h"
 
+#include <algorithm>
+#include <iomanip>
+#include <numeric>
+#include <sstream>
 #include <string_view>
 #include <unordered_map>
-
-#include <iomanip>
-#include <sstream>
 
 namespace kaldi {
 inline namespace cortado {
@@ -53,6 +54,38 @@ EditCounts CountEdits(const std::vector<std::string> &reference,
   const int64 growth = static_cast<int64>(hypothesis.size()) -
                        static_cast<int64>(reference.size());
   return {(gaps + growth) / 2, (gaps - growth) / 2, row.back().substitutions};
+}
+
+std::vector<std::pair<std::string, std::string>> AlignWords(
+    const std::vector<std::string> &reference,
+    const std::vector<std::string> &hypothesis) {
+  enum Step : uint8 { kPair, kDeletion, kInsertion };
+  std::unordered_map<std::string_view, int32> ids;
+  const std::vector<int32> wanted = Numbered(reference, &ids),
+                           heard = Numbered(hypothesis, &ids);
+  const size_t width = heard.size() + 1;
+  std::vector<Step> last_steps((wanted.size() + 1) * width, kInsertion);
+  std::vector<int32> edits(width);
+  std::iota(edits.begin(), edits.end(), 0);
+  for (size_t i = 1; i <= wanted.size(); ++i) {
+    int32 diagonal = edits[0]++;
+    last_steps[i * width] = kDeletion;
+    for (size_t j = 1; j < width; ++j) {
+      const int32 by_step[] = {diagonal + (wanted[i - 1] != heard[j - 1]),
+                               edits[j] + 1, edits[j - 1] + 1};
+      const int32 *best = std::min_element(by_step, by_step + 3);
+      last_steps[i * width + j] = static_cast<Step>(best - by_step);
+      diagonal = std::exchange(edits[j], *best);
+    }
+  }
+  std::vector<std::pair<std::string, std::string>> pairs;
+  for (size_t i = wanted.size(), j = heard.size(); i + j > 0;) {
+    const Step step = last_steps[i * width + j];
+    pairs.emplace_back(step == kInsertion ? "" : reference[--i],
+                       step == kDeletion ? "" : hypothesis[--j]);
+  }
+  std::reverse(pairs.begin(), pairs.end());
+  return pairs;
 }
 
 void WordErrors::Add(const std::vector<std::string> &reference,

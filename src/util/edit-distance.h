@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/kaldi-types.h"
@@ -20,6 +21,13 @@ struct EditCounts {
 // insertion, then a deletion, which splits the total as Kaldi does.
 EditCounts CountEdits(const std::vector<std::string> &reference,
                       const std::vector<std::string> &hypothesis);
+
+// Pairs of a reference word and a hypothesis word, with the fewest edits. An
+// empty word stands opposite each insertion and deletion. From the end back,
+// ties go to a pair of words, then a deletion. Takes a byte for each two words.
+std::vector<std::pair<std::string, std::string>> AlignWords(
+    const std::vector<std::string> &reference,
+    const std::vector<std::string> &hypothesis);
 
 // Totals over sentences.
 struct WordErrors {

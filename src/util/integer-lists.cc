@@ -15,9 +15,8 @@ std::vector<std::vector<int32>> ReadIntegerLines(
     LineReader reader(is);
     for (std::string line; reader.Next(&line);) {
       if (Trim(line).empty()) continue;
-      lines.push_back(
-          ParseIntegers(Trim(line), " \t",
-                        "Line " + std::to_string(reader.LineNumber())));
+      lines.push_back(ParseIntegers(
+          Trim(line), " \t", "Line " + std::to_string(reader.LineNumber())));
     }
   });
   return lines;
