@@ -31,7 +31,7 @@ kill_at() {  # FILE
   wait $! || true
 }
 kill_at second/exp/tri1/log
-kill_at second/exp/chain/tdnn/2.mdl
+kill_at second/exp/chain/tdnn/objectives.tsv
 [ ! -e second/exp/chain/tdnn/final.mdl ] || fail 'training ended before it was killed'
 "${recipe[@]}" --nj 1 --dir second "${inputs[@]}" 2>resumed
 expect_equal "$(grep -m 1 -o 'steps/.*' resumed)" 'steps/nnet3/chain/train.py exp/chain/tdnn'
@@ -52,6 +52,28 @@ expect_same_file second/exp/model/final.mdl 'first run/exp/model/final.mdl'
   gunzip -c $decoded/lat.1.gz >before.ark
   gunzip -c rescored/lat.1.gz >after.ark
   if cmp -s before.ark after.ark; then fail 'rescoring changed nothing'; fi
+)
+
+# An LSTM after an LDA, with a dropout schedule, learns from the same lattices.
+(
+  mkdir lstm
+  cd lstm
+  link_steps
+  data=../second/data chain=../second/exp/chain
+  printf '%s\n' 'input name=input dim=40' 'fixed-affine-layer name=lda input=Append(-1,0,1)' \
+    'relu-batchnorm-layer name=a dim=48' \
+    'fast-lstmp-layer name=b cell-dim=48 recurrent-projection-dim=16 delay=-3 dropout-proportion=0.0' \
+    "output-layer name=output output-delay=3 include-log-softmax=false dim=$(tree-info --print-args=false $chain/tree/tree | awk 'NR == 1 { print $2 }')" \
+    >xconfig
+  steps/nnet3/xconfig_to_configs.py --xconfig-file xconfig --config-dir configs
+  steps/nnet3/chain/train.py --use-gpu false --feat-dir $data/train_sp_hires --tree-dir $chain/tree --lat-dir $chain/lats \
+    --dir . --egs.chunk-width 100,50 --egs.chunk-left-context 12 --egs.chunk-left-context-initial 0 \
+    --trainer.num-chunk-per-minibatch 4:16 --trainer.num-epochs 4 --trainer.dropout-schedule 0,0.2@0.5,0 \
+    --trainer.optimization.num-jobs-final 2 --trainer.optimization.initial-effective-lrate 0.004 \
+    --trainer.optimization.final-effective-lrate 0.001
+  steps/nnet3/decode.sh --acwt 1.0 --post-decode-acwt 10.0 --frames-per-chunk 100 --extra-left-context 12 \
+    --extra-left-context-initial 0 $chain/tdnn/graph $data/test_hires ./decode
+  expect_between "$(wer_in decode/scoring_kaldi/best_wer)" 0 10
 )
 
 mv second/exp/model 'moved model'

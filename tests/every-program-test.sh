@@ -21,9 +21,20 @@ check() {  # PROGRAM
   grep -q "^Usage: *$1" help || fail "$1 --help has no usage"
   grep -qE 'e\.g\.|Example' help || fail "$1 --help has no example"
   expect_error --no-such-option "$1" --no-such-option
-  "$1" 2>usage || status=$?
-  if [ "$status" -ne 1 ] || ! grep -q ^Usage: usage; then fail "$1 alone shows no usage"; fi
-  mapfile -t arguments < <(absent_arguments)
+  case $1 in
+    cuda-compiled | cuda-gpu-available) return ;;  # They take no arguments.
+    # Alone, these filter the standard input.
+    fstdeterminizestar | fstisstochastic | fstminimizeencoded | fstproject | fstpushspecial | fstrmepslocal)
+      expect_error 'standard input' "$1"
+      arguments=(absent/1)
+      ;;
+    *)
+      "$1" 2>usage || status=$?
+      if [ "$status" -ne 1 ] || ! grep -q ^Usage: usage; then fail "$1 alone shows no usage"; fi
+      mapfile -t arguments < <(absent_arguments)
+      [ "$1" != fstcomposecontext ] || arguments+=(absent/2)
+      ;;
+  esac
   expect_error absent/ "$1" "${required_options[@]}" "${arguments[@]}"
 }
 
@@ -33,6 +44,7 @@ for source in "$KALDI_ROOT"/src/*bin/*.cc; do
   case $program in
     post-to-smat) required_options=(--dim=1) ;;
     ivector-extract-online2) required_options=(--config=absent/0) ;;
+    arpa-to-const-arpa) required_options=(--bos-symbol=1 --eos-symbol=2) ;;
     *) required_options=() ;;
   esac
   (check "$program" </dev/null) || failed+=("$program")

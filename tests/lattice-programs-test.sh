@@ -28,6 +28,8 @@ expect_equal "$(best_words --acoustic-scale=0.1 <lat.ark)" 'utt 2 3'
 expect_equal "$(lattice-scale --inv-acoustic-scale=10 ark:lat.ark ark:- | best_words)" 'utt 2 3'
 expect_equal "$(lattice-copy --write-compact=false ark:lat.ark ark:- |
   lattice-determinize-pruned --beam=1 ark:- ark:- | best_words --acoustic-scale=0.1)" 'utt 1 3'
+expect_equal "$(cat lat.ark lat.ark | lattice-determinize-pruned-parallel --num-threads=2 ark:- ark,t:-)" \
+  "$(cat lat.ark lat.ark | lattice-determinize-pruned ark:- ark,t:-)"
 expect_equal "$(lattice-prune --beam=1 ark:lat.ark ark:- | best_words --acoustic-scale=0.1)" 'utt 1 3'
 
 graph_costs() {
@@ -49,6 +51,7 @@ expect_between "$(lattice-to-post ark:lat.ark ark:- | post-to-pdf-post final.mdl
 printf 'utt\n0 1 1 0.9,0,2\n0 2 2 0.5,0,2\n1 3 3 0,0,2\n2 3 3 0.7,0,2\n2 3 4 0.7,0,2\n3\n\n' >risk.txt
 expect_equal "$(lattice-to-ctm-conf ark:risk.txt - | cut -d ' ' -f 5)" $'2\n3'
 expect_equal "$(lattice-to-ctm-conf --decode-mbr=false ark:risk.txt - | cut -d ' ' -f 5)" $'1\n3'
+expect_equal "$(lattice-mbr-decode ark:risk.txt ark,t:-)" 'utt 2 3'
 
 # Word 3 has a bigram after word 2, and backs off after word 1.
 printf '0 1 1 1 1\n0 2 2 2 1\n1 0 0 0 4\n2 0 0 0 4\n2 0 3 3 0.25\n0 0 3 3 2\n0 0.5\n' | fstcompile >G.fst

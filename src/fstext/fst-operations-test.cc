@@ -99,17 +99,39 @@ TEST(FstOperationsTest, RemovingEpsilonsLeavesNone) {
       EXPECT_TRUE(arc.ilabel != 0 || arc.olabel != 0);
 }
 
-TEST(FstOperationsTest, LocalRemovalAndMinimizationOnlyShrink) {
-  for (const auto &shrink : std::vector<std::function<void(FlatFst *)>>{
-           RemoveEpsilonsLocally, [](FlatFst *fst) { MinimizeEncoded(fst); }}) {
-    size_t saved = 0;
-    ExpectKept(Semiring::kTropical, [&](FlatFst *fst) {
-      const size_t before = fst->arcs.size();
-      shrink(fst);
-      ASSERT_LE(fst->arcs.size(), before);
-      saved += before - fst->arcs.size();
-    });
-    EXPECT_GT(saved, 0u);
+TEST(FstOperationsTest, LocalRemovalOnlyShrinks) {
+  size_t saved = 0;
+  ExpectKept(Semiring::kTropical, [&](FlatFst *fst) {
+    const size_t before = fst->arcs.size();
+    RemoveEpsilonsLocally(fst);
+    ASSERT_LE(fst->arcs.size(), before);
+    saved += before - fst->arcs.size();
+  });
+  EXPECT_GT(saved, 0u);
+}
+
+TEST(FstOperationsTest, MinimizationMergesTwoCopies) {
+  Rng rng(3);
+  for (int32 trial = 0; trial < kTrials; ++trial) {
+    SCOPED_TRACE(trial);
+    const FlatFst one = RandomFst(&rng);
+    const int32 size = one.NumStates();
+    FstBuilder builder(2 * size + 1);
+    for (const int32 first : {0, size}) {
+      builder.AddArc(2 * size, {first + 1, 0, 0, first});
+      for (int32 s = 0; s < size; ++s) {
+        builder.SetFinal(first + s, one.finals[s]);
+        for (FlatArc arc : one.Arcs(s)) {
+          arc.nextstate += first;
+          builder.AddArc(first + s, arc);
+        }
+      }
+    }
+    FlatFst both = builder.Build(2 * size);
+    const Relation before = RelationOf(both, Semiring::kTropical);
+    MinimizeEncoded(&both);
+    ExpectSame(RelationOf(both, Semiring::kTropical), before);
+    EXPECT_LE(both.NumStates(), size + 1);
   }
 }
 

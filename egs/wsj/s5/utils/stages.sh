@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# shellcheck disable=SC2034  # The recipe reads the variables.
 # Lets a recipe resume. Source this before parse_options.sh, call start_stages,
 # and put `stage` before each command.
 #
@@ -41,7 +42,6 @@ start_stages() {  # RECIPE-FOLDER
   mkdir -p "$dir/data" "$dir/exp"
   touch "$dir/stages.tsv"
   cd "$1" || exit
-  # shellcheck disable=SC2034  # For the recipe.
   jobs=(--cmd "$cmd" --nj "$nj")
   stage_number=0
 }

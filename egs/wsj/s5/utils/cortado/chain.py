@@ -13,7 +13,17 @@ from .datadir import DataDir, spread
 from .decoding import ivector_flags, network_features
 from .files import mirror, read_rows, read_words, write_lines
 from .gmm import numbered
-from .jobs import Jobs, Progress, Words, flags, from_gzip, last_match, numbers_of, output_of, pipeline
+from .jobs import (
+    Jobs,
+    Progress,
+    Words,
+    flags,
+    from_gzip,
+    last_match,
+    numbers_of,
+    output_of,
+    pipeline,
+)
 from .lang import check_same_phones
 from .report import read_objectives, write_report
 from .schedule import Iteration, make_schedule
@@ -65,7 +75,9 @@ def _parse() -> argparse.Namespace:
     for option in OPTIONS:
         command.option(*option)
     about = "a further flag of nnet3-chain-train"
-    command.add_argument("--trainer.add-option", dest="extra", action="append", default=[], help=about)
+    command.add_argument(
+        "--trainer.add-option", dest="extra", action="append", default=[], help=about
+    )
     command.valued.add("--trainer.add-option")
     args = command.parse()
     for name in ("feat_dir", "tree_dir", "lat_dir", "dir"):
@@ -81,13 +93,15 @@ def _parse() -> argparse.Namespace:
 
 class Training:
     def __init__(self, args: argparse.Namespace) -> None:
-        self.args, self.dir, self.egs = args, args.dir, args.dir / "egs"
+        self.args, self.dir, self.egs = args, Path(args.dir), args.dir / "egs"
         self.configs, self.den = args.dir / "configs", args.dir / "den.fst"
         require(self.configs / "vars", remedy="run steps/nnet3/xconfig_to_configs.py")
         require(args.tree_dir / "tree", args.lat_dir / "final.mdl")
         self.jobs = Jobs(args.cmd, args.nj, self.dir)
         self.data = DataDir.read(args.feat_dir, "feats.scp", "utt2num_frames")
-        self.lengths = {key: int(value) for key, value in self.data.tables["utt2num_frames"].items()}
+        self.lengths = {
+            key: int(value) for key, value in self.data.tables["utt2num_frames"].items()
+        }
         self.num_archives = 1 + sum(self.lengths.values()) // max(args.frames_per_iter, 1)
         self.schedule, self.combined = make_schedule(args, self.num_archives)
         choices = {"true": "yes", "false": "no", "yes": "yes", "no": "no", "wait": "wait"}
@@ -111,13 +125,22 @@ class Training:
         """Refuses what would otherwise fail later."""
         args = self.args
         check_same_phones(args.tree_dir, args.lat_dir)
-        if self.gpu in ("yes", "wait") and subprocess.run(["cuda-compiled"], capture_output=True).returncode:
-            raise RecipeError("this build has no CUDA; give --use-gpu false, or configure --use-cuda.")
+        if (
+            self.gpu in ("yes", "wait")
+            and subprocess.run(["cuda-compiled"], capture_output=True).returncode
+        ):
+            raise RecipeError(
+                "this build has no CUDA; give --use-gpu false, or configure --use-cuda."
+            )
         factor = read_words(args.tree_dir / "frame_subsampling_factor")
         if factor not in ([], [str(args.frame_subsampling_factor)]):
-            raise RecipeError(f"{args.tree_dir} needs --chain.frame-subsampling-factor {factor[0]}.")
+            raise RecipeError(
+                f"{args.tree_dir} needs --chain.frame-subsampling-factor {factor[0]}."
+            )
         info = output_of(["nnet3-info", self.configs / "ref.raw"])
-        dims = dict(re.findall(r"^(?:in|out)put-node name=(\S+) .*?\bdim=(\d+)", info, re.MULTILINE))
+        dims = dict(
+            re.findall(r"^(?:in|out)put-node name=(\S+) .*?\bdim=(\d+)", info, re.MULTILINE)
+        )
         tables = {"input": args.feat_dir / "feats.scp"}
         if args.online_ivector_dir:
             tables["ivector"] = Path(args.online_ivector_dir, "ivector_online.scp")
@@ -128,16 +151,23 @@ class Training:
         for node in [*wanted, "ivector"]:
             if dims.get(node) != wanted.get(node):
                 raise RecipeError(
-                    f"the network's {node} has dimension {dims.get(node, 'none')}, but the data and "
-                    f"the tree give {wanted.get(node, 'none')}; change {self.configs / 'xconfig'}."
+                    f"the network's {node} has dimension {dims.get(node, 'none')}, but the data "
+                    f"and the tree give {wanted.get(node, 'none')}; "
+                    f"change {self.configs / 'xconfig'}."
                 )
 
     def forget_other_runs(self) -> None:
         """Keeps earlier work only if it had the same options and inputs."""
         args = self.args
         options = sorted((k, str(v)) for k, v in vars(args).items() if k not in NOT_RESULTS)
-        inputs = [args.feat_dir / "feats.scp", args.tree_dir / "tree", *numbered(args.lat_dir, "lat.{}.gz")]
-        inputs += [Path(args.online_ivector_dir, "ivector_online.scp")] * bool(args.online_ivector_dir)
+        inputs = [
+            args.feat_dir / "feats.scp",
+            args.tree_dir / "tree",
+            *numbered(args.lat_dir, "lat.{}.gz"),
+        ]
+        inputs += [Path(args.online_ivector_dir, "ivector_online.scp")] * bool(
+            args.online_ivector_dir
+        )
         changed = [path.stat().st_mtime_ns for path in inputs]
         text = repr((options, changed, read_rows(self.configs / "final.config")))
         digest = hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()
@@ -152,11 +182,13 @@ class Training:
         """Some utterances that give a chunk, with their perturbed copies."""
         shortest = min(int(width) for width in re.findall(r"\d+", self.args.chunk_width))
         original = self.data.tables.get("utt2uniq", {})
-        usable = sorted({original.get(key, key) for key, n in self.lengths.items() if n >= shortest})
+        usable = sorted(
+            {original.get(key, key) for key, n in self.lengths.items() if n >= shortest}
+        )
         if len(usable) < 2:
             raise RecipeError(
-                f"{self.args.feat_dir} has under two utterances of {shortest} frames; add a smaller "
-                "size to --egs.chunk-width."
+                f"{self.args.feat_dir} has under two utterances of {shortest} frames; add a "
+                "smaller size to --egs.chunk-width."
             )
         count = max(1, min(self.args.num_utts_subset, len(usable) * 3 // 100))
         chosen = set(spread(usable, count))
@@ -172,7 +204,12 @@ class Training:
         normalization = self.dir / "normalization.fst"
         self.jobs.run(
             "make_den_fst",
-            ["ali-to-phones", transitions, from_gzip(*numbered(args.tree_dir, "ali.{}.gz")), "ark:-"],
+            [
+                "ali-to-phones",
+                transitions,
+                from_gzip(*numbered(args.tree_dir, "ali.{}.gz")),
+                "ark:-",
+            ],
             ["chain-est-phone-lm", *shlex.split(args.lm_opts), "ark:-", "-"],
             ["chain-make-den-fst", tree, transitions, "-", self.den, normalization],
         )
@@ -222,23 +259,40 @@ class Training:
             accumulate = ["nnet3-chain-acc-lda-stats", "--rand-prune=4.0", network, "ark:-", stats]
             self.jobs.run("lda", ["cat", "--", *archives], accumulate)
             output_of(["nnet-get-feature-transform", self.configs / "lda.mat", stats])
-        output_of(["nnet3-init", f"--srand={args.srand}", self.configs / "final.config", self.model(0)])
+        output_of(
+            ["nnet3-init", f"--srand={args.srand}", self.configs / "final.config", self.model(0)]
+        )
 
     def train_in_one_process(self, iterations: list[Iteration]) -> None:
         schedule = self.dir / "schedule"
         write_lines(schedule, (iteration.line() for iteration in iterations))
         options = [*self.stepping, f"--srand={self.args.srand}"]
-        self.jobs.run("train", ["nnet3-chain-train-schedule", *options, schedule, self.den, self.egs, self.dir])
+        self.jobs.run(
+            "train",
+            ["nnet3-chain-train-schedule", *options, schedule, self.den, self.egs, self.dir],
+        )
 
     def _training_job(self, iteration: Iteration, job: int, result: Path) -> Words:
         seed = f"--srand={self.args.srand + 1000 * iteration.number + job}"
-        edits = flags(learning_rate=iteration.learning_rate, scale=iteration.shrink, edits=iteration.edits)
+        edits = flags(
+            learning_rate=iteration.learning_rate, scale=iteration.shrink, edits=iteration.edits
+        )
         model = pipeline(["nnet3-copy", *edits, self.model(iteration.number), "-"]) + " |"
         archive = f"ark:{self.egs}/cegs.{iteration.archives[job]}.ark"
         examples = pipeline(
-            ["nnet3-chain-copy-egs", f"--frame-shift={iteration.frame_shifts[job]}", archive, "ark:-"],
+            [
+                "nnet3-chain-copy-egs",
+                f"--frame-shift={iteration.frame_shifts[job]}",
+                archive,
+                "ark:-",
+            ],
             ["nnet3-chain-shuffle-egs", seed, "ark:-", "ark:-"],
-            ["nnet3-chain-merge-egs", f"--minibatch-size={iteration.minibatch_size}", "ark:-", "ark:-"],
+            [
+                "nnet3-chain-merge-egs",
+                f"--minibatch-size={iteration.minibatch_size}",
+                "ark:-",
+                "ark:-",
+            ],
         )
         options = flags(max_param_change=iteration.max_param_change)
         options += flags(l2_regularize_factor=1 / len(iteration.archives))
@@ -246,25 +300,36 @@ class Training:
         return ["nnet3-chain-train", seed, *options, *self.stepping, *files]
 
     def _merged(self, name: str) -> str:
-        merge = ["nnet3-chain-merge-egs", "--minibatch-size=1:64", f"ark:{self.egs}/{name}.cegs", "ark:-"]
+        merge = [
+            "nnet3-chain-merge-egs",
+            "--minibatch-size=1:64",
+            f"ark:{self.egs}/{name}.cegs",
+            "ark:-",
+        ]
         return f"ark:{pipeline(merge)} |"
 
     def train_on_cluster(self, iteration: Iteration) -> None:
         """As recipe/chain-schedule.cc does in one process."""
         number = iteration.number
-        results = [self.dir / f"{number + 1}.{job + 1}.raw" for job in range(len(iteration.archives))]
+        results = [
+            self.dir / f"{number + 1}.{job + 1}.raw" for job in range(len(iteration.archives))
+        ]
         commands = [self._training_job(iteration, job, path) for job, path in enumerate(results)]
         logs = self.jobs.run_array(f"train.{number}", commands, gpu=self.gpu != "no")
         pattern = r"Overall average objective function for 'output' is (\S+)"
         scores = {path: float(last_match(pattern, log)[0]) for path, log in zip(results, logs)}
         best = max(scores, key=scores.__getitem__)
-        good = [p for p in results if p == best or iteration.average and scores[p] >= scores[best] - 1]
+        good = [
+            p for p in results if p == best or iteration.average and scores[p] >= scores[best] - 1
+        ]
         joined = self.dir / f"{number + 1}.0.raw"
         output_of(["nnet3-average", *good, joined])
         row = [str(number), str(sum(scores[path] for path in good) / len(good))]
         if iteration.diagnose:
             program = ["nnet3-chain-compute-prob", *self.objective, joined, self.den]
-            commands = [[*program, self._merged(f"{name}_diagnostic")] for name in ("train", "valid")]
+            commands = [
+                [*program, self._merged(f"{name}_diagnostic")] for name in ("train", "valid")
+            ]
             logs = self.jobs.run_array(f"compute_prob.{number}", commands)
             row += [last_match(r"log-probability for 'output' is (\S+)", log)[0] for log in logs]
         with (self.dir / "objectives.tsv").open("a") as table:
@@ -291,7 +356,9 @@ class Training:
         combine = ["nnet3-chain-combine", f"--use-gpu={self.gpu}", *self.objective, self.den]
         combined = self.dir / "final.raw"
         program = [*combine, *models, self._merged("combine"), combined]
-        (count,) = last_match(r"Combining (\d+) nnets", self.jobs.run("combine", program, gpu=self.gpu != "no"))
+        (count,) = last_match(
+            r"Combining (\d+) nnets", self.jobs.run("combine", program, gpu=self.gpu != "no")
+        )
         _, train, valid = read_objectives(self.dir)[len(self.schedule) - 1]
         summary = (
             f"after {len(self.schedule)} iterations the objective is {train:.3f}, and {valid:.3f} "
@@ -311,7 +378,9 @@ def train() -> None:
     training.check()
     training.forget_other_runs()
     if (training.dir / "final.mdl").exists():
-        return say(f"{training.dir / 'final.mdl'} is already trained with these options and inputs.")
+        return say(
+            f"{training.dir / 'final.mdl'} is already trained with these options and inputs."
+        )
     if not (training.egs / "summary").exists():
         training.make_egs()
     if not training.model(0).exists():

@@ -32,10 +32,16 @@ def _write_split(data: DataDir, test: list[str], folder: Path) -> None:
 def yesno() -> None:
     args = Command("Makes train, test and a lexicon from OpenSLR 1.", "waves", "data").parse()
     names = {"0": "NO", "1": "YES"}
-    files = sorted(path for path in args.waves.glob("*.wav") if re.fullmatch("[01](_[01])*", path.stem))
+    files = sorted(
+        path for path in args.waves.glob("*.wav") if re.fullmatch("[01](_[01])*", path.stem)
+    )
     if len(files) < 2:
-        raise RecipeError(f"{args.waves} has no files such as 0_1_1_0.wav; unpack the corpus there.")
-    data = _data_dir({f.stem: ("global", f, " ".join(names[d] for d in f.stem.split("_"))) for f in files})
+        raise RecipeError(
+            f"{args.waves} has no files such as 0_1_1_0.wav; unpack the corpus there."
+        )
+    data = _data_dir(
+        {f.stem: ("global", f, " ".join(names[d] for d in f.stem.split("_"))) for f in files}
+    )
     _write_split(data, data.utterances()[(len(files) + 1) // 2 :], args.data)
     write_rows(args.data / "local/lexicon.txt", [("<SIL>", "SIL"), ("NO", "N"), ("YES", "Y")])
 
@@ -77,7 +83,9 @@ def librispeech() -> None:
                 raise RecipeError(f"{transcripts} lists {key}, which has no audio beside it.")
             utterances[key] = key.rpartition("-")[0] or key, path, text
     if not utterances:
-        raise RecipeError(f"{args.corpus} has no READER/CHAPTER/*.trans.txt; give the folder above the readers.")
+        raise RecipeError(
+            f"{args.corpus} has no READER/CHAPTER/*.trans.txt; give the folder above the readers."
+        )
     _data_dir(utterances).write(args.data)
     say(f"{args.data} has {len(utterances)} utterances.")
 
@@ -92,7 +100,11 @@ def _users_data(folder: Path, relative_to: Path) -> DataDir:
     audio = data.tables["wav.scp"]
     for key, entry in audio.items():
         is_command = entry.endswith("|")
-        audio[key] = f"{pipeline(['cd', relative_to])} && {entry}" if is_command else str(relative_to / entry)
+        audio[key] = (
+            f"{pipeline(['cd', relative_to])} && {entry}"
+            if is_command
+            else str(relative_to / entry)
+        )
     return data
 
 
@@ -104,7 +116,9 @@ def _write_feature_configs(data: DataDir, rate: int, folder: Path) -> None:
         with wave.open(str(first)) as audio:
             rate = min(audio.getframerate(), 16000)
         first.unlink()
-    plain = flags(sample_frequency=rate, allow_downsample=True, allow_upsample=True, use_energy=False)
+    plain = flags(
+        sample_frequency=rate, allow_downsample=True, allow_upsample=True, use_energy=False
+    )
     write_lines(folder / "mfcc.conf", plain)
     fine = flags(num_mel_bins=40, num_ceps=40, low_freq=40, high_freq=-(rate // 40))
     write_lines(folder / "mfcc_hires.conf", plain + fine)

@@ -108,7 +108,9 @@ def _joined(parts: list[DataDir]) -> DataDir:
     whole = DataDir({name: {} for name in names})
     for part in parts:
         if repeated := whole.utt2spk.keys() & part.utt2spk.keys():
-            raise RecipeError(f"utterance {min(repeated)} occurs twice; copy one with --utt-prefix.")
+            raise RecipeError(
+                f"utterance {min(repeated)} occurs twice; copy one with --utt-prefix."
+            )
         for name in names:
             whole.tables[name].update(part.tables[name])
     return whole

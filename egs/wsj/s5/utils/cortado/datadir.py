@@ -6,7 +6,17 @@ from pathlib import Path
 from .cli import RecipeError, require
 from .files import fields, read_table, write_table
 
-BY_UTTERANCE = ("utt2spk", "text", "segments", "feats.scp", "utt2dur", "utt2num_frames", "utt2uniq", "utt2lang", "vad.scp")
+BY_UTTERANCE = (
+    "utt2spk",
+    "text",
+    "segments",
+    "feats.scp",
+    "utt2dur",
+    "utt2num_frames",
+    "utt2uniq",
+    "utt2lang",
+    "vad.scp",
+)
 BY_RECORDING = ("wav.scp", "reco2dur", "reco2file_and_channel")
 BY_SPEAKER = ("cmvn.scp", "spk2gender")
 FROM_FEATURES = ("feats.scp", "cmvn.scp", "vad.scp", "utt2num_frames")
@@ -29,7 +39,9 @@ class DataDir:
                 if len(fields(value)) not in sizes:
                     raise RecipeError(f"{folder / name} has a malformed line for {key}; mend it.")
         if not data.utt2spk:
-            raise RecipeError(f"{folder / 'utt2spk'} is empty; list each utterance and its speaker.")
+            raise RecipeError(
+                f"{folder / 'utt2spk'} is empty; list each utterance and its speaker."
+            )
         return data
 
     @property
@@ -86,7 +98,9 @@ class DataDir:
             recording = utterance
         tables = {}
         for name, table in self.tables.items():
-            new = speaker if name in BY_SPEAKER else recording if name in BY_RECORDING else utterance
+            new = (
+                speaker if name in BY_SPEAKER else recording if name in BY_RECORDING else utterance
+            )
             tables[name] = {new(key): value for key, value in table.items()}
         tables["utt2spk"] = {key: speaker(value) for key, value in tables["utt2spk"].items()}
         for key, value in tables.get("segments", {}).items():

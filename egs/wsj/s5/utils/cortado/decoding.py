@@ -63,7 +63,9 @@ def _finish(args: argparse.Namespace, jobs: Jobs, lang: Path) -> None:
 
 
 def _command(description: str, acwt: float, beam: float, lattice_beam: float) -> Command:
-    command = _scoring_command(description + " The model is in DIR's parent.", "graph", "data", "dir")
+    command = _scoring_command(
+        description + " The model is in DIR's parent.", "graph", "data", "dir"
+    )
     command.option("acwt", acwt, "multiplies the log-likelihoods in the search")
     command.option("beam", beam, "the beam of the search")
     command.option("lattice-beam", lattice_beam, "the beam of the lattices")
@@ -145,7 +147,9 @@ def decode_nnet3() -> None:
     jobs, options = _start(args)
     source = args.dir.parent
     if (source / "online_cmvn").exists():
-        raise RecipeError(f"{source} takes online CMVN; decode it with online2-wav-nnet3-latgen-faster.")
+        raise RecipeError(
+            f"{source} takes online CMVN; decode it with online2-wav-nnet3-latgen-faster."
+        )
     options += flags(**{name: vars(args)[name] for name in chunks})
     options += ivector_flags(args.online_ivector_dir)
     for factor in read_words(source / "frame_subsampling_factor"):
@@ -154,7 +158,14 @@ def decode_nnet3() -> None:
     scale = flags(acoustic_scale=args.post_decode_acwt)
     log = jobs.run(
         "decode",
-        ["nnet3-latgen-faster", *options, source / "final.mdl", args.graph / "HCLG.fst", feats, "ark:-"],
+        [
+            "nnet3-latgen-faster",
+            *options,
+            source / "final.mdl",
+            args.graph / "HCLG.fst",
+            feats,
+            "ark:-",
+        ],
         ["lattice-scale", *scale, "ark:-", to_gzip(args.dir / "lat.1.gz")],
         threaded=True,
     )
@@ -174,7 +185,12 @@ def rescore_const_arpa() -> None:
     jobs.run(
         "rescore",
         ["lattice-lmrescore", "--lm-scale=-1.0", lattices, grammar, "ark:-"],
-        ["lattice-lmrescore-const-arpa", "ark:-", args.new / "G.carpa", to_gzip(args.dir / "lat.1.gz")],
+        [
+            "lattice-lmrescore-const-arpa",
+            "ark:-",
+            args.new / "G.carpa",
+            to_gzip(args.dir / "lat.1.gz"),
+        ],
     )
     mirror(args.source, args.dir, "trans.1")
     _finish(args, jobs, args.new)

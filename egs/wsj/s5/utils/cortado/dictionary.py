@@ -52,7 +52,9 @@ def _sentences(prons: Path, lang: Path) -> Iterator[list[str]]:
     phones = {n: re.sub("_[BEIS]$", "", p) for p, n in read_table(lang / "phones.txt").items()}
     sentences: dict[str, list[str]] = defaultdict(list)
     for key, _, _, word, *ids in read_rows(prons):
-        sentences[key].append("" if word == "0" else " ".join([words[word], *map(phones.__getitem__, ids)]))
+        sentences[key].append(
+            "" if word == "0" else " ".join([words[word], *map(phones.__getitem__, ids)])
+        )
     return iter(sentences.values())
 
 

@@ -38,7 +38,9 @@ def _make(kind: str) -> None:
     jobs = Jobs(args.cmd, args.nj, args.logs or args.data)
     wspecifier, listing = _archive(args.data, args.features, f"raw_{kind}")
     results = {"feats.scp": listing}
-    results.update({name: listing.with_suffix(f".{name}") for name in ("utt2dur", "utt2num_frames")})
+    results.update(
+        {name: listing.with_suffix(f".{name}") for name in ("utt2dur", "utt2num_frames")}
+    )
     options = flags(
         feature_type=kind,
         feature_config=config,
@@ -79,5 +81,7 @@ def compute_cmvn_stats() -> None:
     wspecifier, listing = _archive(args.data, args.features, "cmvn")
     speakers, feats = f"--spk2utt=ark:{args.data}/spk2utt", f"scp:{args.data}/feats.scp"
     name = f"cmvn_{args.data.resolve().name}"
-    Jobs("run.pl", 1, args.logs or args.data).run(name, ["compute-cmvn-stats", speakers, feats, wspecifier])
+    Jobs("run.pl", 1, args.logs or args.data).run(
+        name, ["compute-cmvn-stats", speakers, feats, wspecifier]
+    )
     write_lines(args.data / "cmvn.scp", (f"{k} {v}" for k, v in read_table(listing).items()))

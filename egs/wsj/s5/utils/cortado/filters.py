@@ -90,7 +90,9 @@ def spk2utt_to_utt2spk() -> None:
 
 
 def map_arpa_lm() -> None:
-    args = _command("Replaces an ARPA model's words by ids, dropping unknown ones.", "words").parse()
+    args = _command(
+        "Replaces an ARPA model's words by ids, dropping unknown ones.", "words"
+    ).parse()
     ids = read_table(args.words)
     sections: list[list[str]] = []
     num_dropped, is_complete = 0, False

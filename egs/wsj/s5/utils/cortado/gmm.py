@@ -38,12 +38,14 @@ def write_transcripts(data: Path, lang: Path, folder: Path) -> str:
     unknown = [word for word in words if word not in ids]
     if len(unknown) * 2 > len(words):
         raise RecipeError(
-            f"most words of {data / 'text'}, such as {unknown[0]}, are not in {lang / 'words.txt'}; "
-            "give both the same case and spelling."
+            f"most words of {data / 'text'}, such as {unknown[0]}, are not in "
+            f"{lang / 'words.txt'}; give both the same case and spelling."
         )
     if len(unknown) * 20 > len(words):
         say(f"warning: {len(unknown)} of {len(words)} words, such as {unknown[0]}, are unknown.")
-    write_rows(folder / "text.int", ([k, *(ids.get(w, oov) for w in text[k])] for k in sorted(text)))
+    write_rows(
+        folder / "text.int", ([k, *(ids.get(w, oov) for w in text[k])] for k in sorted(text))
+    )
     return f"ark:{folder / 'text.int'}"
 
 
@@ -78,11 +80,15 @@ def _start(args: argparse.Namespace) -> tuple[Jobs, list[str], list[object]]:
 
 
 def _alignment_summary(log: str) -> str:
-    done, failed = map(int, last_match(r"Done (\d+)(?:, errors on| utterances, failed for) (\d+)", log))
+    done, failed = map(
+        int, last_match(r"Done (\d+)(?:, errors on| utterances, failed for) (\d+)", log)
+    )
     return f"aligned {done} of {done + failed} utterances"
 
 
-def _training_command(about: str, num_iters: int, max_iter_inc: int, realign: str, power: float) -> Command:
+def _training_command(
+    about: str, num_iters: int, max_iter_inc: int, realign: str, power: float
+) -> Command:
     command = _command(about)
     command.option("num-iters", num_iters, "iterations")
     command.option("max-iter-inc", max_iter_inc, "the last iteration that adds Gaussians")
@@ -98,7 +104,9 @@ def _paths(command: Command, *names: str) -> argparse.Namespace:
     return command.parse()
 
 
-def _train(args: argparse.Namespace, kind: str, own_files: tuple[str, ...], extra: list[str]) -> None:
+def _train(
+    args: argparse.Namespace, kind: str, own_files: tuple[str, ...], extra: list[str]
+) -> None:
     jobs, options, inputs = _start(args)
     if kind == "sat":
         mirror(args.source, args.dir, *FEATURE_FILES)
@@ -130,7 +138,9 @@ def train_mono() -> None:
 
 
 def _tree_options(command: Command) -> None:
-    command.option("cluster-thresh", -1.0, "join leaves that lose less; -1 for the least that split")
+    command.option(
+        "cluster-thresh", -1.0, "join leaves that lose less; -1 for the least that split"
+    )
     command.option("context-opts", "", "such as --context-width=2 --central-position=1")
     command.add_argument("leaves", type=int)
 
@@ -217,7 +227,9 @@ def _align(about: str, adapt: bool, lattices: bool) -> None:
         options += flags(first_pass_model=model, write_speaker_transforms=f"ark:{args.dir}/trans.1")
         model = args.dir / "final.mdl"
     if lattices:
-        options += flags(lattice_beam=args.final_beam, write_lattices=to_gzip(args.dir / "lat.1.gz"))
+        options += flags(
+            lattice_beam=args.final_beam, write_lattices=to_gzip(args.dir / "lat.1.gz")
+        )
     files = [args.dir / "tree", model, to_gzip(args.dir / "ali.1.gz")]
     program = ["gmm-align-data", *options, *feature_flags(args.dir), *inputs, *files]
     log = jobs.run("align", program, threaded=True)

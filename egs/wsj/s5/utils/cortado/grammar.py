@@ -105,7 +105,9 @@ def mkgraph() -> None:
         say("warning: chain models need --self-loop-scale 1.0.")
     info = numbers_of("tree-info", tree)
     jobs = Jobs(args.cmd, args.nj, folder)
-    labels, clg, h, symbols = (folder / n for n in ("ilabels", "CLG.fst", "Ha.fst", "disambig_tid.int"))
+    labels, clg, h, symbols = (
+        folder / n for n in ("ilabels", "CLG.fst", "Ha.fst", "disambig_tid.int")
+    )
     determinize = ["fstdeterminizestar", "--use-log=true"]
     context = flags(
         context_size=info["context-width"],

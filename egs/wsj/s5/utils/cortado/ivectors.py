@@ -66,7 +66,9 @@ def train_diag_ubm() -> None:
     mirror(args.source, folder, *FRONT_END)
     lengths = DataDir.read(args.data, "utt2num_frames").tables["utt2num_frames"].values()
     # Twice the frames that are wanted, so that they come from more utterances.
-    feats = _sample(args.data, 1 + 2 * args.num_frames * len(lengths) // sum(map(int, lengths)), folder)
+    feats = _sample(
+        args.data, 1 + 2 * args.num_frames * len(lengths) // sum(map(int, lengths)), folder
+    )
     options = flags(num_gauss=args.gaussians, num_gauss_init=max(1, args.gaussians // 2))
     options += flags(num_frames=args.num_frames, num_iters=args.num_iters, srand=args.srand)
     options += [jobs.threads_flag, "--min-gaussian-weight=0.0001"]
@@ -103,7 +105,9 @@ def train_extractor() -> None:
     inputs = [folder / name for name in ("global_cmvn.stats", "final.mat", "final.dubm")]
     feats = _sample(args.data, args.max_utts, folder)
     program = ["ivector-extractor-train", *options, *inputs, feats, folder / "final.ie"]
-    (likelihood,) = last_match(r"on training data was (\S+)", jobs.run("train", program, threaded=True))
+    (likelihood,) = last_match(
+        r"on training data was (\S+)", jobs.run("train", program, threaded=True)
+    )
     say(f"{folder} has log-likelihood {float(likelihood):.2f}.")
 
 
@@ -124,7 +128,9 @@ def extract_online() -> None:
     command = Command(about, "data", "extractor", "dir")
     command.job_options()
     command.option("ivector-period", 10, "frames for each i-vector")
-    command.option("max-count", 0.0, "limits the weight of the data against the prior; 0 for no limit")
+    command.option(
+        "max-count", 0.0, "limits the weight of the data against the prior; 0 for no limit"
+    )
     args = command.parse()
     require(args.extractor / "final.ie", args.data / "feats.scp", args.data / "spk2utt")
     jobs, folder = Jobs(args.cmd, args.nj, args.dir), args.dir.resolve()
@@ -182,12 +188,16 @@ def prepare_online_decoding() -> None:
         mirror(args.extractor, folder / inside, *EXTRACTOR)
         write_lines(folder / splice, read_words(args.extractor / "splice_opts"))
         options = _extraction_flags(inside, splice, args.max_count)
-        options += flags(online_cmvn_iextractor=(args.extractor / "online_cmvn_iextractor").exists())
+        options += flags(
+            online_cmvn_iextractor=(args.extractor / "online_cmvn_iextractor").exists()
+        )
         write_lines(folder / "conf/ivector_extractor.conf", options)
         online.append("--ivector-extraction-config=conf/ivector_extractor.conf")
     if args.graph:
         require(Path(args.graph, "HCLG.fst"))
-        mirror(Path(args.graph), folder / "graph", "HCLG.fst", "words.txt", "phones/word_boundary.int")
+        mirror(
+            Path(args.graph), folder / "graph", "HCLG.fst", "words.txt", "phones/word_boundary.int"
+        )
         mirror(Path(__file__).parent, folder, "transcribe.sh")
         os.chmod(folder / "transcribe.sh", 0o755)
     write_lines(folder / "conf/online.conf", online)

@@ -87,7 +87,9 @@ class Progress:
         text = f"{duration(spent)} so far"
         if done > 0:
             text = f"{done} of {total} {unit}, about {duration(spent * (total - done) / done)} left"
-        print(f"  {text}", end="\033[K\r" if self.on_terminal else "\n", file=sys.stderr, flush=True)
+        print(
+            f"  {text}", end="\033[K\r" if self.on_terminal else "\n", file=sys.stderr, flush=True
+        )
 
     def follow(self, log: Path) -> None:
         """Shows the last progress line that a program logged."""
@@ -121,7 +123,9 @@ class Jobs:
         log, progress = self.logs / f"{name}.log", Progress()
         command = "set -o pipefail; " + pipeline(*commands)
         if self.is_local:
-            launchers.run_locally(launchers.Request(str(log), command), lambda: progress.follow(log))
+            launchers.run_locally(
+                launchers.Request(str(log), command), lambda: progress.follow(log)
+            )
         else:
             self._submit([*options, str(log)], name, command, "", progress)
         progress.clear()

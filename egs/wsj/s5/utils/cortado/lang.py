@@ -187,4 +187,6 @@ def check_same_phones(lang: Path, model_dir: Path) -> None:
         return {k: v for k, v in read_table(folder / "phones.txt").items() if k[0] != "#"}
 
     if (model_dir / "phones.txt").exists() and phones_of(lang) != phones_of(model_dir):
-        raise RecipeError(f"{model_dir} has other phones than {lang}; use the lang it was trained on.")
+        raise RecipeError(
+            f"{model_dir} has other phones than {lang}; use the lang it was trained on."
+        )

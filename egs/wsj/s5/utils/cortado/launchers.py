@@ -171,13 +171,17 @@ def sbatch_command(request: Request) -> list[str]:
         elif kind == "default" and rest and "=" in rest[0]:
             options.setdefault(*rest[0].split("=", 1))
         elif kind:
-            raise RecipeError(f"{config} has {line!r}; lines start with command, option or default.")
+            raise RecipeError(
+                f"{config} has {line!r}; lines start with command, option or default."
+            )
     if not command:
         raise RecipeError(f"{config} needs a line such as 'command sbatch --export=ALL'.")
     for name, value in options.items():
         rule = rules.get(f"{name}={value}", rules.get(f"{name}=*"))
         if rule is None:
-            raise RecipeError(f"there is no rule for the option {name}={value}; add one to {config}.")
+            raise RecipeError(
+                f"there is no rule for the option {name}={value}; add one to {config}."
+            )
         command += shlex.split(rule.replace("$0", value))
     return command + request.passed_on
 
@@ -235,7 +239,9 @@ def _launch(run: Callable[[Request], list[int]]) -> int:
     request = parse_request(sys.argv[1:])
     if failed := run(request):
         what = "job" if len(request.numbers) == 1 else f"{len(failed)} / {len(request.numbers)}"
-        print(f"{sys.argv[0]}: {what} failed, log is in {request.log_of(failed[0])}", file=sys.stderr)
+        print(
+            f"{sys.argv[0]}: {what} failed, log is in {request.log_of(failed[0])}", file=sys.stderr
+        )
     return 1 if failed else 0
 
 

@@ -35,9 +35,13 @@ def _output_layer(layer: Layer) -> None:
         constraint = layer.settings(orthonormal_constraint=1.0)
         shared = f"max-change={layer.options.get('max-change', 1.5)}"
         stddev = float(constraint.split("=")[1]) / math.sqrt(layer.value.dim)
-        layer.project(".linear", "Linear", bottleneck, f"{constraint} {shared} param-stddev={abs(stddev)}")
+        layer.project(
+            ".linear", "Linear", bottleneck, f"{constraint} {shared} param-stddev={abs(stddev)}"
+        )
     settings = layer.settings(*LEARNING[:2], max_change=1.5, param_stddev=0.0, bias_stddev=0.0)
-    layer.project(".affine", AFFINE, layer.need("dim", int), f"{settings} {layer.take('ng-affine-options')}")
+    layer.project(
+        ".affine", AFFINE, layer.need("dim", int), f"{settings} {layer.take('ng-affine-options')}"
+    )
     if layer.flag("include-log-softmax", True):
         layer.keep_dim(".log-softmax", "LogSoftmax")
     _output(layer)
@@ -57,7 +61,9 @@ def _dropout(layer: Layer) -> None:
 def _basic(layer: Layer) -> None:
     """An affine component, and then what the layer's name lists."""
     settings = layer.settings(*LEARNING, *BIASES, max_change=0.75)
-    layer.project(".affine", AFFINE, layer.need("dim", int), f"{settings} {layer.take('ng-affine-options')}")
+    layer.project(
+        ".affine", AFFINE, layer.need("dim", int), f"{settings} {layer.take('ng-affine-options')}"
+    )
     rms = layer.settings(target_rms=1.0)
     for step in layer.kind.split("-")[:-1]:
         if step in NONLINEAR:
@@ -72,7 +78,9 @@ def _basic(layer: Layer) -> None:
 
 def _renorm(layer: Layer, suffix: str = "", rms: str = "") -> None:
     extra, dim = layer.flag("add-log-stddev", False), layer.value.dim
-    settings = f"dim={dim} {rms or layer.settings(target_rms=1.0)} add-log-stddev={str(extra).lower()}"
+    settings = (
+        f"dim={dim} {rms or layer.settings(target_rms=1.0)} add-log-stddev={str(extra).lower()}"
+    )
     layer.apply(suffix, "Normalize", settings, dim + extra)
 
 
@@ -84,8 +92,17 @@ def _convolution(layer: Layer) -> None:
     settings = f"num-filters-in={layer.value.dim // height_in} num-filters-out={filters} "
     settings += f"height-in={height_in} height-out={height_out} "
     offsets = ("height-offsets", "time-offsets", "required-time-offsets")
-    gradient = ("use-natural-gradient", "rank-in", "rank-out", "num-minibatches-history", "alpha-in", "alpha-out")
-    settings += layer.settings(*offsets, *LEARNING, "bias-stddev", *gradient, max_change=0.75, height_subsample_out=1)
+    gradient = (
+        "use-natural-gradient",
+        "rank-in",
+        "rank-out",
+        "num-minibatches-history",
+        "alpha-in",
+        "alpha-out",
+    )
+    settings += layer.settings(
+        *offsets, *LEARNING, "bias-stddev", *gradient, max_change=0.75, height_subsample_out=1
+    )
     blocks, rms = f"block-dim={filters}", layer.settings(target_rms=1.0)
     for step in layer.kind.split("-")[:-1]:
         if step == "conv":
@@ -111,7 +128,9 @@ def _tdnnf(layer: Layer) -> None:
     layer.keep_dim(".relu", "RectifiedLinear", layer.settings(self_repair_scale=1e-5))
     layer.keep_dim(".batchnorm", "BatchNorm")
     if (proportion := layer.number("dropout-proportion", -1)) >= 0:
-        layer.keep_dim(".dropout", "GeneralDropout", f"dropout-proportion={proportion} continuous=true")
+        layer.keep_dim(
+            ".dropout", "GeneralDropout", f"dropout-proportion={proportion} continuous=true"
+        )
     if bypass := layer.number("bypass-scale", 0.66):
         if source.dim != layer.value.dim:
             raise RecipeError(f"the bypass needs dim={source.dim}, or bypass-scale=0.")
@@ -125,7 +144,9 @@ def _prefinal(layer: Layer) -> None:
     layer.project(".affine", AFFINE, layer.need("big-dim", int), shared)
     layer.keep_dim(".relu", "RectifiedLinear", layer.settings(self_repair_scale=1e-5))
     layer.keep_dim(".batchnorm1", "BatchNorm")
-    layer.project(".linear", "Linear", layer.need("small-dim", int), f"{shared} orthonormal-constraint=-1")
+    layer.project(
+        ".linear", "Linear", layer.need("small-dim", int), f"{shared} orthonormal-constraint=-1"
+    )
     layer.keep_dim(".batchnorm2", "BatchNorm")
 
 
@@ -152,7 +173,9 @@ def _idct(layer: Layer) -> None:
 
     def element(bin_: int, k: int) -> float:
         weight = 1 + lifter / 2 * math.sin(math.pi * k / lifter) if lifter else 1
-        return math.sqrt((2 if k else 1) / dim) * math.cos(math.pi / dim * (bin_ + 0.5) * k) / weight
+        return (
+            math.sqrt((2 if k else 1) / dim) * math.cos(math.pi / dim * (bin_ + 0.5) * k) / weight
+        )
 
     path = layer.take("affine-transform-file", layer.network.folder / "idct.mat")
     rows = ([*(element(bin_, k) for k in range(dim)), 0] for bin_ in range(dim))
@@ -162,8 +185,9 @@ def _idct(layer: Layer) -> None:
 
 def _delta(layer: Layer) -> None:
     x, dim = layer.value
-    first = f"Sum(Offset(Scale(-1.0, {layer.columns('.copy1', x, 0, dim)[0]}), -1), Offset({x}, 1))"
-    second = f"Sum(Offset({x}, -2), Offset({x}, 2), Scale(-2.0, {layer.columns('.copy2', x, 0, dim)[0]}))"
+    copy1, copy2 = (layer.columns(suffix, x, 0, dim).descriptor for suffix in (".copy1", ".copy2"))
+    first = f"Sum(Offset(Scale(-1.0, {copy1}), -1), Offset({x}, 1))"
+    second = f"Sum(Offset({x}, -2), Offset({x}, 2), Scale(-2.0, {copy2}))"
     layer.value = Input(f"Append({x}, {first}, {second})", 3 * dim)
     layer.keep_dim(".differences", "NoOp")
     layer.keep_dim("", "BatchNorm")
@@ -172,7 +196,10 @@ def _delta(layer: Layer) -> None:
 def _spec_augment(layer: Layer) -> None:
     widest = layer.take("freq-max-proportion", 0.5)
     layer.keep_dim(".freq-mask", "GeneralDropout", f"specaugment-max-proportion={widest}")
-    zeroed, longest = layer.take("time-zeroed-proportion", 0.2), layer.settings(time_mask_max_frames=20)
+    zeroed, longest = (
+        layer.take("time-zeroed-proportion", 0.2),
+        layer.settings(time_mask_max_frames=20),
+    )
     layer.keep_dim(".time-mask", "SpecAugmentTimeMask", f"zeroed-proportion={zeroed} {longest}")
 
 
@@ -180,7 +207,9 @@ def _combine_feature_maps(layer: Layer) -> None:
     height = layer.need("height", int)
     sizes = [int(layer.number(f"num-filters{n}", 0)) for n in (1, 2, 3)]
     if height * sum(sizes) != layer.value.dim:
-        raise RecipeError(f"height times the filters must be the input's dimension, {layer.value.dim}.")
+        raise RecipeError(
+            f"height times the filters must be the input's dimension, {layer.value.dim}."
+        )
     columns = [
         height * sum(sizes[:part]) + h * size + f
         for h in range(height)
@@ -206,12 +235,19 @@ def _lstm(layer: Layer) -> None:
     def earlier(part: str) -> str:
         return f"IfDefined(Offset({layer.name}.{part}_trunc, {delay}))"
 
-    layer.value = Input(f"Append({layer.value.descriptor}, {earlier(feedback)})", layer.value.dim + recurrent)
+    layer.value = Input(
+        f"Append({layer.value.descriptor}, {earlier(feedback)})", layer.value.dim + recurrent
+    )
     parts = [layer.project(".W_all", AFFINE, 4 * cell, affine), earlier("c")]
     if (proportion := layer.number("dropout-proportion", -1)) >= 0:
         gates += " use-dropout=true"
-        layer.value = Input(f"{layer.name}.dropout_mask", 3)  # it reads nothing, but must name a node
-        parts.append(layer.apply(".dropout_mask", "DropoutMask", f"output-dim=3 dropout-proportion={proportion}"))
+        # The mask reads nothing, but must name a node.
+        layer.value = Input(f"{layer.name}.dropout_mask", 3)
+        parts.append(
+            layer.apply(
+                ".dropout_mask", "DropoutMask", f"output-dim=3 dropout-proportion={proportion}"
+            )
+        )
     layer.value = Input(f"Append({', '.join(parts)})", 0)
     state = layer.apply(".lstm_nonlin", "LstmNonlinearity", gates, 2 * cell)
     memory, output = layer.columns(".c", state, 0, cell), layer.columns(".m", state, cell, cell)
@@ -236,16 +272,21 @@ def _lstm(layer: Layer) -> None:
 
 
 def _statistics(layer: Layer) -> None:
-    spec = re.fullmatch(r"mean(\+stddev)?(\+count)?\((-?\d+):(\d+):(\d+):(\d+)\)", layer.need("config", str))
+    spec = re.fullmatch(
+        r"mean(\+stddev)?(\+count)?\((-?\d+):(\d+):(\d+):(\d+)\)", layer.need("config", str)
+    )
     if not spec:
         raise RecipeError("config must be such as mean+stddev(-99:3:9:99).")
     left, input_period, period, right = abs(int(spec[3])), spec[4], spec[5], spec[6]
     stddev, counts = str(bool(spec[1])).lower(), int(bool(spec[2]))
     dim, size = layer.value.dim, layer.value.dim * (2 if spec[1] else 1)
     layer.number("dim", 0)  # follows from the rest
-    settings = f"input-dim={dim} input-period={input_period} output-period={period} include-variance={stddev}"
+    settings = f"input-dim={dim} input-period={input_period} output-period={period} "
+    settings += f"include-variance={stddev}"
     layer.apply(f"-extraction-{left}-{right}", "StatisticsExtraction", settings, 1 + size)
-    settings = f"input-dim={1 + size} input-period={period} left-context={left} right-context={right} "
+    settings = (
+        f"input-dim={1 + size} input-period={period} left-context={left} right-context={right} "
+    )
     settings += f"num-log-count-features={counts} output-stddevs={stddev}"
     pooled = layer.apply(f"-pooling-{left}-{right}", "StatisticsPooling", settings, counts + size)
     layer.value = Input(f"Round({pooled}, {period})", counts + size)
@@ -281,7 +322,9 @@ KINDS: dict[str, Callable[[Layer], object]] = {
     "stats-layer": _statistics,
     "linear-component": _linear("Linear"),
     "affine-component": _linear(AFFINE, *BIASES),
-    "batchnorm-component": lambda layer: layer.keep_dim("", "BatchNorm", layer.settings(target_rms=1.0)),
+    "batchnorm-component": lambda layer: layer.keep_dim(
+        "", "BatchNorm", layer.settings(target_rms=1.0)
+    ),
     "renorm-component": _renorm,
     "no-op-component": lambda layer: layer.keep_dim("", "NoOp"),
     "dim-range-component": _dim_range,
@@ -323,5 +366,7 @@ def xconfig_to_configs() -> None:
     if "left-context" not in info:
         raise RecipeError(f"{args.xconfig_file} needs layers named input and output.")
     sides = ("left", "right")
-    write_lines(folder / "vars", (f"model_{side}_context={info[f'{side}-context']}" for side in sides))
+    write_lines(
+        folder / "vars", (f"model_{side}_context={info[f'{side}-context']}" for side in sides)
+    )
     say(f"the network has {info['num-parameters']} parameters.")

@@ -37,7 +37,8 @@ def _plot(objectives: Objectives) -> Iterator[str]:
     yield f'<text x="{WIDTH / 2}" y="{HEIGHT - 8}" text-anchor="middle">Iteration</text>'
     for i, (name, colour) in enumerate(SERIES):
         points = (f"{x_of(n):.1f},{y_of(row[i]):.1f}" for n, row in objectives.items() if row[i:])
-        yield f'<polyline points="{" ".join(points)}" fill="none" stroke="{colour}" stroke-width="2"/>'
+        style = f'fill="none" stroke="{colour}" stroke-width="2"'
+        yield f'<polyline points="{" ".join(points)}" {style}/>'
         yield f'<text x="{WIDTH - 180}" y="{HEIGHT - 120 + 18 * i}" fill="{colour}">{name}</text>'
     yield "</svg>"
 
@@ -47,7 +48,10 @@ def write_report(folder: Path, summary: str) -> None:
     title = html.escape(f"Chain training in {folder}")
     lines = ['<!doctype html><meta charset="utf-8">', f"<title>{title}</title>"]
     lines += ['<body style="font-family: sans-serif">', f"<h1>{title}</h1>"]
-    lines += [f"<p>{html.escape(summary)}</p>", "<p>Log-probability per frame; higher is better.</p>"]
+    lines += [
+        f"<p>{html.escape(summary)}</p>",
+        "<p>Log-probability per frame; higher is better.</p>",
+    ]
     lines += [*_plot(objectives), '<table cellpadding="4"><tr><th>Iteration']
     lines += [f"<th>{name}" for name, _ in SERIES]
     for iteration, row in objectives.items():

@@ -75,7 +75,9 @@ def make_schedule(args: argparse.Namespace, num_archives: int) -> tuple[list[Ite
     first_jobs, last_jobs = args.num_jobs_initial, args.num_jobs_final
     first_rate, last_rate = args.initial_effective_lrate, args.final_effective_lrate
     if min(first_jobs, last_jobs, first_rate, last_rate, args.num_epochs) <= 0:
-        raise RecipeError("the numbers of jobs and epochs, and the learning rates, must be positive.")
+        raise RecipeError(
+            "the numbers of jobs and epochs, and the learning rates, must be positive."
+        )
     per_epoch = num_archives * args.frame_subsampling_factor
     if max(first_jobs, last_jobs) > per_epoch:
         raise RecipeError(
@@ -110,7 +112,9 @@ def make_schedule(args: argparse.Namespace, num_archives: int) -> tuple[list[Ite
             keep=number == 0 or number in combined,
         )
         if iteration.shrink <= 0.5:
-            raise RecipeError("--trainer.optimization.proportional-shrink is too large for the rate.")
+            raise RecipeError(
+                "--trainer.optimization.proportional-shrink is too large for the rate."
+            )
         iterations.append(iteration)
         done += num_jobs
     return iterations, combined

@@ -43,7 +43,13 @@ class Network:
         word = tokens.pop()
         if tokens[-1:] != ["("]:
             return self._leaf(word)
-        numbers_at = {"Scale": (0,), "Const": (0, 1), "Offset": (1, 2), "Round": (1,), "ReplaceIndex": (1, 2)}
+        numbers_at = {
+            "Scale": (0,),
+            "Const": (0, 1),
+            "Offset": (1, 2),
+            "Round": (1,),
+            "ReplaceIndex": (1, 2),
+        }
         if word not in (*numbers_at, "Append", "Sum", "IfDefined"):
             raise RecipeError(f"the descriptor {word} is not supported.")
         arguments: list[Input] = []
@@ -53,11 +59,19 @@ class Network:
             if tokens[-1] not in (",", ")"):
                 raise ValueError
         dims = [argument.dim for argument in arguments]
-        dim = int(arguments[1].descriptor) if word == "Const" else sum(dims) if word == "Append" else max(dims)
+        dim = (
+            int(arguments[1].descriptor)
+            if word == "Const"
+            else sum(dims)
+            if word == "Append"
+            else max(dims)
+        )
         return Input(f"{word}({', '.join(argument.descriptor for argument in arguments)})", dim)
 
     def _leaf(self, word: str) -> Input:
-        name, _, offset = ("[-1]", "", word) if re.fullmatch(r"-?\d+", word) else word.partition("@")
+        name, _, offset = (
+            ("[-1]", "", word) if re.fullmatch(r"-?\d+", word) else word.partition("@")
+        )
         if back := re.fullmatch(r"\[-([1-9]\d*)\]", name):
             name = self.previous[-int(back[1])]
         if name not in self.outputs:
@@ -73,7 +87,9 @@ class Layer:
         self.network = network
         head, *pairs = re.split(r"\s+([\w-]+)=", line)
         self.kind = head
-        self.options = {key: text.strip().strip("'\"") for key, text in zip(pairs[::2], pairs[1::2])}
+        self.options = {
+            key: text.strip().strip("'\"") for key, text in zip(pairs[::2], pairs[1::2])
+        }
         self.name = self.need("name", str)
         self.value = Input("", 0)
         if self.kind != "input":
@@ -102,15 +118,21 @@ class Layer:
     def settings(self, *keys: str, **defaults: object) -> str:
         """Passes these options on to a component; `keys` only if they are given."""
         values = {key: self.take(key) for key in keys}
-        values.update({k.replace("_", "-"): self.take(k.replace("_", "-"), v) for k, v in defaults.items()})
+        values.update(
+            {k.replace("_", "-"): self.take(k.replace("_", "-"), v) for k, v in defaults.items()}
+        )
         return " ".join(f"{key}={value}" for key, value in values.items() if value)
 
-    def apply(self, suffix: str, kind: str, settings: str, dim: Optional[int] = None, ref: str = "") -> str:
+    def apply(
+        self, suffix: str, kind: str, settings: str, dim: Optional[int] = None, ref: str = ""
+    ) -> str:
         """Adds a component and its node after `value`. `dim` is its output's, if that differs."""
         name = self.name + suffix
         start = f"component name={name} type={kind}Component"
         self.network.add(f"{start} {settings}".strip(), ref and f"{start} {ref}")
-        self.network.add(f"component-node name={name} component={name} input={self.value.descriptor}")
+        self.network.add(
+            f"component-node name={name} component={name} input={self.value.descriptor}"
+        )
         self.value = Input(name, dim or self.value.dim)
         return name
 
@@ -118,11 +140,15 @@ class Layer:
         return self.apply(suffix, kind, f"dim={self.value.dim} {settings}")
 
     def project(self, suffix: str, kind: str, dim: int, settings: str) -> str:
-        return self.apply(suffix, kind, f"input-dim={self.value.dim} output-dim={dim} {settings}", dim)
+        return self.apply(
+            suffix, kind, f"input-dim={self.value.dim} output-dim={dim} {settings}", dim
+        )
 
     def columns(self, suffix: str, node: str, first: int, count: int) -> Input:
         name = self.name + suffix
-        self.network.add(f"dim-range-node name={name} input-node={node} dim={count} dim-offset={first}")
+        self.network.add(
+            f"dim-range-node name={name} input-node={node} dim={count} dim-offset={first}"
+        )
         return Input(name, count)
 
     def finish(self) -> None:
