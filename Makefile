@@ -32,10 +32,11 @@ test: all
 	@CORTADO_CONFIG="$$(realpath $(config_file))" \
 	  python3 tests/run.py --build $(build_dir) '$(value ONLY)'
 
+# OPTIONS go to the recipe.
 demo: all
-	@tools/install_packages.sh recipes
+	@tools/install_packages.sh recipes prompts
 	@CORTADO_BIN="$$(cd $(build_dir)/bin && pwd)" \
-	  egs/synthetic/s5/run.sh --dir $(build_dir)/demo
+	  egs/prompts/s5/run.sh --dir $(build_dir)/demo $(OPTIONS)
 
 clean distclean:
 	@$(MAKE) $(src_flags) $@

@@ -2,13 +2,17 @@
 # Installs, with apt, the packages of the named groups that this machine lacks.
 # What was installed in another way counts as present.
 #
-# Usage: install_packages.sh (build|recipes|tests|lint)...
+# Usage: install_packages.sh (build|recipes|prompts|tests|slurm|lint)...
 set -euo pipefail
 
-missing=()
+missing=() apt_options=()
 
 want_command() {  # COMMAND PACKAGE
   command -v "$1" >/dev/null || missing+=("$2")
+}
+
+want_file() {  # FILE PACKAGE
+  [ -e "$1" ] || missing+=("$2")
 }
 
 want_header() {  # HEADER PACKAGE
@@ -30,6 +34,20 @@ for group in "$@"; do
       want_command python3 python3
       want_command fstcompile libfst-tools
       ;;
+    prompts)
+      want_file /usr/share/asterisk/sounds/en_US_f_Allison/digits/1.wav asterisk-core-sounds-en-wav
+      want_file /usr/share/doc/asterisk-core-sounds-en/core-sounds-en.txt.gz asterisk-core-sounds-en
+      want_file /usr/share/pocketsphinx/model/en-us/cmudict-en-us.dict pocketsphinx-en-us
+      # The transcripts are filed as documentation, which minimal systems leave out.
+      apt_options=(--reinstall -o 'Dpkg::Options::=--path-include=/usr/share/doc/asterisk-core-sounds-en/*')
+      ;;
+    slurm)
+      want_command slurmctld slurmctld
+      want_command slurmd slurmd
+      want_command sbatch slurm-client
+      want_command munged munge
+      want_command ip iproute2
+      ;;
     tests)
       want_header gtest/gtest.h libgtest-dev
       ;;
@@ -41,7 +59,7 @@ for group in "$@"; do
       python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)
       ;;
     *)
-      echo "$0: there is no group '$group'; choose from build, recipes, tests and lint." >&2
+      echo "$0: there is no group '$group'; choose from build, recipes, prompts, tests, slurm and lint." >&2
       exit 2
       ;;
   esac
@@ -65,4 +83,4 @@ fi
 echo "Installing ${missing[*]}"
 # One unreachable repository fails the update, yet the others may suffice.
 "${as_root[@]}" apt-get -q update || true
-"${as_root[@]}" apt-get -q install -y --no-install-recommends "${missing[@]}"
+"${as_root[@]}" apt-get -q install -y --no-install-recommends "${apt_options[@]}" "${missing[@]}"
