@@ -7,6 +7,7 @@
 #   DIR/NAME-test.cc  unit tests, linked into $(BUILD)/test/DIR-test
 #   *bin/NAME.cc      the program $(BUILD)/bin/NAME. It links CUDA only if it
 #                     includes device/gpu-program.h.
+# capi/ also becomes libcortado.so, and ../patches libcortado-preload.so.
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
@@ -25,6 +26,9 @@ $(CONFIG):
 	$(MAKE) --no-print-directory -C ../tools
 	./configure --output=$@
 
+vpath patches/% ..
+vpath extras/% ..
+
 program_sources := $(wildcard *bin/*.cc)
 test_sources := $(wildcard */*-test.cc)
 test_support_sources := $(filter-out $(test_sources),$(wildcard testing/*.cc))
@@ -33,6 +37,7 @@ library_sources := $(filter-out \
 kernel_sources := $(wildcard */*.cu)
 gpu_program_sources := \
   $(shell grep -l '"device/gpu-program.h"' /dev/null $(program_sources))
+patch_sources := $(patsubst ../%,%,$(wildcard ../patches/*.cc))
 test_directories := $(patsubst %/,%,$(sort $(dir $(test_sources))))
 
 objects_of = $(patsubst %,$(BUILD)/obj/%.o,$(1))
@@ -44,11 +49,15 @@ source_list := $(BUILD)/lib/sources.txt
 cpu_library := $(BUILD)/lib/libcortado.a
 cuda_objects := $(kernel_sources:%=$(BUILD)/obj/%.cuda.o)
 gpu_library := $(if $(NVCC),$(BUILD)/lib/libcortado-cuda.a,$(cpu_library))
+shared_library := $(BUILD)/lib/libcortado.so
+preload_library := $(BUILD)/lib/libcortado-preload.so
+launcher := $(BUILD)/bin/with-cortado
+benchmark := $(BUILD)/bench/allocator-replay
 
 warnings := -Wall -Wextra $(WERROR)
 code_flags := -pthread -fPIC -fno-math-errno -fno-trapping-math \
   -ffunction-sections -fdata-sections
-compile = $(CXX) -std=c++17 -I. $(CPPFLAGS) $(warnings) $(code_flags) \
+compile = $(CXX) -std=c++17 -I. $(CPPFLAGS) $(includes) $(warnings) $(code_flags) \
   $(optimization) $(CXXFLAGS) -MMD -MP -MF $(@:.o=.d)
 link = $(CXX) -pthread -Wl,--as-needed,--gc-sections $(LDFLAGS) -o $@ \
   $(filter %.o,$^) $(filter %.a,$^)
@@ -57,10 +66,14 @@ link = $(CXX) -pthread -Wl,--as-needed,--gc-sections $(LDFLAGS) -o $@ \
 optimization := -O2
 $(call objects_of,$(program_sources) $(test_sources)): optimization := -O1
 $(call objects_of,$(kernel_sources) $(filter gmm/%,$(library_sources))): optimization := -O3
+$(call objects_of,$(patch_sources)): includes := -iquote ..
 
-.PHONY: all always unit-tests depend install clean distclean
-all: $(programs)
-unit-tests: $(unit_tests)
+.PHONY: all always unit-tests shared-library patch bench depend install clean distclean
+all: $(programs) shared-library patch
+unit-tests: $(unit_tests) bench
+shared-library: $(shared_library)
+patch: $(preload_library) $(launcher)
+bench: $(benchmark)
 
 # Kaldi's instructions call this; the compiler records dependencies by itself.
 depend: ;
@@ -117,9 +130,25 @@ $(1)-test: $(BUILD)/test/$(1)-test
 endef
 $(foreach directory,$(test_directories),$(eval $(call unit_test_rule,$(directory))))
 
+$(shared_library): $(call objects_of,$(filter capi/%,$(library_sources))) $(gpu_library) capi/exports.map
+	@$(link) -shared -Wl,-z,defs,-soname,$(@F),--version-script=capi/exports.map $(CUDA_LDLIBS) $(LDLIBS)
+
+# It has its own libstdc++, since the Kaldi that it joins may bring another.
+$(preload_library): $(call objects_of,$(patch_sources)) $(gpu_library) ../patches/exports.map
+	@$(link) -shared -static-libstdc++ -Wl,-z,defs,--version-script=../patches/exports.map $(CUDA_LDLIBS) -ldl
+
+$(launcher): ../patches/with-cortado
+	@install -D $< $@
+
+$(benchmark): $(BUILD)/obj/extras/bench/allocator-replay.cu$(if $(NVCC),.cuda).o $(gpu_library)
+	@mkdir -p $(@D)
+	@$(link) $(CUDA_LDLIBS) $(LDLIBS)
+
 install: all
-	install -d "$(DESTDIR)$(PREFIX)/bin"
-	@install -m 755 $(programs) "$(DESTDIR)$(PREFIX)/bin"
+	install -d "$(DESTDIR)$(PREFIX)/bin" "$(DESTDIR)$(PREFIX)/lib" "$(DESTDIR)$(PREFIX)/include"
+	@install -m 755 $(programs) $(launcher) "$(DESTDIR)$(PREFIX)/bin"
+	@install -m 755 $(shared_library) $(preload_library) "$(DESTDIR)$(PREFIX)/lib"
+	@install -m 644 capi/cortado.h "$(DESTDIR)$(PREFIX)/include"
 
 clean:
 	rm -rf $(BUILD)
@@ -127,4 +156,4 @@ clean:
 distclean: clean
 	rm -f $(CONFIG)
 
--include $(wildcard $(BUILD)/obj/*/*.d)
+-include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/extras/*/*.d)

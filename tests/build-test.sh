@@ -8,10 +8,12 @@ unset MAKEFLAGS MAKELEVEL BUILD CONFIG PREFIX DESTDIR
 mapfile -t settings < <(library_settings)
 export "${settings[@]?}"
 
-mkdir -p 'check out'/src/{base,bin} no-cuda
+mkdir -p 'check out'/{src/{base,bin,capi},patches} no-cuda
 cd 'check out'
 cp -r "$KALDI_ROOT"/{Makefile,tools} .
 cp "$KALDI_ROOT"/src/{Makefile,configure} src/
+cp "$KALDI_ROOT"/src/capi/{cortado.h,exports.map} src/capi/
+cp "$KALDI_ROOT"/patches/{with-cortado,exports.map} patches/
 echo 'constexpr int kAnswer = 1;' >src/base/value.h
 printf '#include "base/value.h"\nint Answer() { return kAnswer; }\n' >src/base/answer.cc
 echo 'int Other() { return 0; }' >src/base/other.cc

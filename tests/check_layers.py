@@ -15,7 +15,7 @@ LAYERS = [
     "decoder chain cudafeat recognizer",
     "cudadecoder",
     "online2 cudapipeline nnet3train",
-    "recipe",
+    "recipe capi",
 ]
 LEVEL = {name: level for level, names in enumerate(LAYERS) for name in names.split()}
 # Headers that a directory may not reach, even through another header.

@@ -4,17 +4,6 @@
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/lib.sh"
 
-# Prints stand-ins for the required arguments of the first usage in the help.
-absent_arguments() {
-  local argument count=0
-  awk '/^Usage:/ { inside = 1; print; next } /^ *(or:|e\.g\.|Example|$)/ { inside = 0 } inside' help |
-    tr '\n' ' ' | sed 's/\[[^]]*\]//g' | grep -o '<[^>]*>' |
-    while read -r argument; do
-      count=$((count + 1))
-      if [[ $argument == *specifier* ]]; then echo "ark:absent/$count"; else echo "absent/$count"; fi
-    done
-}
-
 check() {  # PROGRAM
   local status=0 arguments
   "$1" --help 2>help || fail "$1 --help failed"
@@ -31,7 +20,7 @@ check() {  # PROGRAM
     *)
       "$1" 2>usage || status=$?
       if [ "$status" -ne 1 ] || ! grep -q ^Usage: usage; then fail "$1 alone shows no usage"; fi
-      mapfile -t arguments < <(absent_arguments)
+      mapfile -t arguments < <(absent_arguments help)
       [ "$1" != fstcomposecontext ] || arguments+=(absent/2)
       ;;
   esac

@@ -28,6 +28,27 @@ library_settings() {
   sed -nE 's/^(CXX|CPPFLAGS|LDFLAGS) = /\1=/p' "$CORTADO_CONFIG"
 }
 
+# The build's compiler, with its headers and libraries.
+compile() {  # ARGUMENT...
+  local setting CXX=g++ CPPFLAGS='' LDFLAGS='' LDLIBS='' standard=-std=c++17
+  while read -r setting; do printf -v "${setting%% = *}" %s "${setting#* = }"; done \
+    < <(grep -E '^(CXX|CPPFLAGS|LDFLAGS|LDLIBS) = .' "$CORTADO_CONFIG")
+  [[ $* != *-std=* ]] || standard=
+  # shellcheck disable=SC2086  # Each may hold several words.
+  $CXX $standard -pthread -I"$KALDI_ROOT/src" $CPPFLAGS $LDFLAGS -Wl,--as-needed "$@" $LDLIBS
+}
+
+# Prints stand-ins for the required arguments of the first usage in the help.
+absent_arguments() {  # HELP-FILE
+  local argument count=0
+  awk '/^Usage:/ { inside = 1; print; next } /^ *(or:|e\.g\.|Example|$)/ { inside = 0 } inside' "$1" |
+    tr '\n' ' ' | sed 's/\[[^]]*\]//g' | { grep -o '<[^>]*>' || true; } |
+    while read -r argument; do
+      count=$((count + 1))
+      if [[ $argument == *specifier* ]]; then echo "ark:absent/$count"; else echo "absent/$count"; fi
+    done
+}
+
 skip() {  # REASON
   echo "$*"
   exit 77

@@ -51,16 +51,28 @@ struct Problem {
     PackedSupervision packed;
     packed.WaitAndPack(stream.Kind(), merged, deriv_weights);
     // The derivatives start as rubbish, which must be overwritten.
-    const DeviceMatrix y(stream, output, "test"),
-        xent(stream, xent_output, "test"), deriv(stream, output, "test"),
-        xent_deriv(stream, output, "test");
+    const auto sequences = static_cast<int32>(parts.size());
+    const int32 frames = output.NumRows() / sequences;
+    const DeviceMatrix y(stream, Reordered(output, sequences), "test"),
+        xent(stream, Reordered(xent_output, sequences), "test"),
+        deriv(stream, output, "test"), xent_deriv(stream, output, "test");
     const DeviceBuffer<ChainStats> stats(stream, 1, "test");
-    objective.Compute(packed,
-                      derivatives ? ChainMatrices{y, xent, deriv, xent_deriv}
-                                  : ChainMatrices{y, xent, {}, {}},
-                      stats.Data());
-    return {stats.ToHost()[0], ToHost(stream, deriv),
-            ToHost(stream, xent_deriv)};
+    objective.Compute(
+        packed,
+        derivatives ? ChainMatrices{y, xent, deriv, xent_deriv, by_sequence}
+                    : ChainMatrices{y, xent, {}, {}},
+        stats.Data());
+    return {stats.ToHost()[0], Reordered(ToHost(stream, deriv), frames),
+            Reordered(ToHost(stream, xent_deriv), frames)};
+  }
+  // If `by_sequence`, swaps the inner index of the rows with the outer.
+  Matrix<float> Reordered(Matrix<float> matrix, int32 inner) const {
+    const Matrix<float> from = matrix;
+    for (int32 r = 0; by_sequence && r < from.NumRows(); ++r)
+      std::copy_n(
+          from.RowData(r), from.NumCols(),
+          matrix.RowData(r % inner * (from.NumRows() / inner) + r / inner));
+    return matrix;
   }
   Result Solve(const Stream &stream, bool derivatives = true) const {
     return SolveWith(stream, ChainObjective(stream, options, graph),
@@ -116,6 +128,7 @@ struct Problem {
   std::vector<float> deriv_weights;
   ChainTrainingOptions options;
   float weight = 0.5f;
+  bool by_sequence = false;
 };
 
 void ExpectSame(const Result &actual, const Result &expected) {
@@ -187,6 +200,17 @@ TEST_P(ChainObjectiveTest, DerivativeWeightsScaleOnlyTheDerivatives) {
       value *= problem.deriv_weights[r];
   }
   ExpectSame(problem.Solve(stream()), expected);
+}
+
+TEST_P(ChainObjectiveTest, TakesRowsBySequenceToo) {
+  for (const bool constrained : {false, true}) {
+    Problem problem(2, constrained, 20, 7, 11, 4);
+    for (int32 row = 0; row < 44; ++row)
+      problem.deriv_weights.push_back(problem.rng.Uniform());
+    const Result by_frame = problem.Solve(stream());
+    problem.by_sequence = true;
+    ExpectSame(problem.Solve(stream()), by_frame);
+  }
 }
 
 TEST_P(ChainObjectiveTest, PullsOutputsBackIntoRange) {

@@ -36,6 +36,8 @@ struct ChainMatrices {
   MatrixView<float> output_deriv;
   // Overwritten with the derivative of xent_regularize * xent_objective.
   MatrixView<float> xent_deriv;
+  // If so, that frame is row n * num_frames + t instead.
+  bool by_sequence = false;
 };
 
 // Sums over a minibatch, all scaled by the supervision's weight.

@@ -15,11 +15,14 @@ namespace {
 template <typename T>
 std::vector<MatrixView<T>> SequencesOf(MatrixView<T> matrix,
                                        int32 num_sequences, int32 first,
-                                       int32 count) {
+                                       int32 count, bool by_sequence) {
+  const int32 frames = matrix.rows / num_sequences;
   std::vector<MatrixView<T>> sequences;
   for (int32 n = first; n < first + count; ++n)
-    sequences.emplace_back(matrix.RowData(n), matrix.rows / num_sequences,
-                           matrix.cols, matrix.stride * num_sequences);
+    sequences.push_back(
+        by_sequence ? matrix.RowRange(n * frames, frames)
+                    : MatrixView<T>(matrix.RowData(n), frames, matrix.cols,
+                                    matrix.stride * num_sequences));
   return sequences;
 }
 
@@ -27,13 +30,15 @@ std::vector<MatrixView<T>> SequencesOf(MatrixView<T> matrix,
 
 double CpuDenominator::Compute(MatrixView<const float> output,
                                int32 num_sequences,
-                               MatrixView<float> posteriors) {
+                               MatrixView<float> posteriors, bool by_sequence) {
   double log_prob = 0;
   for (int32 first = 0; first < num_sequences; first += kLanes) {
     const int32 count = std::min(kLanes, num_sequences - first);
-    log_prob += Forward(SequencesOf(output, num_sequences, first, count));
+    log_prob +=
+        Forward(SequencesOf(output, num_sequences, first, count, by_sequence));
     if (!posteriors.Empty() &&
-        !Backward(SequencesOf(posteriors, num_sequences, first, count)))
+        !Backward(
+            SequencesOf(posteriors, num_sequences, first, count, by_sequence)))
       return NAN;
   }
   return log_prob;

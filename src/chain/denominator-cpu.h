@@ -27,9 +27,10 @@ class CpuDenominator {
       : graph_(std::move(graph)), leak_(leak) {}
 
   // Returns the sum of the sequences' log probabilities, or NaN on failure.
-  // Overwrites `posteriors` unless it is empty. Rows are time-major.
+  // Overwrites `posteriors` unless it is empty. Rows are time-major, unless
+  // `by_sequence`.
   double Compute(MatrixView<const float> output, int32 num_sequences,
-                 MatrixView<float> posteriors);
+                 MatrixView<float> posteriors, bool by_sequence = false);
 
  private:
   // Sequences go through together, one in each lane of a vector.

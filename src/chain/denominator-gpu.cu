@@ -11,34 +11,15 @@ namespace chain {
 
 namespace {
 
-constexpr int32 kMaxThreads = 1024;
+using Workspace = DenominatorWorkspace;
+
+constexpr int32 kMaxThreads = DenominatorBuffers::kMaxThreads;
 constexpr int32 kWarp = 32;
 constexpr int32 kChunk = DealtMatrix::kChunk;
-constexpr const char *kOwner = "chain denominator";
 
 template <typename T, int kSize>
 struct alignas(sizeof(T) * kSize) Group {
   T item[kSize];
-};
-
-// Where a block's arrays start, counted in one value per lane. The arrays that
-// are read at random come first: those that do not fit in shared memory go to
-// global memory.
-struct Workspace {
-  int32 carries, emissions, inputs, sums, loops, end;
-  int32 shared_end;
-
-  Workspace(int32 threads, int32 pdfs, int32 nodes, int32 capacity)
-      : carries(kWarp),
-        emissions(carries + threads),
-        inputs(emissions + pdfs),
-        sums(inputs + nodes),
-        loops(sums + nodes),
-        end(loops + nodes),
-        shared_end(emissions) {
-    for (const int32 boundary : {inputs, sums, loops, end})
-      if (boundary <= capacity) shared_end = boundary;
-  }
 };
 
 struct MatrixArguments {
@@ -52,7 +33,7 @@ struct MatrixArguments {
 struct Arguments {
   DenominatorPasses passes;
   MatrixView<const float> output;
-  int32 minibatch_sequences;
+  RowOrder order;
   MatrixArguments matrices[2];
   Workspace workspace;
   float *overflow;  // workspace.end values for each block
@@ -143,8 +124,7 @@ class Recursion {
   __device__ void LoadEmissions(int32 t) {
     const float *rows[kLanes];
     for (int lane = 0; lane < kLanes; ++lane)
-      rows[lane] = args_.output.RowData(t * args_.minibatch_sequences +
-                                        sequences_[lane]);
+      rows[lane] = args_.output.RowData(args_.order.Row(sequences_[lane], t));
 #pragma unroll 2
     for (int32 pdf = threadIdx.x; pdf < args_.output.cols; pdf += blockDim.x) {
       Values x;
@@ -264,80 +244,11 @@ __global__ void __launch_bounds__(kMaxThreads)
     Recursion<kLanes, kAllShared, true>(args, shared).Run();
 }
 
-int32 Capacity(const GpuLimits &limits, int32 lanes) {
-  return limits.shared_bytes / (lanes * static_cast<int32>(sizeof(float)));
-}
-
 }  // namespace
 
-GpuDenominator::GpuDenominator(const Stream &stream,
-                               const DenominatorGraph &graph, float leak,
-                               const GpuLimits &limits)
-    : stream_(stream),
-      leak_(leak),
-      limits_(limits),
-      num_pdfs_(graph.NumPdfs()) {
-  const NodeGraph split = SplitStatesByPdf(graph);
-  num_nodes_ = static_cast<int32>(split.nodes.size());
-  const size_t wanted_threads =
-      (split.arcs.size() + split.nodes.size()) / (2 * kChunk) + 1;
-  num_threads_ = static_cast<int32>(std::min<size_t>(
-      RoundUpToMultiple<size_t>(wanted_threads, kWarp), kMaxThreads));
-  nodes_ = {stream, Span<const DenominatorNode>(split.nodes), kOwner};
-  for (const bool reverse : {false, true})
-    matrices_[reverse] = Upload(DealArcs(split, reverse, num_threads_));
-}
-
-bool GpuDenominator::FitsSharedMemory(int32 lanes) const {
-  const Workspace workspace(num_threads_, num_pdfs_, num_nodes_,
-                            Capacity(limits_, lanes));
-  return workspace.shared_end == workspace.end &&
-         num_nodes_ <= std::numeric_limits<uint16>::max() / 2;
-}
-
-GpuDenominator::Matrix GpuDenominator::Upload(const DealtMatrix &dealt) const {
-  Matrix matrix;
-  matrix.num_chunks = dealt.num_chunks;
-  matrix.values = {stream_, Span<const float>(dealt.values), kOwner};
-  if (FitsSharedMemory(1)) {
-    const std::vector<uint16> codes(dealt.codes.begin(), dealt.codes.end());
-    matrix.narrow_codes = {stream_, Span<const uint16>(codes), kOwner};
-  } else {
-    matrix.wide_codes = {stream_, Span<const uint32>(dealt.codes), kOwner};
-  }
-  matrix.first_rows = {stream_, Span<const int32>(dealt.first_rows), kOwner};
-  matrix.carries = {stream_, Span<const DealtMatrix::Carries>(dealt.carries),
-                    kOwner};
-  return matrix;
-}
-
-int32 GpuDenominator::Prepare(int32 num_sequences, int32 num_frames) {
-  num_sequences_ = num_sequences;
-  num_frames_ = num_frames;
-  const size_t values_per_sequence = size_t{2} * num_frames * num_nodes_;
-  const auto affordable = static_cast<int32>(std::clamp<size_t>(
-      limits_.scratch_bytes / (values_per_sequence * sizeof(float)), 1,
-      num_sequences));
-  // More than fill the card at once would take more memory and no less time.
-  const int32 block_pairs =
-      std::max(1, limits_.multiprocessors * (kMaxThreads / num_threads_) / 2);
-  lanes_ = affordable > block_pairs && FitsSharedMemory(2) ? 2 : 1;
-  const int32 turns = DivideRoundingUp(
-      num_sequences, std::min(affordable, lanes_ * block_pairs));
-  const int32 count = DivideRoundingUp(num_sequences, turns);
-  values_.Reserve(stream_, count * values_per_sequence, kOwner);
-  log_scales_.Reserve(stream_, size_t{2} * count * num_frames, kOwner);
-  log_probs_.Reserve(stream_, num_sequences, kOwner);
-  if (!FitsSharedMemory(1))
-    overflow_.Reserve(stream_,
-                      size_t{2} * count *
-                          Workspace(num_threads_, num_pdfs_, num_nodes_, 0).end,
-                      kOwner);
-  return count;
-}
-
 DenominatorPasses GpuDenominator::Run(MatrixView<const float> output,
-                                      int32 first, int32 count, bool backward) {
+                                      RowOrder order, int32 first, int32 count,
+                                      bool backward) {
   const size_t frames = static_cast<size_t>(count) * num_frames_;
   Arguments args{
       {first,
@@ -350,9 +261,9 @@ DenominatorPasses GpuDenominator::Run(MatrixView<const float> output,
        {log_scales_.Data(), log_scales_.Data() + frames},
        log_probs_.Data()},
       output,
-      num_sequences_,
+      order,
       {},
-      Workspace(num_threads_, num_pdfs_, num_nodes_, Capacity(limits_, lanes_)),
+      Workspace(num_threads_, num_pdfs_, num_nodes_, Capacity(lanes_)),
       overflow_.Data()};
   const bool all_shared = FitsSharedMemory(1);
   for (const int i : {0, 1}) {

@@ -6,8 +6,8 @@
 
 #pragma once
 
-#include "chain/denominator-layout.h"
-#include "chain/objective-backend.h"
+#include "chain/gpu-buffers.h"
+#include "chain/row-order.h"
 #include "device/kernel.h"
 
 namespace kaldi {
@@ -40,47 +40,25 @@ struct DenominatorPasses {
   }
 };
 
-class GpuDenominator {
+class GpuDenominator : public DenominatorBuffers {
  public:
   // `limits` are within the card's.
   GpuDenominator(const Stream &stream, const DenominatorGraph &graph,
-                 float leak, const GpuLimits &limits);
+                 float leak, const GpuLimits &limits)
+      : DenominatorBuffers(stream, graph, limits), leak_(leak) {}
 
-  // Makes room for a minibatch. Returns how many of its sequences to give to
-  // each Run().
-  int32 Prepare(int32 num_sequences, int32 num_frames);
   // Queues the recursions for `count` sequences from `first`. The result is
   // valid until the next call, and its log_probs until the next Prepare().
+  DenominatorPasses Run(MatrixView<const float> output, RowOrder order,
+                        int32 first, int32 count, bool backward);
   DenominatorPasses Run(MatrixView<const float> output, int32 first,
-                        int32 count, bool backward);
+                        int32 count, bool backward) {
+    return Run(output, RowOrder::ByFrame(num_sequences_), first, count,
+               backward);
+  }
 
  private:
-  struct Matrix {
-    int32 num_chunks = 0;
-    DeviceBuffer<float> values;
-    DeviceBuffer<uint16> narrow_codes;
-    DeviceBuffer<uint32> wide_codes;
-    DeviceBuffer<int32> first_rows;
-    DeviceBuffer<DealtMatrix::Carries> carries;
-  };
-
-  bool FitsSharedMemory(int32 lanes) const;
-  Matrix Upload(const DealtMatrix &matrix) const;
-
-  const Stream &stream_;
   const float leak_;
-  const GpuLimits limits_;
-  const int32 num_pdfs_;
-  int32 num_nodes_ = 0;
-  int32 num_threads_ = 0;
-  DeviceBuffer<DenominatorNode> nodes_;
-  Matrix matrices_[2];
-
-  int32 num_sequences_ = 0;
-  int32 num_frames_ = 0;
-  int32 lanes_ = 1;
-  DeviceBuffer<float> values_, overflow_;
-  DeviceBuffer<double> log_scales_, log_probs_;
 };
 
 }  // namespace chain

@@ -11,6 +11,7 @@
 #include <cmath>
 
 #include "chain/packed-supervision.h"
+#include "chain/row-order.h"
 #include "matrix/matrix-view.h"
 
 namespace kaldi {
@@ -82,14 +83,17 @@ class LogSum {
 };
 
 // Borrows everything. Frames count from 0 to num_frames, and an arc that leaves
-// frame t takes its score from row t * num_sequences + n of `output`.
+// frame t takes its score from the row of `output` that `order` gives.
 struct Numerator {
   // `block` is a copy of the packed words; `values` has room for
   // 2 * shape.scratch_values.
   Numerator(const PackedSupervision::Shape &shape, const int32 *block,
-            MatrixView<const float> scores, double *values)
+            MatrixView<const float> scores, double *values,
+            bool by_sequence = false)
       : num_sequences(shape.num_sequences),
         num_frames(shape.num_frames),
+        order(by_sequence ? RowOrder::BySequence(num_frames)
+                          : RowOrder::ByFrame(num_sequences)),
         output(scores),
         forward(values),
         backward(values + shape.scratch_values) {
@@ -105,6 +109,7 @@ struct Numerator {
   KALDI_HD NumeratorFrame Frame(int32 n, int32 t) const {
     return frames[int64{n} * (num_frames + 1) + t];
   }
+  // `row` is time-major, whatever `order` is.
   KALDI_HD float DerivWeight(int32 row) const {
     return deriv_weights ? deriv_weights[row] : 1.0f;
   }
@@ -119,7 +124,7 @@ struct Numerator {
       return;
     }
     const NumeratorFrame before = Frame(n, t - 1);
-    const float *scores = output.RowData((t - 1) * num_sequences + n);
+    const float *scores = output.RowData(order.Row(n, t - 1));
     for (int32 s = now.first_state + worker; s < now.end_state; s += workers) {
       LogSum sum;
       for (int32 a = states[s].first_entering,
@@ -143,7 +148,7 @@ struct Numerator {
       return;
     }
     const NumeratorFrame after = Frame(n, t + 1);
-    const float *scores = output.RowData(t * num_sequences + n);
+    const float *scores = output.RowData(order.Row(n, t));
     for (int32 s = now.first_state + worker; s < now.end_state; s += workers) {
       LogSum sum;
       for (int32 a = states[s].first_leaving, end = states[s + 1].first_leaving;
@@ -166,7 +171,7 @@ struct Numerator {
   KALDI_HD void VisitPosteriors(int32 n, int32 t, int32 worker, int32 workers,
                                 Visit visit) const {
     const NumeratorFrame now = Frame(n, t), after = Frame(n, t + 1);
-    const float *scores = output.RowData(t * num_sequences + n);
+    const float *scores = output.RowData(order.Row(n, t));
     const double total = LogProb(n);
     for (int32 a = states[now.first_state].first_leaving + worker,
                end = states[now.end_state].first_leaving;
@@ -182,6 +187,7 @@ struct Numerator {
 
   int32 num_sequences;
   int32 num_frames;
+  RowOrder order;
   MatrixView<const float> output;
   double *forward;
   double *backward;

@@ -32,11 +32,12 @@ class CpuObjective final : public ObjectiveBackend {
     values_.resize(2 * shape.scratch_values);
     supervision.Upload(stream_, block_.Data());
     const Numerator numerator(shape, block_.Data(), matrices.output,
-                              values_.data());
+                              values_.data(), matrices.by_sequence);
     const ChainTerms terms{options_, shape.weight};
     ChainSums sums;
-    sums.log_prob_ratio = -denominator_.Compute(
-        matrices.output, shape.num_sequences, matrices.output_deriv);
+    sums.log_prob_ratio =
+        -denominator_.Compute(matrices.output, shape.num_sequences,
+                              matrices.output_deriv, matrices.by_sequence);
     for (int32 n = 0; n < shape.num_sequences; ++n) {
       for (int32 t = 0; t <= shape.num_frames; ++t)
         numerator.StepForward(n, t, 0, 1);
@@ -58,8 +59,7 @@ class CpuObjective final : public ObjectiveBackend {
   void FinishRow(const Numerator &numerator, int32 n, int32 t,
                  const ChainTerms &terms, const ChainMatrices &matrices,
                  ChainSums *sums) {
-    const int32 row = t * numerator.num_sequences + n,
-                pdfs = matrices.output.cols;
+    const int32 row = numerator.order.Row(n, t), pdfs = matrices.output.cols;
     posteriors_.assign(pdfs, 0);
     numerator.VisitPosteriors(n, t, 0, 1, [&](int32 pdf, float posterior) {
       posteriors_[pdf] += posterior;
@@ -70,7 +70,7 @@ class CpuObjective final : public ObjectiveBackend {
     float squares = 0;
     for (int32 pdf = 0; pdf < pdfs; ++pdf) squares += output[pdf] * output[pdf];
     sums->squared_outputs += squares;
-    const float scale = numerator.DerivWeight(row);
+    const float scale = numerator.DerivWeight(t * numerator.num_sequences + n);
     if (!matrices.output_deriv.Empty()) {
       float *deriv = matrices.output_deriv.RowData(row);
       for (int32 pdf = 0; pdf < pdfs; ++pdf)

@@ -22,10 +22,6 @@ namespace {
 constexpr int32 kWarp = 32;
 constexpr int32 kNumeratorThreads = 128;
 constexpr int32 kRowThreads = 512;
-// Emissions, and the two posteriors.
-constexpr int32 kRowArrays = 3;
-constexpr int32 kRowStaticBytes = 1024;
-constexpr const char *kOwner = "chain objective";
 
 // Posteriors are summed as integers, which is exact and has a fast atomic.
 constexpr float kFixedOne = 1 << 30;
@@ -59,11 +55,6 @@ __global__ void __launch_bounds__(kNumeratorThreads)
     __syncthreads();
   }
 }
-
-struct RowSums {
-  float squared_outputs;  // NaN if the row failed
-  float xent;
-};
 
 struct RowArguments {
   DenominatorPasses denominator;
@@ -117,8 +108,7 @@ __device__ float AddDenominatorPosteriors(const DenominatorPasses &passes,
 __device__ __forceinline__ void FinishRow(const RowArguments &args, int32 n,
                                           int32 t, uint32 *arrays) {
   const ChainMatrices &matrices = args.matrices;
-  const int32 row = t * args.numerator.num_sequences + n,
-              pdfs = matrices.output.cols;
+  const int32 row = args.numerator.order.Row(n, t), pdfs = matrices.output.cols;
   uint32 *numerator = arrays, *denominator = arrays + pdfs;
   auto *emissions = reinterpret_cast<float *>(arrays + 2 * pdfs);
   const float *output = matrices.output.RowData(row);
@@ -143,7 +133,8 @@ __device__ __forceinline__ void FinishRow(const RowArguments &args, int32 n,
     total = AddDenominatorPosteriors(args.denominator, n, t, emissions,
                                      denominator);
   total = SumOverBlock(total);
-  const float scale = args.numerator.DerivWeight(row);
+  const float scale =
+      args.numerator.DerivWeight(t * args.numerator.num_sequences + n);
   for (int32 pdf = threadIdx.x; pdf < pdfs; pdf += blockDim.x) {
     const float posterior = numerator[pdf] * (1 / kFixedOne);
     if (wants_deriv)
@@ -201,20 +192,10 @@ __global__ void __launch_bounds__(kRowThreads)
         deriv(row, pdf) = 0;
 }
 
-GpuLimits WithinCard(GpuLimits limits) {
+GpuLimits WithinSelectedCard(const GpuLimits &limits) {
   const CuDevice &device = CuDevice::Instantiate();
-  limits.shared_bytes =
-      std::min(limits.shared_bytes, device.MaxSharedBytesPerBlock());
-  limits.multiprocessors =
-      std::min(limits.multiprocessors, device.NumMultiprocessors());
-  return limits;
-}
-
-// Supervision varies in size, so leave room for the next.
-template <typename T>
-void ReserveAmply(const Stream &stream, size_t count, DeviceBuffer<T> *buffer) {
-  if (count > buffer->Size())
-    buffer->Reserve(stream, count + count / 2, kOwner);
+  return WithinCard(limits, device.Properties(),
+                    device.Allocator().BudgetBytes());
 }
 
 class GpuObjective final : public ObjectiveBackend {
@@ -223,35 +204,30 @@ class GpuObjective final : public ObjectiveBackend {
                const DenominatorGraph &graph, const GpuLimits &limits)
       : stream_(stream),
         options_(options),
-        limits_(WithinCard(limits)),
-        denominator_(stream, graph, options.leaky_hmm_coefficient, limits_) {
-    const size_t words = static_cast<size_t>(kRowArrays) * graph.NumPdfs();
-    if (words * sizeof(uint32) + kRowStaticBytes >
-        static_cast<size_t>(limits_.shared_bytes))
-      row_overflow_.Reserve(stream, words * NumOverflowBlocks(), kOwner);
-  }
+        limits_(WithinSelectedCard(limits)),
+        denominator_(stream, graph, options.leaky_hmm_coefficient, limits_),
+        buffers_(stream, graph.NumPdfs(), limits_) {}
 
   void Compute(const PackedSupervision &supervision,
                const ChainMatrices &matrices, ChainStats *stats) override {
     constexpr int32 kStatsBlocks = 16;
     const PackedSupervision::Shape &shape = supervision.GetShape();
-    ReserveAmply(stream_, shape.num_words, &block_);
-    ReserveAmply(stream_, 2 * shape.scratch_values, &numerator_values_);
-    row_sums_.Reserve(stream_, matrices.output.rows, kOwner);
+    buffers_.Prepare(stream_, shape);
     const int32 per_turn =
         denominator_.Prepare(shape.num_sequences, shape.num_frames);
-    RowArguments args{{},
-                      Numerator(shape, block_.Data(), matrices.output,
-                                numerator_values_.Data()),
-                      matrices,
-                      {options_, shape.weight},
-                      row_sums_.Data(),
-                      row_overflow_.Data()};
+    RowArguments args{
+        {},
+        Numerator(shape, buffers_.block.Data(), matrices.output,
+                  buffers_.numerator_values.Data(), matrices.by_sequence),
+        matrices,
+        {options_, shape.weight},
+        buffers_.row_sums.Data(),
+        buffers_.row_overflow.Data()};
     beside_.RunAfter(stream_);
     for (int32 first = 0; first < shape.num_sequences; first += per_turn) {
       // The denominator's large blocks go first, and the numerator's fit in.
       args.denominator =
-          denominator_.Run(matrices.output, first,
+          denominator_.Run(matrices.output, args.numerator.order, first,
                            std::min(per_turn, shape.num_sequences - first),
                            !matrices.output_deriv.Empty());
       if (first == 0) RunNumerator(supervision, args.numerator);
@@ -263,11 +239,9 @@ class GpuObjective final : public ObjectiveBackend {
   }
 
  private:
-  int32 NumOverflowBlocks() const { return 2 * limits_.multiprocessors; }
-
   void RunNumerator(const PackedSupervision &supervision,
                     const Numerator &numerator) {
-    supervision.Upload(beside_, block_.Data());
+    supervision.Upload(beside_, buffers_.block.Data());
     const int32 threads =
         std::min(RoundUpToMultiple(supervision.GetShape().max_states, kWarp),
                  kNumeratorThreads);
@@ -282,9 +256,8 @@ class GpuObjective final : public ObjectiveBackend {
         args.denominator.num_sequences * args.denominator.num_frames;
     const cudaStream_t native = stream_.Native();
     if (args.overflow) {
-      RowKernel<false>
-          <<<std::min(rows, NumOverflowBlocks()), kRowThreads, 0, native>>>(
-              args);
+      RowKernel<false><<<std::min(rows, buffers_.num_overflow_blocks),
+                         kRowThreads, 0, native>>>(args);
     } else {
       KALDI_CUDA_CHECK(cudaFuncSetAttribute(
           RowKernel<true>, cudaFuncAttributeMaxDynamicSharedMemorySize,
@@ -301,10 +274,7 @@ class GpuObjective final : public ObjectiveBackend {
   const ChainTrainingOptions options_;
   const GpuLimits limits_;
   GpuDenominator denominator_;
-  DeviceBuffer<int32> block_;
-  DeviceBuffer<double> numerator_values_;
-  DeviceBuffer<RowSums> row_sums_;
-  DeviceBuffer<uint32> row_overflow_;
+  ObjectiveBuffers buffers_;
   const Stream beside_{DeviceKind::kGpu};
 };
 

@@ -164,11 +164,11 @@ Algorithm ChooseAlgorithm(cublasLtHandle_t handle, const GemmCall &product,
 }  // namespace
 
 struct Blas::Gpu {
-  static constexpr size_t kWorkspaceBytes = size_t{20} << 20;
+  static constexpr size_t kWorkspaceBytes = kGpuWorkspaceBytes;
   static constexpr size_t kMaxRemembered = 4096;
 
   explicit Gpu(const Stream &stream)
-      : workspace(stream, kWorkspaceBytes, "matrix product workspace") {}
+      : workspace(stream, kWorkspaceBytes, kWorkspaceOwner) {}
 
   void Multiply(const Stream &stream, const GemmCall &product, float alpha,
                 float beta, float *result) {

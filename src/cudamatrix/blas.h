@@ -23,6 +23,9 @@ void PreloadGpuBlas();
 // Holds one stream's workspace and algorithm choices. One thread at a time.
 class Blas {
  public:
+  static constexpr size_t kGpuWorkspaceBytes = size_t{20} << 20;
+  static constexpr const char *kWorkspaceOwner = "matrix product workspace";
+
   Blas(const Stream &stream, MatmulPrecision precision);
   ~Blas();
 

@@ -76,16 +76,17 @@ void Scale(const Stream &stream, double scale, Span<double> values) {
 }
 
 DeviceMatrix::DeviceMatrix(const Stream &stream, int32 rows, int32 cols,
-                           const char *owner)
-    : data_(stream, static_cast<size_t>(rows) * AlignedStride(cols), owner),
+                           const char *owner, CallSite site)
+    : data_(stream, static_cast<size_t>(rows) * AlignedStride(cols), owner,
+            site),
       rows_(rows),
       cols_(cols) {
   data_.SetZero();
 }
 
 DeviceMatrix::DeviceMatrix(const Stream &stream, MatrixView<const float> host,
-                           const char *owner)
-    : DeviceMatrix(stream, host.rows, host.cols, owner) {
+                           const char *owner, CallSite site)
+    : DeviceMatrix(stream, host.rows, host.cols, owner, site) {
   Upload(stream, host, View());
 }
 

@@ -31,10 +31,11 @@ class DeviceMatrix {
  public:
   DeviceMatrix() = default;
   // Filled with zeros.
-  DeviceMatrix(const Stream &stream, int32 rows, int32 cols, const char *owner);
+  DeviceMatrix(const Stream &stream, int32 rows, int32 cols, const char *owner,
+               CallSite site = {});
   // A copy of host data.
   DeviceMatrix(const Stream &stream, MatrixView<const float> host,
-               const char *owner);
+               const char *owner, CallSite site = {});
 
   int32 NumRows() const { return rows_; }
   int32 NumCols() const { return cols_; }

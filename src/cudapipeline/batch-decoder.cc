@@ -7,6 +7,8 @@
 #include "cudamatrix/device-matrix.h"
 #include "nnet3/nnet-graph.h"
 
+#include "device/pool-size.h"
+
 namespace kaldi {
 inline namespace cortado {
 
@@ -194,7 +196,8 @@ std::vector<SearchResult> BatchDecoder::Decode(
     return rows;
   };
   const int64 max_rows =
-      kScoreBytes / (network_.OutputDim() * static_cast<int64>(sizeof(float)));
+      FitToBudget(kScoreBytes, stream_.Kind()) /
+      (network_.OutputDim() * static_cast<int64>(sizeof(float)));
   for (int32 first = 0, end = 0; rows_between(first, first + 1) > 0;
        first = end) {
     end += outputs_per_chunk_;

@@ -3,6 +3,7 @@
 #include <future>
 #include <mutex>
 
+#include "device/pool-size.h"
 #include "feat/resample.h"
 #include "util/thread-pool.h"
 
@@ -54,8 +55,9 @@ class OfflinePipeline {
   // False when there is no more to do. Batches depend on the input alone.
   bool TakeBatch(std::vector<Recording> *batch, std::promise<Steps> *result) {
     const std::lock_guard<std::mutex> lock(take_mutex_);
-    const float max_seconds =
-        device_.kind == DeviceKind::kGpu ? kGpuBatchSeconds : kCpuBatchSeconds;
+    const float max_seconds = device_.kind == DeviceKind::kGpu
+                                  ? FitToBudget(kGpuBatchSeconds, device_.kind)
+                                  : kCpuBatchSeconds;
     float seconds = 0;
     std::exception_ptr
         read_error;  // reported after all that was read before it

@@ -1,302 +1,369 @@
 #include "device/cu-allocator.h"
 
 #include <algorithm>
-#include <iomanip>
-#include <map>
+#include <chrono>
 #include <mutex>
-#include <set>
-#include <tuple>
-#include <unordered_map>
-#include <vector>
+#include <thread>
 
 #include "base/kaldi-error.h"
+#include "device/block-space.h"
+#include "device/memory-history.h"
+#include "util/stop-signal.h"
 
 namespace kaldi {
 inline namespace cortado {
 
-CuAllocatorOptions g_allocator_options;
-
-void CuAllocatorOptions::Register(OptionsItf *options) {
-  options->Register("cuda-cache-memory", &cache_memory,
-                    "Keep freed GPU memory for reuse. False is slow, but lets "
-                    "memory checkers see every block");
-  options->Register("cuda-memory-proportion", &memory_proportion,
-                    "Share of the card beyond which freed memory is not kept. "
-                    "Nothing is reserved, and data in use may exceed it");
-}
-
-void CuAllocatorOptions::Check() const {
-  if (!(memory_proportion > 0.0f && memory_proportion <= 1.0f))
-    KALDI_ERR << "--cuda-memory-proportion is " << memory_proportion
-              << "; give a share of the card above 0 and at most 1.";
-}
-
-void RegisterCuAllocatorOptions(OptionsItf *options) {
-  g_allocator_options.Register(options);
-}
+using internal::Block;
+using internal::BlockSpace;
+using internal::MemoryHistory;
 
 namespace {
 
-constexpr size_t kAlignment = 256;
+using Lock = std::unique_lock<std::mutex>;
+using Clock = std::chrono::steady_clock;
+
 constexpr size_t kMiB = size_t{1} << 20;
-// Small blocks have segments of their own, so that one which lives long never
-// pins a large region.
-constexpr size_t kLargestSmallBlock = kMiB;
-constexpr size_t kSegmentStep = 2 * kMiB;
-// Blocks up to half this size share segments, which saves driver calls.
-constexpr size_t kSharedSegmentBytes = 16 * kMiB;
 
-// Part of a segment, linked to its neighbours there.
-struct Block {
-  char *address;
-  size_t bytes;
-  size_t segment_bytes;
-  StreamHandle stream;  // null: no work is queued on it
-  bool small;
-  const char *owner = nullptr;  // null while free
-  Block *before = nullptr;
-  Block *after = nullptr;
-
-  bool IsWholeSegment() const { return bytes == segment_bytes; }
-};
-
-struct BestFitOrder {
-  static auto Key(const Block *b) {
-    return std::make_tuple(reinterpret_cast<uintptr_t>(b->stream), b->small,
-                           b->bytes, reinterpret_cast<uintptr_t>(b->address));
-  }
-  bool operator()(const Block *a, const Block *b) const {
-    return Key(a) < Key(b);
-  }
-};
-
-std::string InMiB(size_t bytes) {
-  std::ostringstream text;
-  text << std::fixed << std::setprecision(1)
-       << static_cast<double>(bytes) / kMiB << " MiB";
-  return text.str();
-}
+size_t Less(size_t a, size_t b) { return a - std::min(a, b); }
 
 }  // namespace
 
 class CuMemoryAllocator::State {
  public:
-  State(MemoryBackend *backend, const CuAllocatorOptions &options)
+  explicit State(MemoryBackend *backend)
       : backend_(backend),
-        cache_(options.cache_memory),
-        budget_(static_cast<size_t>(
-            static_cast<double>(backend->GetCapacity().total_bytes) *
-            options.memory_proportion)) {}
+        total_(backend->GetCapacity().total_bytes),
+        space_(backend) {}
 
   ~State() {
-    while (!live_.empty()) Free(live_.begin()->first);
-    Trim(0);
+    history_.SetFile("", live_);
+    for (Block *block : live_.All()) space_.GiveBack(block);
+    space_.Trim(0, 0);
   }
 
-  void *Allocate(size_t requested, StreamHandle stream, const char *owner) {
-    const size_t bytes = RoundUpToMultiple(
-        std::clamp<size_t>(requested, 1, SIZE_MAX / 2), kAlignment);
-    Block *block = TakeFree(bytes, stream);
-    if (!block) block = TakeFree(bytes, nullptr);
-    if (!block) block = Acquire(bytes);
-    if (!block)
-      KALDI_ERR
-          << "Out of GPU memory: requested " << InMiB(requested) << " for "
-          << owner << "; " << Report()
-          << ". Use a smaller batch, or a card that other programs use less.";
-    block->stream = stream;
-    Split(block, bytes);
+  void SetOptions(const CuAllocatorOptions &options) {
+    options.Check();
+    history_.SetFile(options.history_file, live_);
+    space_.SetSource(!options.cache_memory ? BlockSpace::Source::kExactSegments
+                     : options.virtual_memory ? BlockSpace::Source::kPages
+                                              : BlockSpace::Source::kSegments);
+    limit_ = options.LimitBytes();
+    // In whole pages, so that it stays within a limit of the same size.
+    reserve_ = options.ReserveBytes() / (2 * kMiB) * (2 * kMiB);
+    budget = std::min(limit_, static_cast<size_t>(static_cast<double>(total_) *
+                                                  options.memory_proportion));
+    keep_ = options.cache_memory ? budget : 0;
+    patience_ = std::chrono::duration<double>(options.wait_seconds);
+    Trim(keep_, reserve_);
+    const size_t held = space_.HeldBytes();
+    if (held >= reserve_) return;
+    const size_t available = backend_->GetCapacity().free_bytes;
+    if (reserve_ - held > available || !space_.Reserve(reserve_ - held)) {
+      reserve_ = 0;
+      Trim(held, 0);
+      KALDI_ERR << "Cannot take --cuda-memory-reserve="
+                << options.memory_reserve << ": the card has "
+                << InMiB(available)
+                << " free. Reserve less, or choose another card.";
+    }
+    NoteResize();
+  }
+
+  void *Allocate(size_t requested, StreamHandle stream, const char *owner,
+                 CallSite site, Lock *lock) {
+    const size_t bytes =
+        RoundUpToMultiple(std::clamp<size_t>(requested, 1, SIZE_MAX / 4),
+                          internal::kBlockAlignment);
+    Block *block = space_.Take(bytes, space_.CacheFor(bytes, stream));
+    if (!block) block = Obtain(bytes, stream, lock);
+    if (!block) Fail(requested, owner, site);
     block->owner = owner;
-    live_.emplace(block->address, block);
+    block->site = site;
+    block->event = history_.NumEvents();
+    live_.Insert(block);
     ++stats_.num_allocations;
-    stats_.live_bytes += block->bytes;
+    stats_.live_bytes += bytes;
     stats_.peak_live_bytes =
         std::max(stats_.peak_live_bytes, stats_.live_bytes);
+    Note(MemoryHistory::kAllocate, *block);
     return block->address;
   }
 
   void Free(void *memory) {
-    const auto found = live_.find(memory);
-    if (found == live_.end()) return;
-    Block *block = found->second;
-    live_.erase(found);
+    if (Capture *capture = CaptureOfThisThread())
+      return capture->freed.push_back(memory);
+    Block *block = live_.Extract(memory);
+    if (!block) {
+      KALDI_WARN << "GPU memory at " << memory
+                 << " was freed twice, or never allocated.";
+      return;
+    }
     stats_.live_bytes -= block->bytes;
-    block->owner = nullptr;
-    if (block->after && !block->after->owner) {
-      free_.erase(block->after);
-      AbsorbNext(block);
+    Note(MemoryHistory::kFree, *block);
+    block = space_.GiveBack(block);
+    if (const size_t held = space_.HeldBytes();
+        held > keep_ && held > reserve_ && captures_.empty()) {
+      space_.TrimAround(block, keep_, reserve_);
+      if (space_.HeldBytes() < held) NoteResize();
     }
-    if (block->before && !block->before->owner) {
-      block = block->before;
-      free_.erase(block);
-      AbsorbNext(block);
-    }
-    free_.insert(block);
-    Trim(cache_ ? budget_ : 0);
   }
 
-  void RetireStream(StreamHandle stream) {
-    std::vector<Block *> blocks(free_.begin(), free_.end());
-    for (Block *block : blocks) {
-      if (block->stream != stream) continue;
-      free_.erase(block);
-      block->stream = nullptr;
-      free_.insert(block);
-    }
-    // The handle is about to die, so even blocks that outlive it forget it.
-    for (const auto &entry : live_)
-      if (entry.second->stream == stream) entry.second->stream = nullptr;
+  void RetireStream(StreamHandle stream) { space_.Retire(stream); }
+
+  // Waiting for a stream, or for the card, would spoil a capture.
+  void Trim(size_t target, size_t floor) {
+    const size_t held = space_.HeldBytes();
+    if (captures_.empty()) space_.Trim(target, floor);
+    if (space_.HeldBytes() < held) NoteResize();
   }
 
-  void Trim(size_t bytes) {
-    for (auto it = free_.begin();
-         it != free_.end() && stats_.held_bytes > bytes;) {
-      Block *block = *it;
-      if (!block->IsWholeSegment()) {
-        ++it;
-        continue;
-      }
-      it = free_.erase(it);
-      backend_->ReleaseSegment(block->address, block->stream);
-      stats_.held_bytes -= block->bytes;
-      delete block;
-    }
+  void BeginCapture() { captures_.push_back({std::this_thread::get_id(), {}}); }
+
+  std::vector<void *> EndCapture() {
+    Capture *capture = CaptureOfThisThread();
+    if (!capture) return {};
+    std::vector<void *> freed = std::move(capture->freed);
+    captures_.erase(captures_.begin() + (capture - captures_.data()));
+    Trim(keep_, reserve_);
+    return freed;
+  }
+
+  CuMemoryStats Stats() const {
+    CuMemoryStats stats = stats_;
+    stats.held_bytes = space_.HeldBytes();
+    stats.num_segments_acquired = space_.NumAcquired();
+    return stats;
+  }
+
+  std::vector<std::pair<std::string, size_t>> Owners() const {
+    std::map<std::string, size_t> by_name;
+    for (const Block *block : live_.All())
+      by_name[block->owner] += block->bytes;
+    std::vector<std::pair<std::string, size_t>> owners(by_name.begin(),
+                                                       by_name.end());
+    std::stable_sort(
+        owners.begin(), owners.end(),
+        [](const auto &a, const auto &b) { return a.second > b.second; });
+    return owners;
   }
 
   std::string Report() const {
-    std::map<std::string, size_t> by_owner;
-    for (const auto &entry : live_)
-      by_owner[entry.second->owner] += entry.second->bytes;
-    std::multimap<size_t, std::string, std::greater<>> largest;
-    for (const auto &[owner, bytes] : by_owner) largest.emplace(bytes, owner);
+    constexpr size_t kOwnersShown = 6;
     std::string text = "live " + InMiB(stats_.live_bytes) + ", held " +
-                       InMiB(stats_.held_bytes) + ", free on the card " +
+                       InMiB(space_.HeldBytes()) + ", free on the card " +
                        InMiB(backend_->GetCapacity().free_bytes);
-    constexpr int kOwnersShown = 6;
-    int shown = 0;
-    for (const auto &[bytes, owner] : largest) {
-      text += (shown == 0 ? "; largest owners: " : ", ") + owner + " " +
-              InMiB(bytes);
-      if (++shown == kOwnersShown) break;
-    }
+    const auto owners = Owners();
+    for (size_t i = 0; i < std::min(owners.size(), kOwnersShown); ++i)
+      text += (i == 0 ? "; largest owners: " : ", ") + owners[i].first + " " +
+              InMiB(owners[i].second);
     return text;
   }
 
-  std::mutex &Mutex() { return mutex_; }
-  size_t Budget() const { return budget_; }
-  const CuMemoryStats &Stats() const { return stats_; }
+  void DumpHistory(std::ostream &os) const { history_.Dump(live_, os); }
+
+  std::mutex mutex;
+  size_t budget = 0;
+  bool waits = false;
 
  private:
-  Block *TakeFree(size_t bytes, StreamHandle stream) {
-    Block wanted{nullptr, bytes, 0, stream, bytes <= kLargestSmallBlock};
-    auto found = free_.lower_bound(&wanted);
-    // All parts of a segment share a stream, so only a whole one can get one.
-    while (!stream && found != free_.end() && !(*found)->stream &&
-           !(*found)->IsWholeSegment())
-      ++found;
-    if (found == free_.end()) return nullptr;
-    Block *block = *found;
-    if (block->stream != stream || block->small != wanted.small) return nullptr;
-    // A modest block must not pin a huge segment that could be given back.
-    if (block->IsWholeSegment() &&
-        block->bytes > 4 * std::max(bytes, kSharedSegmentBytes))
-      return nullptr;
-    free_.erase(found);
-    return block;
+  struct Capture {
+    std::thread::id thread;
+    std::vector<void *> freed;
+  };
+
+  Capture *CaptureOfThisThread() {
+    for (Capture &capture : captures_)
+      if (capture.thread == std::this_thread::get_id()) return &capture;
+    return nullptr;
   }
 
-  // A new segment of at least `bytes`, or null.
-  Block *Acquire(size_t bytes) {
-    const bool small = bytes <= kLargestSmallBlock;
-    size_t size = cache_ ? RoundUpToMultiple(bytes, kSegmentStep) : bytes;
-    if (cache_ && !small && bytes <= kSharedSegmentBytes / 2 &&
-        stats_.held_bytes + kSharedSegmentBytes <= budget_)
-      size = kSharedSegmentBytes;
-    Trim(budget_ > size ? budget_ - size : 0);
-    void *address = backend_->AcquireSegment(size);
-    if (!address) {
-      Trim(0);
-      size = bytes;
-      address = backend_->AcquireSegment(size);
+  // Null if there is no room, and waiting has not helped or cannot.
+  Block *Obtain(size_t bytes, StreamHandle stream, Lock *lock) {
+    const Clock::time_point start = Clock::now();
+    bool has_warned = false;
+    while (stats_.live_bytes + bytes <= std::min(limit_, total_)) {
+      if (Block *block = Grow(bytes, space_.CacheFor(bytes, stream)))
+        return block;
+      // Another thread's capture is brief, and keeps the cache from being
+      // released.
+      if (captures_.empty() || CaptureOfThisThread()) {
+        if (!waits || IsAtLimit(bytes) || Clock::now() - start >= patience_)
+          break;
+        if (!std::exchange(has_warned, true))
+          KALDI_WARN << "Waiting up to " << patience_.count() << " s for "
+                     << InMiB(bytes) << " of GPU memory; " << Report() << ".";
+      }
+      lock->unlock();
+      std::this_thread::sleep_for(std::chrono::milliseconds(50));
+      lock->lock();
+      ThrowIfStopping();
     }
-    if (!address) return nullptr;
-    ++stats_.num_segments_acquired;
-    stats_.held_bytes += size;
+    return nullptr;
+  }
+
+  // Gives up more of the cache at each try.
+  Block *Grow(size_t bytes, internal::BlockCache *cache) {
+    if (Block *block = space_.Take(bytes, cache)) return block;
+    const size_t whole = RoundUpToMultiple(bytes, 2 * kMiB);
+    const size_t growth = space_.GrowthFor(bytes, cache);
+    if (const size_t ceiling = Ceiling(bytes);
+        growth > 0 && space_.HeldBytes() + growth > ceiling) {
+      Trim(Less(ceiling, whole), reserve_);
+      next_compaction_ = stats_.num_allocations + kAllocationsPerCompaction;
+    }
+    for (const size_t target : {SIZE_MAX, Less(limit_, whole), size_t{0}}) {
+      Trim(target, 0);
+      // A large try that must fail would first take all from the neighbours.
+      if (whole >= 256 * kMiB &&
+          space_.GrowthFor(bytes, cache) > backend_->GetCapacity().free_bytes)
+        continue;
+      const size_t held = space_.HeldBytes();
+      if (!space_.Grow(bytes, cache, Less(limit_, held))) continue;
+      stats_.peak_held_bytes =
+          std::max(stats_.peak_held_bytes, space_.HeldBytes());
+      return space_.Take(bytes, cache);
+    }
+    Trim(0, 0);
+    return nullptr;
+  }
+
+  // Gaps between blocks are given back rather than let the total drift far
+  // above the peak in use. That waits for streams, so work that only repeats
+  // itself gets it rarely.
+  size_t Ceiling(size_t bytes) const {
+    const size_t live = stats_.live_bytes + bytes;
+    if (live <= stats_.peak_live_bytes &&
+        stats_.num_allocations < next_compaction_)
+      return keep_;
+    const size_t peak = std::max(live, stats_.peak_live_bytes);
+    return std::min(keep_, peak + std::max(peak / 16, 64 * kMiB));
+  }
+
+  bool IsAtLimit(size_t bytes) const {
+    return RoundUpToMultiple(bytes, 2 * kMiB) >
+           Less(limit_, space_.HeldBytes());
+  }
+
+  [[noreturn]] void Fail(size_t requested, const char *owner, CallSite site) {
+    Block wanted;
+    wanted.bytes = requested;
+    wanted.owner = owner;
+    wanted.site = site;
+    Trim(0, reserve_);
+    Note(MemoryHistory::kFail, wanted);
+    const std::string file = history_.Save(live_);
+    const bool limited =
+        limit_ < total_ && IsAtLimit(std::min(requested, total_));
+    KALDI_ERR << "Out of GPU memory: requested " << InMiB(requested) << " for "
+              << owner << "; " << Report() << ". Use a smaller batch, or "
+              << (limited ? "raise --cuda-memory-limit from " + InMiB(limit_)
+                  : waits ? "a card that other programs use less"
+                          : "a card that other programs use less, or wait for "
+                            "them with --use-gpu=wait")
+              << "."
+              << (file.empty() ? "" : " The history is in " + file + ".");
+  }
+
+  void Note(MemoryHistory::Kind kind, const Block &block) {
+    history_.Add(kind, block, {stats_.live_bytes, space_.HeldBytes()});
+  }
+
+  void NoteResize() {
+    Block none;
+    none.owner = "";
     stats_.peak_held_bytes =
-        std::max(stats_.peak_held_bytes, stats_.held_bytes);
-    return new Block{static_cast<char *>(address), size, size, nullptr, small};
+        std::max(stats_.peak_held_bytes, space_.HeldBytes());
+    Note(MemoryHistory::kResize, none);
   }
 
-  void Split(Block *block, size_t bytes) {
-    const size_t spare = block->bytes - bytes;
-    if (spare == 0 || (!block->small && spare <= kLargestSmallBlock)) return;
-    auto *rest = new Block(*block);
-    rest->address += bytes;
-    rest->bytes = spare;
-    rest->before = block;
-    if (rest->after) rest->after->before = rest;
-    block->after = rest;
-    block->bytes = bytes;
-    free_.insert(rest);
-  }
-
-  static void AbsorbNext(Block *block) {
-    const Block *next = block->after;
-    block->bytes += next->bytes;
-    block->after = next->after;
-    if (block->after) block->after->before = block;
-    delete next;
-  }
+  static constexpr int64 kAllocationsPerCompaction = 1 << 16;
 
   MemoryBackend *const backend_;
-  const bool cache_;
-  const size_t budget_;
-  std::mutex mutex_;
-  // Every block is in, and owned by, one of these.
-  std::set<Block *, BestFitOrder> free_;
-  std::unordered_map<void *, Block *> live_;
+  const size_t total_;
+  size_t limit_ = SIZE_MAX, reserve_ = 0;
+  size_t keep_ = 0;  // above this, free memory is returned
+  std::chrono::duration<double> patience_{0};
+  int64 next_compaction_ = 0;
+  BlockSpace space_;
+  internal::LiveBlocks live_;
+  MemoryHistory history_;
+  std::vector<Capture> captures_;
   CuMemoryStats stats_;
 };
 
 CuMemoryAllocator::CuMemoryAllocator(MemoryBackend *backend,
-                                     const CuAllocatorOptions &options) {
-  options.Check();
-  state_ = std::make_unique<State>(backend, options);
+                                     const CuAllocatorOptions &options)
+    : state_(std::make_unique<State>(backend)) {
+  SetOptions(options);
 }
 
 CuMemoryAllocator::~CuMemoryAllocator() = default;
 
+void CuMemoryAllocator::SetOptions(const CuAllocatorOptions &options) {
+  const Lock lock(state_->mutex);
+  state_->SetOptions(options);
+}
+
+void CuMemoryAllocator::SetWaiting(bool waits) {
+  const Lock lock(state_->mutex);
+  state_->waits = waits;
+}
+
 void *CuMemoryAllocator::Allocate(size_t bytes, StreamHandle stream,
-                                  const char *owner) {
-  const std::lock_guard<std::mutex> lock(state_->Mutex());
-  return state_->Allocate(bytes, stream, owner ? owner : "unnamed");
+                                  const char *owner, CallSite site) {
+  Lock lock(state_->mutex);
+  return state_->Allocate(bytes, stream, owner ? owner : "unnamed", site,
+                          &lock);
 }
 
 void CuMemoryAllocator::Free(void *memory) noexcept {
-  const std::lock_guard<std::mutex> lock(state_->Mutex());
-  state_->Free(memory);
+  const Lock lock(state_->mutex);
+  if (memory) state_->Free(memory);
 }
 
 void CuMemoryAllocator::RetireStream(StreamHandle stream) noexcept {
-  const std::lock_guard<std::mutex> lock(state_->Mutex());
+  const Lock lock(state_->mutex);
   state_->RetireStream(stream);
 }
 
 void CuMemoryAllocator::Trim(size_t bytes) noexcept {
-  const std::lock_guard<std::mutex> lock(state_->Mutex());
-  state_->Trim(bytes);
+  const Lock lock(state_->mutex);
+  state_->Trim(bytes, 0);
 }
 
-size_t CuMemoryAllocator::BudgetBytes() const { return state_->Budget(); }
+void CuMemoryAllocator::BeginCapture() {
+  const Lock lock(state_->mutex);
+  state_->BeginCapture();
+}
+
+std::vector<void *> CuMemoryAllocator::EndCapture() noexcept {
+  const Lock lock(state_->mutex);
+  return state_->EndCapture();
+}
+
+size_t CuMemoryAllocator::BudgetBytes() const {
+  const Lock lock(state_->mutex);
+  return state_->budget;
+}
 
 CuMemoryStats CuMemoryAllocator::Stats() const {
-  const std::lock_guard<std::mutex> lock(state_->Mutex());
+  const Lock lock(state_->mutex);
   return state_->Stats();
 }
 
+std::vector<std::pair<std::string, size_t>> CuMemoryAllocator::Owners() const {
+  const Lock lock(state_->mutex);
+  return state_->Owners();
+}
+
 std::string CuMemoryAllocator::Report() const {
-  const std::lock_guard<std::mutex> lock(state_->Mutex());
+  const Lock lock(state_->mutex);
   return state_->Report();
+}
+
+void CuMemoryAllocator::DumpHistory(std::ostream &os) const {
+  const Lock lock(state_->mutex);
+  state_->DumpHistory(os);
 }
 
 }  // namespace cortado

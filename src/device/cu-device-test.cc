@@ -1,7 +1,9 @@
 #include "device/cu-device.h"
 
 #include <gtest/gtest.h>
+#include <unistd.h>
 
+#include <list>
 #include <vector>
 
 #include "base/kaldi-error.h"
@@ -16,6 +18,11 @@ class FakeCards final : public GpuRuntime {
  public:
   explicit FakeCards(std::vector<int32> free) : free_(std::move(free)) {}
 
+  // Its own, so that other processes' claims do not count.
+  std::string CardId(int32 card) override {
+    return "fake-" + std::to_string(getpid()) + "-" + std::to_string(card);
+  }
+  bool HasContext(int32 card) override { return card == shared_card; }
   int32 CountCards(std::string *) override { return free_.size(); }
   bool OpenCard(int32 card, std::string *problem) override {
     *problem = "the card is busy";
@@ -52,6 +59,7 @@ class FakeCards final : public GpuRuntime {
   void *AllocatePinned(size_t) override { return nullptr; }
   void FreePinned(void *) noexcept override {}
 
+  int32 shared_card = -1;
   int32 current = -1;
   int32 num_contexts = 0;
 
@@ -77,6 +85,42 @@ TEST(CuDeviceTest, KeepsASharedContext) {
   device.SelectGpuId("optional");
   device.Shutdown(CuDevice::kKeepContext);
   EXPECT_EQ(cards.num_contexts, 1);
+}
+
+TEST(CuDeviceTest, LookingAtACardSparesItsHostsContext) {
+  FakeCards cards({10, 100});
+  cards.shared_card = 0;
+  CuDevice device(&cards);
+  device.SelectGpuId("yes");
+  EXPECT_EQ(device.ActiveGpuId(), 1);
+  EXPECT_EQ(cards.num_contexts, 2);
+}
+
+// None of them has taken memory when the next one looks.
+TEST(CuDeviceTest, JobsSpreadOverTheCardsThatHaveRoom) {
+  for (const int32 room : {100, 50}) {
+    FakeCards cards({room, 5, room, room});
+    std::list<CuDevice> jobs;
+    std::vector<int32> counts(4);
+    for (int job = 0; job < 9; ++job) {
+      jobs.emplace_back(&cards).SelectGpuId("yes");
+      ++counts[jobs.back().ActiveGpuId()];
+    }
+    EXPECT_EQ(counts, std::vector<int32>({3, 0, 3, 3}));
+    const int32 vacated = jobs.back().ActiveGpuId();
+    jobs.back().Shutdown(CuDevice::kResetContext);
+    jobs.emplace_back(&cards).SelectGpuId("yes");
+    EXPECT_EQ(jobs.back().ActiveGpuId(), vacated);
+  }
+}
+
+TEST(CuDeviceTest, TakesAChosenCardAndNoOther) {
+  FakeCards cards({100, 1});
+  CuDevice device(&cards);
+  EXPECT_THROW(device.SelectGpuId("optional", 2), KaldiFatalError);
+  device.SelectGpuId("yes", 1);
+  EXPECT_EQ(cards.current, 1);
+  EXPECT_THROW(device.SelectGpuId("yes", 0), KaldiFatalError);
 }
 
 TEST(CuDeviceTest, OnlyOptionalFallsBackToTheCpu) {

@@ -1,14 +1,28 @@
 #include "device/cu-device.h"
 
-#include <unistd.h>
-
+#include <algorithm>
 #include <chrono>
+#include <map>
+#include <numeric>
 #include <thread>
 
 #include "base/kaldi-error.h"
+#include "util/stop-signal.h"
 
 namespace kaldi {
 inline namespace cortado {
+
+namespace {
+
+bool use_tensor_cores = false, use_tf32_compute = false;
+
+void CheckAllocatorSettings() {
+  CheckAllocatorEnvironment();
+  g_allocator_options.Check();
+  KALDI_VLOG(1) << "GPU memory settings: " << g_allocator_options.ToString();
+}
+
+}  // namespace
 
 CuDevice &CuDevice::Instantiate() {
   // Never destroyed: CUDA may be gone by the time static objects are.
@@ -16,23 +30,49 @@ CuDevice &CuDevice::Instantiate() {
   return *device;
 }
 
-void CuDevice::SelectGpuId(const std::string &use_gpu) {
+void CuDevice::RegisterDeviceOptions(OptionsItf *options) {
+  options->Register("cuda-use-tensor-cores", &use_tensor_cores,
+                    "The same as --cuda-use-tf32-compute");
+  options->Register(
+      "cuda-use-tf32-compute", &use_tf32_compute,
+      "Multiply matrices in TF32 on tensor cores, instead of in strict FP32");
+}
+
+bool CuDevice::WantsTensorFloat32() {
+  return use_tensor_cores || use_tf32_compute;
+}
+
+void CuDevice::SelectGpuId(const std::string &use_gpu, int32 card) {
   if (use_gpu != "yes" && use_gpu != "no" && use_gpu != "optional" &&
       use_gpu != "wait")
     KALDI_ERR << "--use-gpu is '" << use_gpu
               << "'; give yes, no, optional or wait.";
-  g_allocator_options.Check();
+  CheckAllocatorSettings();
   const std::lock_guard<std::mutex> lock(mutex_);
-  if (use_gpu == "no" || Enabled()) return;
+  if (use_gpu == "no") return;
+  if (Enabled() && card != kAnyCard && card != card_)
+    KALDI_ERR << "This process uses GPU " << card_
+              << ", so it cannot also use GPU " << card
+              << "; start a process for each card.";
+  if (Enabled()) return;
 
   std::string problem =
       runtime_ ? "no card is visible" : "this build has no GPU support";
-  const int32 num_cards = runtime_ ? runtime_->CountCards(&problem) : 0;
-  for (int32 attempt = 0; num_cards > 0; ++attempt) {
-    if (OpenRoomiestCard(num_cards, &problem)) return StartSession();
+  std::vector<int32> cards(runtime_ ? runtime_->CountCards(&problem) : 0);
+  std::iota(cards.begin(), cards.end(), 0);
+  if (card != kAnyCard && !cards.empty()) {
+    if (card < 0 || card > cards.back())
+      KALDI_ERR << "There is no GPU " << card << "; choose from 0 to "
+                << cards.back() << ".";
+    cards = {card};
+  }
+  for (int32 attempt = 0; !cards.empty(); ++attempt) {
+    if (OpenBestCard(cards, &problem)) return StartSession(use_gpu == "wait");
+    claim_.Drop();
     if (use_gpu != "wait") break;
     if (attempt == 0) KALDI_WARN << "Waiting for a GPU: " << problem << ".";
     std::this_thread::sleep_for(std::chrono::seconds(1));
+    ThrowIfStopping();
   }
   if (use_gpu != "optional")
     KALDI_ERR << "--use-gpu=" << use_gpu
@@ -41,33 +81,60 @@ void CuDevice::SelectGpuId(const std::string &use_gpu) {
   KALDI_LOG << "Running on the CPU: " << problem << ".";
 }
 
-// Looking at a card costs a context, so the first that is mostly free will do.
-// Starting from the process id spreads jobs that start together.
-bool CuDevice::OpenRoomiestCard(int32 num_cards, std::string *problem) {
-  int32 roomiest = -1;
-  size_t most_free = 0;
-  for (int32 i = 0; i < num_cards; ++i) {
-    card_ = (getpid() % num_cards + i) % num_cards;
-    if (!runtime_->OpenCard(card_, problem)) continue;
-    if (num_cards == 1) return true;
-    const MemoryBackend::Capacity capacity = runtime_->GetCapacity();
-    if (capacity.free_bytes > capacity.total_bytes / 4 * 3) return true;
-    if (capacity.free_bytes > most_free) {
-      most_free = capacity.free_bytes;
-      roomiest = card_;
-    }
-    runtime_->ResetCard();
-  }
-  card_ = roomiest;
-  return card_ >= 0 && runtime_->OpenCard(card_, problem);
+void CuDevice::UseCurrentContext() {
+  CheckAllocatorSettings();
+  const std::lock_guard<std::mutex> lock(mutex_);
+  if (Enabled())
+    KALDI_ERR << "A GPU is already selected; call Shutdown() first.";
+  card_ = runtime_ ? runtime_->AdoptCurrentContext() : -1;
+  if (card_ < 0)
+    KALDI_ERR << "This thread has no CUDA context; make one current, or call "
+                 "SelectGpuId().";
+  Claim({card_});
+  StartSession(false);
 }
 
-void CuDevice::StartSession() {
+int32 CuDevice::Claim(const std::vector<int32> &cards) {
+  std::vector<std::string> ids;
+  ids.reserve(cards.size());
+  for (const int32 card : cards) ids.push_back(runtime_->CardId(card));
+  return cards[claim_.TakeLeastClaimed(ids)];
+}
+
+// Looking at a card costs a context, so the least claimed that is mostly free
+// will do. Failing that, jobs spread over those that have about the most room.
+bool CuDevice::OpenBestCard(std::vector<int32> cards, std::string *problem) {
+  std::map<int32, size_t> free_bytes;
+  size_t most_free = 0;
+  while (!cards.empty()) {
+    card_ = Claim(cards);
+    cards.erase(std::find(cards.begin(), cards.end(), card_));
+    const bool is_shared = runtime_->HasContext(card_);
+    if (!runtime_->OpenCard(card_, problem)) continue;
+    if (cards.empty() && free_bytes.empty()) return true;
+    const MemoryBackend::Capacity capacity = runtime_->GetCapacity();
+    if (capacity.free_bytes > capacity.total_bytes / 4 * 3) return true;
+    free_bytes[card_] = capacity.free_bytes;
+    most_free = std::max(most_free, capacity.free_bytes);
+    if (!is_shared) runtime_->ResetCard();
+  }
+  for (const auto &[card, bytes] : free_bytes)
+    if (bytes >= most_free / 4 * 3) cards.push_back(card);
+  if (cards.empty()) return false;
+  card_ = Claim(cards);
+  return runtime_->OpenCard(card_, problem);
+}
+
+void CuDevice::StartSession(bool waits) {
   properties_ = runtime_->GetProperties(card_);
+  // The settings come last, so that if they fail the card can still be shut
+  // down.
   allocator_ =
-      std::make_unique<CuMemoryAllocator>(runtime_, g_allocator_options);
+      std::make_unique<CuMemoryAllocator>(runtime_, CuAllocatorOptions());
+  allocator_->SetWaiting(waits);
   session_ = ++num_sessions_;
   KALDI_LOG << "Using GPU " << card_ << ", " << properties_.name << ".";
+  allocator_->SetOptions(g_allocator_options);
 }
 
 GpuRuntime &CuDevice::Runtime() const {
@@ -98,14 +165,35 @@ void CuDevice::PrintProfile() const {
             << " segments.";
 }
 
-void CuDevice::Shutdown(ContextFate fate) noexcept {
+void CuDevice::AtShutdown(std::function<void()> release) {
+  const std::lock_guard<std::mutex> lock(mutex_);
+  at_shutdown_.push_back(std::move(release));
+}
+
+void CuDevice::Shutdown(ContextFate fate, Leftovers leftovers) noexcept {
   const std::lock_guard<std::mutex> lock(mutex_);
   if (!Enabled()) return;
+  for (; !at_shutdown_.empty(); at_shutdown_.pop_back()) at_shutdown_.back()();
   session_ = 0;
   runtime_->MakeCurrent(card_);
   runtime_->WaitForCard();
+  if (const auto owners = allocator_->Owners();
+      !owners.empty() && leftovers == kNoBuffersRemain)
+    KALDI_WARN << "The GPU is shut down under buffers that can no longer be "
+                  "used, such as "
+               << InMiB(owners[0].second) << " of " << owners[0].first
+               << "; destroy them first.";
   allocator_.reset();
-  if (fate == kResetContext) runtime_->ResetCard();
+  claim_.Drop();
+  if (fate != kResetContext) return;
+  last_reset_session_ = num_sessions_;
+  runtime_->ResetCard();
+  KALDI_LOG << "Reset GPU " << card_ << ".";
+}
+
+void SynchronizeGpu() {
+  const CuDevice &device = CuDevice::Instantiate();
+  if (device.Enabled()) device.Runtime().WaitForCard();
 }
 
 }  // namespace cortado

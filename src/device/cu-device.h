@@ -3,10 +3,13 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <string>
+#include <vector>
 
+#include "device/card-claim.h"
 #include "device/cu-allocator.h"
 #include "device/gpu-runtime.h"
 
@@ -15,14 +18,30 @@ inline namespace cortado {
 
 class CuDevice {
  public:
+  static constexpr int32 kAnyCard = -1;
+
   static CuDevice &Instantiate();
   // For tests. `runtime` is null in a build without CUDA.
   explicit CuDevice(GpuRuntime *runtime) : runtime_(runtime) {}
 
+  // Kaldi's --cuda-use-tensor-cores and --cuda-use-tf32-compute, for CuMatrix.
+  static void RegisterDeviceOptions(OptionsItf *options);
+  static bool WantsTensorFloat32();
+
   // "yes" takes a GPU or throws, "optional" takes one if it can, "wait" waits
-  // while all are busy, and "no" does nothing. Keeps a GPU already selected.
-  void SelectGpuId(const std::string &use_gpu);
+  // while all are busy or full, and "no" does nothing. Keeps a GPU already
+  // selected, but throws if that is not the chosen `card`.
+  void SelectGpuId(const std::string &use_gpu, int32 card = kAnyCard);
+  // Both share a context with the rest of the process: a card's primary one, or
+  // whichever is current on this thread.
+  void SelectAndInitializeGpuIdWithExistingCudaContext(int32 card) {
+    SelectGpuId("yes", card);
+  }
+  void UseCurrentContext();
+
   bool Enabled() const { return session_ != 0; }
+  // -1 if there is none.
+  int32 ActiveGpuId() const { return Enabled() ? card_ : -1; }
   bool BuiltWithCuda() const { return runtime_ != nullptr; }
   // Kaldi's programs call this; here any thread may always use the GPU.
   void AllowMultithreading() {}
@@ -36,31 +55,46 @@ class CuDevice {
   CuMemoryAllocator &Allocator() const;
   GpuRuntime &Runtime() const;
 
-  // Logs peak memory use, if a GPU is selected.
+  // Both log peak memory use, if a GPU is selected.
   void PrintProfile() const;
+  void PrintMemoryUsage() const { PrintProfile(); }
 
   // Waits for queued work and releases all memory; a GPU may then be selected
   // again. A reset also destroys the context, so only code that owns the
   // process should ask for one.
   enum ContextFate { kKeepContext, kResetContext };
-  void Shutdown(ContextFate fate) noexcept;
+  // Buffers that are still live get a warning, unless that is expected.
+  enum Leftovers { kNoBuffersRemain, kBuffersMayRemain };
+  void Shutdown(ContextFate fate,
+                Leftovers leftovers = kNoBuffersRemain) noexcept;
+  // `release` runs at the start of the next shutdown, and must not throw.
+  void AtShutdown(std::function<void()> release);
 
   // Differs for each selection, and is 0 while there is none. Handles remember
   // it, to notice that they have outlived their GPU.
   int32 Session() const { return session_; }
 
  private:
-  bool OpenRoomiestCard(int32 num_cards, std::string *problem);
-  void StartSession();
+  friend class GpuSession;
+
+  bool OpenBestCard(std::vector<int32> cards, std::string *problem);
+  int32 Claim(const std::vector<int32> &cards);
+  void StartSession(bool waits);
 
   GpuRuntime *const runtime_;
   std::mutex mutex_;
   int32 card_ = -1;
   int32 num_sessions_ = 0;
   std::atomic<int32> session_{0};
+  std::atomic<int32> last_reset_session_{0};
   GpuProperties properties_;
+  CardClaim claim_;
   std::unique_ptr<CuMemoryAllocator> allocator_;
+  std::vector<std::function<void()>> at_shutdown_;
 };
+
+// Waits for all work on the selected GPU, if there is one.
+void SynchronizeGpu();
 
 }  // namespace cortado
 }  // namespace kaldi

@@ -13,32 +13,39 @@
 namespace kaldi {
 inline namespace cortado {
 
-// Released in stream order. Must not outlive its stream.
+// Released in stream order. Must not outlive its stream. Data() throws once the
+// GPU has been shut down.
 template <typename T>
 class DeviceBuffer {
  public:
   DeviceBuffer() = default;
-  DeviceBuffer(const Stream &stream, size_t count, const char *owner)
-      : data_(count
-                  ? static_cast<T *>(stream.Allocate(count * sizeof(T), owner))
-                  : nullptr,
+  DeviceBuffer(const Stream &stream, size_t count, const char *owner,
+               CallSite site = {})
+      : data_(count ? static_cast<T *>(
+                          stream.Allocate(count * sizeof(T), owner, site))
+                    : nullptr,
               Release{&stream}),
         size_(count) {}
   // A copy of host data.
-  DeviceBuffer(const Stream &stream, Span<const T> host, const char *owner)
-      : DeviceBuffer(stream, host.size, owner) {
+  DeviceBuffer(const Stream &stream, Span<const T> host, const char *owner,
+               CallSite site = {})
+      : DeviceBuffer(stream, host.size, owner, site) {
     stream.Upload(Data(), host.data, host.size * sizeof(T));
   }
 
-  T *Data() const { return data_.get(); }
+  T *Data() const {
+    if (data_ && Owner().OnGpu()) Owner().RequireDevice();
+    return data_.get();
+  }
   size_t Size() const { return data_ ? size_ : 0; }
   Span<T> View() const { return {Data(), Size()}; }
 
   // Makes room for at least `count` elements. Growing loses the contents.
-  void Reserve(const Stream &stream, size_t count, const char *owner) {
+  void Reserve(const Stream &stream, size_t count, const char *owner,
+               CallSite site = {}) {
     if (count <= Size()) return;
     data_.reset();
-    *this = DeviceBuffer(stream, count, owner);
+    *this = DeviceBuffer(stream, count, owner, site);
   }
   void SetZero() const {
     if (data_) Owner().FillBytes(Data(), 0, size_ * sizeof(T));
@@ -68,10 +75,13 @@ class PinnedBuffer {
   PinnedBuffer(DeviceKind kind, size_t count)
       : data_(count ? static_cast<T *>(AllocatePinned(kind, count * sizeof(T)))
                     : nullptr,
-              Release{kind}),
+              PinnedDeleter(kind)),
         size_(count) {}
 
-  T *Data() const { return data_.get(); }
+  T *Data() const {
+    data_.get_deleter().RequireDevice();
+    return data_.get();
+  }
   size_t Size() const { return data_ ? size_ : 0; }
   Span<T> View() const { return {Data(), Size()}; }
 
@@ -83,12 +93,7 @@ class PinnedBuffer {
   }
 
  private:
-  struct Release {
-    DeviceKind kind;
-    void operator()(T *memory) const noexcept { FreePinned(kind, memory); }
-  };
-
-  std::unique_ptr<T, Release> data_{nullptr, Release{DeviceKind::kCpu}};
+  std::unique_ptr<T, PinnedDeleter> data_{nullptr, PinnedDeleter()};
   size_t size_ = 0;
 };
 

@@ -5,6 +5,7 @@
 #include "device/cu-device.h"
 #include "util/parse-options.h"
 #include "util/program.h"
+#include "util/stop-signal.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -15,7 +16,10 @@ GpuProgram::GpuProgram(OptionsItf *options, std::string default_use_gpu)
       use_gpu_(default_use_gpu_) {
   options->Register("use-gpu", &use_gpu_,
                     "yes, no, optional (the CPU if there is no GPU) or wait "
-                    "(until a GPU is free)");
+                    "(for a GPU, and later for its memory)");
+  options->Register(
+      "cuda-device", &card_,
+      "Which of the visible cards to use, from 0; -1 for the least busy");
   options->Register("cuda-use-tensor-cores", &use_tensor_cores_,
                     "The same as --cuda-use-tf32-compute");
   options->Register("cuda-use-tf32-compute", &use_tf32_compute_,
@@ -29,13 +33,20 @@ DeviceKind GpuProgram::SelectDevice() {
   CuDevice &device = CuDevice::Instantiate();
   const bool fall_back = !device.BuiltWithCuda() && use_gpu_ != "no" &&
                          !WasGiven("use-gpu", use_gpu_ != default_use_gpu_);
-  device.SelectGpuId(fall_back ? "optional" : use_gpu_);
-  if (use_gpu_ == "no" || !device.Enabled()) return DeviceKind::kCpu;
-  AddProgramExitHook([&device] {
-    device.PrintProfile();
-    device.Shutdown(CuDevice::kResetContext);
-  });
-  return DeviceKind::kGpu;
+  if (MayUseGpu() && device.BuiltWithCuda()) {
+    constexpr double kGraceSeconds = 2;
+    DeferStopSignals(kGraceSeconds, [&device] {
+      device.Shutdown(CuDevice::kResetContext, CuDevice::kBuffersMayRemain);
+    });
+    AddProgramExitHook([&device] {
+      device.PrintProfile();
+      device.Shutdown(CuDevice::kResetContext);
+    });
+  }
+  device.SelectGpuId(fall_back ? "optional" : use_gpu_, card_);
+  if (MayUseGpu() && device.Enabled()) return DeviceKind::kGpu;
+  ObeyStopSignals();
+  return DeviceKind::kCpu;
 }
 
 bool GpuProgram::WasGiven(const std::string &flag,

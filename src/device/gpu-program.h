@@ -22,9 +22,9 @@ class GpuProgram {
   GpuProgram &operator=(const GpuProgram &) = delete;
 
   // Call once the flags are read. Acts on --use-gpu (yes, no, optional or
-  // wait) and has RunProgram shut the GPU down and reset it at exit. May run on
-  // another thread while the program reads its inputs. A build without CUDA
-  // takes the CPU unless the user asked for a GPU.
+  // wait) and has RunProgram shut the GPU down and reset it at exit, also after
+  // SIGINT or SIGTERM. May run on another thread while the program reads its
+  // inputs. A build without CUDA takes the CPU unless the user asked for a GPU.
   DeviceKind SelectDevice();
   // Whether SelectDevice() will look for a GPU.
   bool MayUseGpu() const { return use_gpu_ != "no"; }
@@ -41,6 +41,7 @@ class GpuProgram {
   const OptionsItf *options_;
   const std::string default_use_gpu_;
   std::string use_gpu_;
+  int32 card_ = -1;
   bool use_tensor_cores_ = false;
   bool use_tf32_compute_ = false;
 };

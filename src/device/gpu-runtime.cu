@@ -4,6 +4,10 @@
 
 #include "device/kernel.h"
 
+#ifdef __CUDACC__
+#include "device/cuda-driver.h"
+#endif
+
 namespace kaldi {
 inline namespace cortado {
 
@@ -37,6 +41,21 @@ bool Succeeded(cudaError_t status, std::string *problem) {
   return status == cudaSuccess;
 }
 
+// False if there was no room. Throws on any other failure.
+bool HadRoom(CUresult status, const char *call) {
+  if (status == CUDA_SUCCESS || status == CUDA_ERROR_OUT_OF_MEMORY)
+    return status == CUDA_SUCCESS;
+  const char *text = "unknown error";
+  CudaDriver::Get().GetErrorString(status, &text);
+  KALDI_ERR << "CUDA error in " << call << ": "
+            << (text ? text : "unknown error")
+            << ". --cuda-virtual-memory=false avoids this call.";
+}
+
+CUdeviceptr AsAddress(void *pointer) {
+  return reinterpret_cast<CUdeviceptr>(pointer);
+}
+
 class Cuda final : public GpuRuntime {
  public:
   int32 CountCards(std::string *problem) override {
@@ -49,10 +68,35 @@ class Cuda final : public GpuRuntime {
   }
   bool OpenCard(int32 card, std::string *problem) override {
     return Succeeded(cudaSetDevice(card), problem) &&
-           Succeeded(cudaFree(nullptr), problem);
+           Succeeded(cudaFree(nullptr), problem) &&
+           AdoptCurrentContext() == card;
   }
-  void MakeCurrent(int32 card) noexcept override {
-    Ignore(cudaSetDevice(card));
+  int32 AdoptCurrentContext() override {
+    context_ = CurrentContext();
+    if (!context_) return -1;
+    KALDI_CUDA_CHECK(cudaGetDevice(&card_));
+    return card_;
+  }
+  void *CurrentContext() noexcept override {
+    CUcontext context = nullptr;
+    if (const auto get = CudaDriver::Get().CtxGetCurrent) get(&context);
+    return context;
+  }
+  void RestoreContext(void *context) noexcept override {
+    if (context)
+      CudaDriver::Get().CtxSetCurrent(static_cast<CUcontext>(context));
+  }
+  void MakeCurrent(int32 /*card*/) noexcept override { Enter(); }
+  std::string CardId(int32 card) override {
+    char id[32] = "";
+    Ignore(cudaDeviceGetPCIBusId(id, sizeof(id), card));
+    return id;
+  }
+  bool HasContext(int32 card) override {
+    unsigned flags = 0;
+    int active = 0;
+    CudaDriver::Get().DevicePrimaryCtxGetState(card, &flags, &active);
+    return active != 0;
   }
   GpuProperties GetProperties(int32 card) override {
     cudaDeviceProp all;
@@ -67,6 +111,7 @@ class Cuda final : public GpuRuntime {
   void ResetCard() noexcept override { Ignore(cudaDeviceReset()); }
 
   void *AcquireSegment(size_t bytes) override {
+    Enter();
     void *segment = nullptr;
     const cudaError_t status = cudaMalloc(&segment, bytes);
     if (status == cudaErrorMemoryAllocation) {
@@ -78,14 +123,61 @@ class Cuda final : public GpuRuntime {
   }
   void ReleaseSegment(void *segment, StreamHandle last_user) noexcept override {
     const std::lock_guard<std::recursive_mutex> lock(capture_mutex_);
+    Enter();
     if (last_user) Ignore(cudaStreamSynchronize(last_user));
     Ignore(cudaFree(segment));
   }
   Capacity GetCapacity() override {
+    Enter();
     Capacity capacity{};
     KALDI_CUDA_CHECK(
         cudaMemGetInfo(&capacity.free_bytes, &capacity.total_bytes));
     return capacity;
+  }
+
+  size_t PageBytes() override {
+    const CudaDriver &driver = CudaDriver::Get();
+    int supported = 0;
+    driver.DeviceGetAttribute(
+        &supported, CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED,
+        card_);
+    const CUmemAllocationProp kind = KindOfPages();
+    size_t bytes = 0;
+    if (supported)
+      driver.MemGetAllocationGranularity(&bytes, &kind,
+                                         CU_MEM_ALLOC_GRANULARITY_RECOMMENDED);
+    return bytes;
+  }
+  void *ReserveAddresses(size_t bytes) override {
+    Enter();
+    CUdeviceptr first = 0;
+    const CUresult status =
+        CudaDriver::Get().MemAddressReserve(&first, bytes, 0, 0, 0);
+    return status == CUDA_SUCCESS ? reinterpret_cast<void *>(first) : nullptr;
+  }
+  void FreeAddresses(void *first, size_t bytes) noexcept override {
+    CudaDriver::Get().MemAddressFree(AsAddress(first), bytes);
+  }
+  bool Map(void *first, size_t bytes) override {
+    Enter();
+    const CudaDriver &driver = CudaDriver::Get();
+    const CUmemAllocationProp kind = KindOfPages();
+    CUmemGenericAllocationHandle pages = 0;
+    if (!HadRoom(driver.MemCreate(&pages, bytes, &kind, 0), "cuMemCreate"))
+      return false;
+    const CUresult mapped = driver.MemMap(AsAddress(first), bytes, 0, pages, 0);
+    driver.MemRelease(pages);  // they last for as long as they are mapped
+    if (!HadRoom(mapped, "cuMemMap")) return false;
+    const CUmemAccessDesc access = {kind.location,
+                                    CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+    const CUresult opened =
+        driver.MemSetAccess(AsAddress(first), bytes, &access, 1);
+    if (opened != CUDA_SUCCESS) Unmap(first, bytes);
+    return HadRoom(opened, "cuMemSetAccess");
+  }
+  void Unmap(void *first, size_t bytes) noexcept override {
+    Enter();
+    CudaDriver::Get().MemUnmap(AsAddress(first), bytes);
   }
 
   StreamHandle CreateStream(bool high_priority) override {
@@ -97,7 +189,10 @@ class Cuda final : public GpuRuntime {
     return stream;
   }
   void DrainStream(StreamHandle stream) noexcept override {
-    Ignore(cudaStreamSynchronize(stream));
+    Enter();
+    // Memory of the legacy stream is also used on those that it orders.
+    Ignore(stream == cudaStreamLegacy ? cudaDeviceSynchronize()
+                                      : cudaStreamSynchronize(stream));
   }
   void DestroyStream(StreamHandle stream) noexcept override {
     Ignore(cudaStreamDestroy(stream));
@@ -171,6 +266,16 @@ class Cuda final : public GpuRuntime {
   }
 
  private:
+  void Enter() noexcept { RestoreContext(context_); }
+
+  CUmemAllocationProp KindOfPages() const {
+    CUmemAllocationProp kind = {};
+    kind.type = CU_MEM_ALLOCATION_TYPE_PINNED;
+    kind.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
+    kind.location.id = card_;
+    return kind;
+  }
+
   cudaGraph_t Record(StreamHandle stream,
                      const std::function<void()> &queue_work) {
     const std::lock_guard<std::recursive_mutex> lock(capture_mutex_);
@@ -191,6 +296,9 @@ class Cuda final : public GpuRuntime {
 
   // Freeing waits for the whole card, which would spoil a capture.
   std::recursive_mutex capture_mutex_;
+  // The last that was opened.
+  int card_ = 0;
+  void *context_ = nullptr;
 };
 
 }  // namespace

@@ -26,7 +26,11 @@ struct GpuProperties {
 using EventHandle = CUevent_st *;
 using GraphHandle = CUgraphExec_st *;
 
-// Calls act on the card that is current on the calling thread.
+// cudaStreamLegacy.
+inline StreamHandle LegacyStream() { return reinterpret_cast<StreamHandle>(1); }
+
+// Calls act on the card that is current on the calling thread. Those of
+// MemoryBackend first make the one that was last opened current.
 class GpuRuntime : public MemoryBackend {
  public:
   // These two explain a result of 0 or false in `problem`.
@@ -37,10 +41,18 @@ class GpuRuntime : public MemoryBackend {
   virtual GpuProperties GetProperties(int32 card) = 0;
   virtual void WaitForCard() noexcept = 0;
   virtual void ResetCard() noexcept = 0;
+  // The same in every process, whichever cards are visible to it.
+  virtual std::string CardId(int32 card) { return std::to_string(card); }
+  // Whether this process already has the card's primary context.
+  virtual bool HasContext(int32 /*card*/) { return false; }
+  // Like OpenCard(), for this thread's context. Returns its card, or -1.
+  virtual int32 AdoptCurrentContext() { return -1; }
+  // For leaving a host's thread as it was found.
+  virtual void *CurrentContext() noexcept { return nullptr; }
+  virtual void RestoreContext(void * /*context*/) noexcept {}
 
   virtual StreamHandle CreateStream(bool high_priority) = 0;
-  // Waits for its work, whether or not that fails.
-  virtual void DrainStream(StreamHandle stream) noexcept = 0;
+
   virtual void DestroyStream(StreamHandle stream) noexcept = 0;
   virtual void WaitForStream(StreamHandle stream) = 0;
   virtual void Copy(StreamHandle stream, void *to, const void *from,

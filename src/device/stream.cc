@@ -3,30 +3,27 @@
 #include <cstdlib>
 #include <cstring>
 #include <mutex>
+#include <set>
 
-#include "device/cu-device.h"
+#include "device/gpu-session.h"
+#include "util/stop-signal.h"
 
 namespace kaldi {
 inline namespace cortado {
 
 namespace {
 
-// Ties a handle to the selection of the GPU under which it was made.
-class Session {
- public:
-  bool Alive() const {
-    return id_ != 0 && id_ == CuDevice::Instantiate().Session();
-  }
-  GpuRuntime &Runtime() const {
-    if (id_ != 0 && !Alive())
-      KALDI_ERR << "A stream or buffer was used after its GPU was shut down; "
-                   "destroy them before calling CuDevice::Shutdown().";
-    return CuDevice::Instantiate().Runtime();
-  }
-
- private:
-  int32 id_ = CuDevice::Instantiate().Session();
-};
+// Several Streams may borrow one handle. Returns whether any still does.
+bool CountBorrowers(StreamHandle handle, bool adds) {
+  static std::mutex mutex;
+  static auto *const borrowed = new std::multiset<StreamHandle>;
+  const std::lock_guard<std::mutex> lock(mutex);
+  if (adds)
+    borrowed->insert(handle);
+  else
+    borrowed->erase(borrowed->find(handle));
+  return borrowed->count(handle) > 0;
+}
 
 void *AllocateOnHost(size_t bytes, const char *owner) {
   constexpr size_t kAlignment = 256;
@@ -40,11 +37,12 @@ void *AllocateOnHost(size_t bytes, const char *owner) {
 }  // namespace
 
 struct Event::State {
-  Session session;
+  GpuSession session;
   EventHandle handle = session.Runtime().CreateEvent();
 
   ~State() {
-    if (session.Alive()) session.Runtime().DestroyEvent(handle);
+    if (GpuRuntime *runtime = session.RuntimeForRelease())
+      runtime->DestroyEvent(handle);
   }
 };
 
@@ -70,16 +68,24 @@ void Event::Wait() const {
 struct Stream::State {
   explicit State(Priority priority)
       : handle(session.Runtime().CreateStream(priority == kHighPriority)) {}
+  explicit State(StreamHandle native) : handle(native), is_borrowed(true) {
+    session.Runtime();
+    CountBorrowers(handle, true);
+  }
   ~State() {
-    if (!session.Alive()) return;
+    const bool is_last = !is_borrowed || !CountBorrowers(handle, false);
+    GpuRuntime *runtime = session.RuntimeForRelease();
     // The handle must stay valid for as long as the allocator may wait on it.
-    session.Runtime().DrainStream(handle);
-    CuDevice::Instantiate().Allocator().RetireStream(handle);
-    session.Runtime().DestroyStream(handle);
+    if (session.Alive()) {
+      runtime->DrainStream(handle);
+      if (is_last) session.Allocator().RetireStream(handle);
+    }
+    if (runtime && !is_borrowed) runtime->DestroyStream(handle);
   }
 
-  Session session;
+  GpuSession session;
   StreamHandle handle;
+  bool is_borrowed = false;
   std::mutex join_mutex;
   Event join;  // marks the other stream in RunAfter()
 };
@@ -88,24 +94,41 @@ Stream::Stream(DeviceKind kind, Priority priority)
     : kind_(kind),
       state_(OnGpu() ? std::make_unique<State>(priority) : nullptr) {}
 
+// To the allocator a null handle means no stream, so it gets CUDA's other name
+// for it.
+Stream::Stream(CUstream_st *native)
+    : kind_(DeviceKind::kGpu),
+      state_(std::make_unique<State>(native ? native : LegacyStream())) {}
+
+Stream::Stream(CuMemoryAllocator &allocator)
+    : kind_(DeviceKind::kCpu), host_allocator_(&allocator) {}
+
 Stream::~Stream() = default;
 
 CUstream_st *Stream::Native() const {
   KALDI_ASSERT(OnGpu());
+  ThrowIfStopping();
   state_->session.Runtime();
   return state_->handle;
 }
 
-void *Stream::Allocate(size_t bytes, const char *owner) const {
+void Stream::RequireDevice() const {
+  if (OnGpu()) state_->session.Require();
+}
+
+void *Stream::Allocate(size_t bytes, const char *owner, CallSite site) const {
+  if (host_allocator_)
+    return host_allocator_->Allocate(bytes, nullptr, owner, site);
   if (!OnGpu()) return AllocateOnHost(bytes, owner);
-  const StreamHandle handle = Native();
-  return CuDevice::Instantiate().Allocator().Allocate(bytes, handle, owner);
+  RequireDevice();
+  return state_->session.Allocator().Allocate(bytes, state_->handle, owner,
+                                              site);
 }
 
 void Stream::Free(void *memory) const noexcept {
+  if (host_allocator_) return host_allocator_->Free(memory);
   if (!OnGpu()) return std::free(memory);
-  if (memory && state_->session.Alive())
-    CuDevice::Instantiate().Allocator().Free(memory);
+  if (state_->session.Alive()) state_->session.Allocator().Free(memory);
 }
 
 void Stream::Upload(void *device, const void *host, size_t bytes) const {
@@ -157,11 +180,27 @@ void Stream::Wait() const {
 }
 
 struct ReplayedWork::State {
-  Session session;
+  GpuSession session;
   GraphHandle graph = nullptr;
+  std::vector<void *> scratch;  // freed by the work while it was recorded
+
+  void Record(StreamHandle stream, const std::function<void()> &queue_work) {
+    CuMemoryAllocator &allocator = session.Allocator();
+    allocator.BeginCapture();
+    try {
+      graph = session.Runtime().Capture(stream, queue_work);
+    } catch (...) {
+      for (void *memory : allocator.EndCapture()) allocator.Free(memory);
+      throw;
+    }
+    scratch = allocator.EndCapture();
+  }
 
   ~State() {
-    if (graph && session.Alive()) session.Runtime().DestroyGraph(graph);
+    GpuRuntime *runtime = session.RuntimeForRelease();
+    if (graph && runtime) runtime->DestroyGraph(graph);
+    if (session.Alive())
+      for (void *memory : scratch) session.Allocator().Free(memory);
   }
 };
 
@@ -179,8 +218,7 @@ void ReplayedWork::Run(const Stream &stream,
     return;
   }
   GpuRuntime &runtime = state_->session.Runtime();
-  if (!state_->graph)
-    state_->graph = runtime.Capture(stream.Native(), queue_work);
+  if (!state_->graph) state_->Record(stream.Native(), queue_work);
   runtime.LaunchGraph(state_->graph, stream.Native());
 }
 
@@ -194,6 +232,20 @@ void FreePinned(DeviceKind kind, void *memory) noexcept {
   if (kind == DeviceKind::kCpu) return std::free(memory);
   if (memory && CuDevice::Instantiate().Enabled())
     CuDevice::Instantiate().Runtime().FreePinned(memory);
+}
+
+PinnedDeleter::PinnedDeleter(DeviceKind kind)
+    : session_(kind == DeviceKind::kGpu ? CuDevice::Instantiate().Session()
+                                        : 0) {}
+
+void PinnedDeleter::operator()(void *memory) const noexcept {
+  if (session_ == 0) return std::free(memory);
+  if (GpuRuntime *runtime = GpuSession(session_).RuntimeForRelease())
+    runtime->FreePinned(memory);
+}
+
+void PinnedDeleter::RequireDevice() const {
+  if (session_ != 0) GpuSession(session_).Require();
 }
 
 }  // namespace cortado

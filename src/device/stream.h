@@ -10,6 +10,7 @@
 #include <memory>
 
 #include "base/kaldi-error.h"
+#include "device/call-site.h"
 
 struct CUstream_st;
 
@@ -18,6 +19,7 @@ inline namespace cortado {
 
 enum class DeviceKind { kCpu, kGpu };
 
+class CuMemoryAllocator;
 class Stream;
 
 // A point in a stream's work.
@@ -47,6 +49,11 @@ class Stream {
   // stream.
   explicit Stream(DeviceKind kind = DeviceKind::kCpu,
                   Priority priority = kNormalPriority);
+  // Borrows a cudaStream_t of the selected GPU, which must outlive this. Null
+  // is the legacy default stream.
+  explicit Stream(CUstream_st *native);
+  // A CPU stream whose memory comes from `allocator`, which must outlive it.
+  explicit Stream(CuMemoryAllocator &allocator);
   Stream(const Stream &) = delete;
   Stream &operator=(const Stream &) = delete;
   ~Stream();
@@ -55,11 +62,13 @@ class Stream {
   bool OnGpu() const { return kind_ == DeviceKind::kGpu; }
   // The cudaStream_t. Also makes the stream's GPU current on this thread.
   CUstream_st *Native() const;
+  // Throws if the stream's GPU has been shut down.
+  void RequireDevice() const;
 
   // Uninitialised memory, aligned to 256 bytes, usable in this stream's order.
   // `owner` is a string literal that names the user in memory reports. Prefer
   // DeviceBuffer.
-  void *Allocate(size_t bytes, const char *owner) const;
+  void *Allocate(size_t bytes, const char *owner, CallSite site = {}) const;
   // Work already queued on this stream may still use the memory.
   void Free(void *memory) const noexcept;
 
@@ -83,6 +92,7 @@ class Stream {
  private:
   struct State;
   DeviceKind kind_;
+  CuMemoryAllocator *host_allocator_ = nullptr;
   std::unique_ptr<State> state_;
 };
 
@@ -97,8 +107,9 @@ class ReplayedWork {
 
   // On the CPU this calls `queue_work`. On the GPU the first Run() calls it, so
   // that it can set things up; the second records what it queues, and later
-  // ones replay that. While recorded it must not allocate, free or wait, and
-  // must join any stream that it forks with RunAfter().
+  // ones replay that. While recorded it must not wait, and
+  // must join any stream that it forks with RunAfter(). Memory that it frees
+  // then stays in use for as long as this object.
   void Run(const Stream &stream, const std::function<void()> &queue_work);
 
  private:
@@ -110,6 +121,18 @@ class ReplayedWork {
 // PinnedBuffer.
 void *AllocatePinned(DeviceKind kind, size_t bytes);
 void FreePinned(DeviceKind kind, void *memory) noexcept;
+
+// Releases pinned memory, unless a reset of the GPU already has.
+class PinnedDeleter {
+ public:
+  explicit PinnedDeleter(DeviceKind kind = DeviceKind::kCpu);
+  void operator()(void *memory) const noexcept;
+  // Throws if the GPU has been shut down since this was made.
+  void RequireDevice() const;
+
+ private:
+  int32 session_;  // 0 for the CPU
+};
 
 }  // namespace cortado
 }  // namespace kaldi

@@ -1,6 +1,7 @@
 #include "matrix/kaldi-matrix.h"
 
 #include <cmath>
+#include <numeric>
 #include <type_traits>
 
 #include "matrix/compressed-matrix.h"
@@ -33,8 +34,27 @@ bool NoneInfiniteOrNan(Span<const Real> values) {
 }  // namespace
 
 template <typename Real>
-void Matrix<Real>::Resize(int32 rows, int32 cols) {
+void Matrix<Real>::CopyFromMat(const Matrix &other) {
+  KALDI_ASSERT(other.rows_ == rows_ && other.cols_ == cols_);
+  values_ = other.values_;
+}
+
+template <typename Real>
+Real Matrix<Real>::Sum() const {
+  return static_cast<Real>(
+      std::accumulate(values_.begin(), values_.end(), 0.0));
+}
+
+template <typename Real>
+void Matrix<Real>::Resize(int32 rows, int32 cols, MatrixResizeType type) {
   KALDI_ASSERT(rows >= 0 && cols >= 0);
+  if (type == kCopyData) {
+    Matrix resized(rows, cols);
+    for (int32 r = 0; r < std::min(rows, rows_); ++r)
+      std::copy_n(RowData(r), std::min(cols, cols_), resized.RowData(r));
+    *this = std::move(resized);
+    return;
+  }
   values_.assign(static_cast<size_t>(rows) * cols, 0);
   rows_ = rows;
   cols_ = cols;

@@ -12,13 +12,23 @@
 namespace kaldi {
 inline namespace cortado {
 
+template <typename Real>
+class CuMatrixBase;
+
 // A host matrix of float or double, row-major with no padding.
 template <typename Real>
 class Matrix {
  public:
   Matrix() = default;
   // Filled with zeros.
-  Matrix(int32 rows, int32 cols) { Resize(rows, cols); }
+  Matrix(int32 rows, int32 cols, MatrixResizeType = kSetZero) {
+    Resize(rows, cols);
+  }
+  template <typename Same>
+  explicit Matrix(const CuMatrixBase<Same> &other)
+      : Matrix(other.NumRows(), other.NumCols()) {
+    other.CopyToMat(this);
+  }
   template <typename Other>
   explicit Matrix(MatrixView<Other> other) : Matrix(other.rows, other.cols) {
     for (int32 r = 0; r < rows_; ++r)
@@ -27,8 +37,9 @@ class Matrix {
 
   int32 NumRows() const { return rows_; }
   int32 NumCols() const { return cols_; }
-  // Fills with zeros.
-  void Resize(int32 rows, int32 cols);
+  int32 Stride() const { return cols_; }
+  // Fills with zeros, but for what kCopyData keeps.
+  void Resize(int32 rows, int32 cols, MatrixResizeType type = kSetZero);
 
   MatrixView<Real> View() { return {values_.data(), rows_, cols_}; }
   MatrixView<const Real> View() const { return {values_.data(), rows_, cols_}; }
@@ -45,6 +56,16 @@ class Matrix {
   Real &operator()(int32 r, int32 c) { return RowData(r)[c]; }
   const Real &operator()(int32 r, int32 c) const { return RowData(r)[c]; }
 
+  void Set(Real value) { std::fill(values_.begin(), values_.end(), value); }
+  void SetZero() { Set(0); }
+  void SetRandn() { FillGaussian(Elements()); }
+  // Both need this matrix's size.
+  void CopyFromMat(const Matrix &other);
+  template <typename Same>
+  void CopyFromMat(const CuMatrixBase<Same> &other) {
+    other.CopyToMat(this);
+  }
+  Real Sum() const;
   void Scale(Real scale);
   // *this += alpha * other
   void AddMat(Real alpha, MatrixView<const Real> other);
@@ -59,6 +80,9 @@ class Matrix {
   int32 rows_ = 0;
   int32 cols_ = 0;
 };
+
+template <typename Real>
+using MatrixBase = Matrix<Real>;
 
 template <typename Real>
 struct ObjectRange<Matrix<Real>> {

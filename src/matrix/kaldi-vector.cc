@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <numeric>
 
+#include <atomic>
+
+#include "base/random.h"
 #include "matrix/real-io.h"
 
 namespace kaldi {
@@ -11,6 +14,21 @@ inline namespace cortado {
 template <typename Real>
 void Vector<Real>::Set(Real value) {
   std::fill(values_.begin(), values_.end(), value);
+}
+
+template <typename Real>
+void FillGaussian(Span<Real> values) {
+  static std::atomic<uint64> num_threads{0};
+  thread_local Rng rng(2 * num_threads++ + (sizeof(Real) > 4));
+  for (Real &value : values) value = rng.Gauss();
+}
+template void FillGaussian(Span<float>);
+template void FillGaussian(Span<double>);
+
+template <typename Real>
+void Vector<Real>::CopyFromVec(const Vector &other) {
+  KALDI_ASSERT(other.Dim() == Dim());
+  values_ = other.values_;
 }
 
 template <typename Real>

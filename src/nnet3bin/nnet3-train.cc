@@ -1,6 +1,7 @@
 
 #include "device/gpu-program.h"
 #include "nnet3train/example-job.h"
+#include "nnet3train/memory-estimate.h"
 #include "util/kaldi-io.h"
 #include "util/parse-options.h"
 #include "util/program.h"
@@ -22,7 +23,13 @@ int main(int argc, char **argv) {
     options.Register(&po);
     bool binary = true;
     po.Register("binary", &binary, "Write binary instead of text");
+    bool report_memory = false;
+    RegisterReportMemory(&po, &report_memory);
     const auto [from, examples, to] = po.Positional<3>(argc, argv);
+    if (report_memory) {
+      job.ReportMemory(options, {from, examples});
+      return 0;
+    }
 
     WriteKaldiObject(job.Train(options, false, {from, examples}), to, binary);
     KALDI_LOG << "Wrote model to " << to;

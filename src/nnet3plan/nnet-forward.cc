@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "device/device-buffer.h"
+#include "device/pool-size.h"
 #include "nnet3plan/chunk-rows.h"
 #include "nnet3plan/nnet-runner.h"
 #include "nnet3plan/scoring-nnet.h"
@@ -87,7 +88,9 @@ void NnetForward::Compute(MatrixView<const float> features,
     KALDI_ASSERT(chunk.num_feature_rows > 0 &&
                  chunk.num_outputs <= outputs_per_chunk);
   PlanRequest request = s.Request(outputs_per_chunk, extra);
-  const int32 frames = s.stream.OnGpu() ? kGpuBatchFrames : kCpuBatchFrames;
+  const int32 frames = s.stream.OnGpu()
+                           ? FitToBudget(kGpuBatchFrames, DeviceKind::kGpu)
+                           : kCpuBatchFrames;
   const auto max_chunks = static_cast<size_t>(RoundedBatchSize(
       std::clamp(frames / static_cast<int32>(request.inputs[0].times.size()), 1,
                  kMaxBatchChunks)));

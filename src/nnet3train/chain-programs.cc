@@ -1,6 +1,7 @@
 #include "nnet3train/chain-programs.h"
 
 #include "nnet3train/example-job.h"
+#include "nnet3train/memory-estimate.h"
 #include "util/kaldi-io.h"
 
 namespace kaldi {
@@ -17,10 +18,15 @@ int RunChainTrain(ParseOptions *po, int argc, char **argv, bool by_language) {
   po->Register(
       "apply-deriv-weights", &apply_deriv_weights,
       "Scale each frame's derivative by the weight that its example stores");
+  bool report_memory = false;
+  RegisterReportMemory(po, &report_memory);
   const auto [from, den_fst, examples, to] = po->Positional<4>(argc, argv);
-  WriteKaldiObject(job.Train(options, apply_deriv_weights,
-                             {from, examples, den_fst, by_language}),
-                   to, binary);
+  const ExampleJob::Files files{from, examples, den_fst, by_language};
+  if (report_memory) {
+    job.ReportMemory(options, files);
+    return 0;
+  }
+  WriteKaldiObject(job.Train(options, apply_deriv_weights, files), to, binary);
   KALDI_LOG << "Wrote raw model to " << to;
   return 0;
 }

@@ -1,6 +1,9 @@
 #include "nnet3train/example-job.h"
 
+#include <iostream>
+
 #include "nnet3am/am-nnet-simple.h"
+#include "nnet3train/memory-estimate.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -18,15 +21,26 @@ ExampleJob::ExampleJob(ExampleKind kind, OptionsItf *options, GpuProgram *gpu)
                                  "train without learning-without-forgetting");
 }
 
-ComputeDevice ExampleJob::Start(const Files &files) {
+void ExampleJob::Read(const Files &files) {
   staging_.has_xent_outputs = chain_options_.xent_regularize != 0;
   staging_.names_outputs_by_language = files.by_language;
-  return SelectDeviceWhile(gpu_, [&] {
-    nnet_ = ReadNnet(files.nnet);
-    if (kind_ == ExampleKind::kChain)
-      chain_ = (files.by_language ? ReadChainSetupByLanguage : ReadChainSetup)(
-          chain_options_, files.den_fst, nnet_, files.nnet);
-  });
+  nnet_ = ReadNnet(files.nnet);
+  if (kind_ == ExampleKind::kChain)
+    chain_ = (files.by_language ? ReadChainSetupByLanguage : ReadChainSetup)(
+        chain_options_, files.den_fst, nnet_, files.nnet);
+}
+
+ComputeDevice ExampleJob::Start(const Files &files) {
+  return SelectDeviceWhile(gpu_, [&] { Read(files); });
+}
+
+void ExampleJob::ReportMemory(const NnetTrainerOptions &options,
+                              const Files &files) {
+  MinibatchLoader loader(kind_, files.examples);
+  Read(files);
+  MemoryEstimate estimate(options, Chain(), &nnet_);
+  loader.Feed(Stream(), nnet_, staging_, &estimate);
+  estimate.Print(std::cout);
 }
 
 Nnet ExampleJob::Train(const NnetTrainerOptions &options,

@@ -33,12 +33,16 @@ class ExampleJob {
              const Files &files);
   void ComputeProb(const NnetComputeProbOptions &options, const Files &files);
 
+  // Prints the GPU memory that Train() would need, without using a GPU.
+  void ReportMemory(const NnetTrainerOptions &options, const Files &files);
+
   // Averages the first few of `files.nnet` and `others`, as many as do best on
   // the examples, and gathers the average's statistics anew.
   Nnet Combine(const CombineOptions &options, const Files &files,
                const std::vector<std::string> &others);
 
  private:
+  void Read(const Files &files);
   ComputeDevice Start(const Files &files);
   const ChainSetup *Chain() const { return chain_ ? &*chain_ : nullptr; }
 

@@ -65,8 +65,18 @@ MinibatchEvaluator::MinibatchEvaluator(const Stream &stream, const Nnet &nnet,
     chain_objectives_.try_emplace(output, stream, chain->options, graph);
 }
 
+void MinibatchEvaluator::Prepare(const Minibatch &minibatch) {
+  runner_.Prepare(minibatch.request);
+  for (const FrameTarget &target : minibatch.frame_targets) {
+    const auto rows = static_cast<size_t>(target.rows);
+    row_starts_.Reserve(stream_, rows + 1, kOwner);
+    elements_.Reserve(stream_, target.NumElements(), kOwner);
+    frame_scores_.Reserve(stream_, rows, kOwner);
+  }
+}
+
 void MinibatchEvaluator::Forward(Minibatch *minibatch, int pass) {
-  runner_.Prepare(minibatch->request);
+  Prepare(*minibatch);
   minibatch->inputs.Upload(stream_, runner_);
   runner_.Forward();
   for (const ChainTarget &target : minibatch->chain_targets)
@@ -95,9 +105,6 @@ void MinibatchEvaluator::Score(const ChainTarget &target, int pass) {
 
 void MinibatchEvaluator::Score(const FrameTarget &target, int pass) {
   const auto rows = static_cast<size_t>(target.rows);
-  row_starts_.Reserve(stream_, rows + 1, kOwner);
-  elements_.Reserve(stream_, target.NumElements(), kOwner);
-  frame_scores_.Reserve(stream_, rows, kOwner);
   stream_.Upload(row_starts_.Data(), target.row_starts.Data(),
                  (rows + 1) * sizeof(int32));
   stream_.Upload(elements_.Data(), target.elements.Data(),

@@ -41,6 +41,8 @@ class MinibatchEvaluator {
 
   NnetRunner &Runner() { return runner_; }
 
+  // Takes the memory that Forward() needs, apart from the chain objective's.
+  void Prepare(const Minibatch &minibatch);
   // Queues the forward pass, the objectives and the download of their scores.
   // When training, it leaves the derivatives for Runner().Backward().
   void Forward(Minibatch *minibatch, int pass);

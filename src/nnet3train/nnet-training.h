@@ -59,6 +59,8 @@ class NnetTrainer final : public MinibatchConsumer {
               const NnetTrainerOptions &options, const ChainSetup *chain,
               Nnet *nnet);
 
+  // Only takes the memory that Queue() needs, apart from the chain objective's.
+  void Prepare(const Minibatch &minibatch) { evaluator_.Prepare(minibatch); }
   void Queue(Minibatch *minibatch) override;
   // Throws if the minibatch's update was not finite.
   void Account(const Minibatch &minibatch) override;

@@ -42,10 +42,11 @@ int main(int argc, char **argv) {
       KALDI_ERR
           << "--max-param-change is set by the schedule; change it there.";
     staging.has_xent_outputs = chain_options.xent_regularize != 0;
-    const std::vector<ScheduledIteration> schedule = ReadSchedule(arguments[0]);
+    std::vector<ScheduledIteration> schedule;
     Nnet nnet;
     std::optional<ChainSetup> chain;
     const ComputeDevice device = SelectDeviceWhile(&gpu, [&] {
+      schedule = ReadSchedule(arguments[0]);
       const std::string file =
           arguments[3] + '/' + std::to_string(schedule[0].number) + ".raw";
       nnet = ReadNnet(file);

@@ -277,6 +277,10 @@ void ParseOptions::ReadConfigFile(const std::string &filename) {
   });
 }
 
+void ParseOptions::Set(const std::string &name, const std::string &value) {
+  state_->Apply({NormalName(name), value});
+}
+
 std::vector<std::string> ParseOptions::Arguments(int argc,
                                                  const char *const *argv,
                                                  int min, int max) {

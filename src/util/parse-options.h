@@ -30,6 +30,8 @@ class ParseOptions final : public OptionsItf {
   // --help prints the usage and ends RunProgram with status 0.
   void Read(int argc, const char *const *argv);
   void ReadConfigFile(const std::string &filename);
+  // As --name=value would.
+  void Set(const std::string &name, const std::string &value);
 
   // Read(), then returns the arguments. Fewer than `min` or more than `max`
   // prints the usage and ends RunProgram with status 1.

@@ -13,6 +13,7 @@
 #include "base/kaldi-error.h"
 #include "util/io-details.h"
 #include "util/program-exit.h"
+#include "util/stop-signal.h"
 #include "util/text-utils.h"
 
 namespace kaldi {
@@ -114,6 +115,7 @@ int RunProgram(const std::function<int()> &body) {
     });
     if (status == 0) status = hook_status;
   }
+  ObeyStopSignals();
   return status;
 }
 

@@ -1,0 +1,30 @@
+"""Kaldi's tables, chain examples and Cortado's GPU memory. cortado.torch has the loss."""
+
+from ._library import CortadoError
+from .examples import ChainExample, read_chain_examples
+from .memory import (
+    MemoryStats,
+    dump_memory_history,
+    memory_stats,
+    select_gpu,
+    set_allocator_options,
+    shutdown,
+    trim_memory,
+)
+from .tables import TableIndex, TableWriter, read_table
+
+__all__ = [
+    "ChainExample",
+    "CortadoError",
+    "MemoryStats",
+    "TableIndex",
+    "TableWriter",
+    "dump_memory_history",
+    "memory_stats",
+    "read_chain_examples",
+    "read_table",
+    "select_gpu",
+    "set_allocator_options",
+    "shutdown",
+    "trim_memory",
+]

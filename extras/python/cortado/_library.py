@@ -1,0 +1,79 @@
+"""The calls into libcortado.so; src/capi/cortado.h describes them."""
+
+import ctypes
+import os
+import weakref
+from pathlib import Path
+from typing import Any, Optional, Union
+
+import numpy as np
+from numpy.typing import NDArray
+
+Text = Union[str, "os.PathLike[str]"]
+DTYPES = (np.dtype(np.float32), np.dtype(np.float64), np.dtype(np.int32))
+
+_path = os.environ.get("CORTADO_LIBRARY") or str(Path(__file__).with_name("libcortado.so"))
+try:
+    _library = ctypes.CDLL(_path)
+except OSError as error:
+    raise ImportError(f"{error}; install with pip, or set CORTADO_LIBRARY.") from None
+_library.cortado_last_error.restype = ctypes.c_char_p
+
+
+class CortadoError(RuntimeError):
+    """Bad input, or no GPU memory. The message names the file or key and the remedy."""
+
+
+class Array(ctypes.Structure):
+    _fields_ = (
+        ("data", ctypes.c_void_p),
+        ("type", ctypes.c_int32),
+        ("rank", ctypes.c_int32),
+        ("shape", ctypes.c_int64 * 3),
+    )
+
+    def copy(self) -> NDArray[Any]:
+        array = np.empty(self.shape[: self.rank], DTYPES[self.type])
+        if array.size:
+            ctypes.memmove(array.ctypes.data, self.data, array.nbytes)
+        return array
+
+
+def encode(text: Text) -> bytes:
+    encoded = os.fsencode(text)
+    if b"\0" in encoded:
+        raise ValueError(f"{text!r} has a null character.")
+    return encoded
+
+
+def call(name: str, *arguments: object) -> None:
+    """Plain integers are passed as C's int."""
+    if getattr(_library, f"cortado_{name}")(*arguments) != 0:
+        raise CortadoError(_library.cortado_last_error().decode(errors="replace"))
+
+
+class Handle:
+    """Owns a C object, until close() or garbage collection."""
+
+    def __init__(self, kind: str, pointer: ctypes.c_void_p, closer: Optional[str] = None) -> None:
+        self._pointer = pointer
+        if closer:
+            self.close = weakref.finalize(self, call, closer, pointer)
+        else:
+            self.close = weakref.finalize(self, _destroy, kind, pointer)
+
+    @staticmethod
+    def make(kind: str, verb: str, *arguments: object, closer: Optional[str] = None) -> "Handle":
+        pointer = ctypes.c_void_p()
+        call(f"{kind}_{verb}", *arguments, ctypes.byref(pointer))
+        return Handle(kind, pointer, closer)
+
+    @property
+    def pointer(self) -> ctypes.c_void_p:
+        if not self.close.alive:
+            raise ValueError("It has been closed.")
+        return self._pointer
+
+
+def _destroy(kind: str, pointer: ctypes.c_void_p) -> None:
+    getattr(_library, f"cortado_{kind}_destroy")(pointer)

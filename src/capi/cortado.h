@@ -1,0 +1,152 @@
+/* Cortado's C API, in libcortado.so. Later releases only add to it.
+ *
+ * A function that returns int gives 0, or else -1 with the reason in
+ * cortado_last_error(). None throws, installs a signal handler, or leaves
+ * another CUDA context current than it found. Each object takes one thread at a
+ * time. */
+
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* NOLINTBEGIN: this is C. */
+
+#define CORTADO_API_VERSION 1
+int32_t cortado_api_version(void);
+/* Of this thread; valid until its next failure. */
+const char *cortado_last_error(void);
+
+/* ---- The GPU and its memory ---- */
+
+/* Takes an allocator flag without its dashes, such as "cuda-memory-limit" and
+ * "2G". It acts at once if a GPU is selected. */
+int cortado_set_option(const char *name, const char *value);
+/* Shares the card's primary context with the host. A process uses one card. */
+int cortado_select_gpu(int32_t card);
+/* Releases all GPU memory; objects that had some can then only be destroyed.
+ * `reset_context` also destroys the context, for the host too. */
+int cortado_shutdown(int reset_context);
+/* One of live_bytes, held_bytes, peak_live_bytes, peak_held_bytes and
+ * num_allocations. All are 0 while no GPU is selected. */
+int cortado_memory_stat(const char *name, int64_t *value);
+/* Returns unused memory to the driver until at most `bytes` are held. */
+int cortado_trim_memory(size_t bytes);
+int cortado_dump_memory_history(const char *filename);
+
+/* ---- Tables of matrices and vectors ---- */
+
+enum { CORTADO_FLOAT32, CORTADO_FLOAT64, CORTADO_INT32 };
+
+/* Contiguous elements in host memory. */
+typedef struct cortado_array {
+  const void *data;
+  int32_t type;
+  int32_t rank;
+  int64_t shape[3];
+} cortado_array;
+
+/* Tables hold floats of rank 1 or 2, and integers of rank 1. Floats are
+ * converted and decompressed to `type`. What a reader gives is valid until its
+ * next call. */
+typedef struct cortado_reader cortado_reader;
+int cortado_reader_open(const char *rspecifier, int32_t type, int32_t rank,
+                        cortado_reader **reader);
+/* In stored order; `*key` is null at the end. */
+int cortado_reader_next(cortado_reader *reader, const char **key,
+                        cortado_array *array);
+/* By key instead; `array->rank` is 0 if it is absent. */
+int cortado_reader_find(cortado_reader *reader, const char *key,
+                        cortado_array *array);
+void cortado_reader_destroy(cortado_reader *reader);
+
+typedef struct cortado_writer cortado_writer;
+int cortado_writer_open(const char *wspecifier, cortado_writer **writer);
+int cortado_writer_write(cortado_writer *writer, const char *key,
+                         const cortado_array *array);
+/* Destroys the writer even if it fails. */
+int cortado_writer_close(cortado_writer *writer);
+
+/* ---- Chain examples ---- */
+
+typedef struct cortado_example_reader cortado_example_reader;
+/* A chunk, or a minibatch from nnet3-chain-merge-egs, with one output. */
+typedef struct cortado_example cortado_example;
+
+typedef struct cortado_example_info {
+  const char *key;
+  int32_t num_inputs;
+  int32_t num_sequences;
+  int32_t num_frames; /* of output, for each sequence */
+  int32_t num_pdfs;
+  int32_t first_time; /* of the output, in input frames */
+  int32_t time_step;
+} cortado_example_info;
+
+int cortado_example_reader_open(const char *rspecifier,
+                                cortado_example_reader **reader);
+/* `*example` is null at the end, and otherwise the caller's to destroy. */
+int cortado_example_reader_next(cortado_example_reader *reader,
+                                cortado_example **example);
+void cortado_example_reader_destroy(cortado_example_reader *reader);
+
+/* What these give lasts as long as the example. An input is floats by sequence,
+ * frame and column, with consecutive frames from `*first_time`. */
+int cortado_example_describe(const cortado_example *example,
+                             cortado_example_info *info);
+int cortado_example_input(const cortado_example *example, int32_t number,
+                          const char **name, int32_t *first_time,
+                          cortado_array *array);
+void cortado_example_destroy(cortado_example *example);
+
+/* ---- The chain (LF-MMI) objective ---- */
+
+typedef struct cortado_chain cortado_chain;
+
+/* Floats by sequence, frame and pdf, in the memory of the objective's device.
+ * Pdfs are adjacent, and the steps count floats. Rows must be evenly spaced,
+ * with either sequences or frames outermost. */
+typedef struct cortado_scores {
+  float *data;
+  int64_t sequence_step;
+  int64_t frame_step;
+} cortado_scores;
+
+/* Sums over a minibatch. Larger objectives are better. */
+typedef struct cortado_chain_stats {
+  double objective;
+  double l2_term;
+  double xent_objective; /* not scaled by --xent-regularize */
+  double weight;         /* the number of frames */
+  int32_t failed;        /* if so, -10 for each frame, and zero derivatives */
+} cortado_chain_stats;
+
+/* Works on the CPU if `card` is -1, and otherwise selects that GPU and works on
+ * `stream`, a cudaStream_t that must outlive the objective. `flags` are null,
+ * or end with null: --leaky-hmm-coefficient, --l2-regularize, --xent-regularize
+ * and
+ * --out-of-range-regularize, each as --name=value. */
+int cortado_chain_create(const char *den_fst, int32_t num_pdfs,
+                         const char *const *flags, int32_t card, void *stream,
+                         cortado_chain **chain);
+/* Queues the work, without copying the scores. `stats` is in the device's
+ * memory too. All scores have the same order, and all but `output` may be null.
+ * `output_deriv` gets the derivative of objective + l2_term, and `xent_deriv`
+ * that of xent_objective times --xent-regularize. */
+int cortado_chain_compute(cortado_chain *chain, const cortado_example *example,
+                          int apply_deriv_weights, const cortado_scores *output,
+                          const cortado_scores *xent_output,
+                          const cortado_scores *output_deriv,
+                          const cortado_scores *xent_deriv,
+                          cortado_chain_stats *stats);
+void cortado_chain_destroy(cortado_chain *chain);
+
+/* NOLINTEND */
+
+#ifdef __cplusplus
+}
+#endif

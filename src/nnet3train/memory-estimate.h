@@ -1,0 +1,50 @@
+// The GPU memory that training will need. It takes the trainer's buffers from
+// host pages that it never touches, and computes nothing.
+
+#pragma once
+
+#include <iosfwd>
+
+#include "chain/gpu-buffers.h"
+#include "device/host-memory.h"
+#include "nnet3train/nnet-training.h"
+
+namespace kaldi {
+inline namespace cortado {
+namespace nnet3 {
+
+void RegisterReportMemory(OptionsItf *options, bool *report_memory);
+
+class MemoryEstimate final : public MinibatchConsumer {
+ public:
+  // As for NnetTrainer.
+  MemoryEstimate(const NnetTrainerOptions &options, const ChainSetup *chain,
+                 Nnet *nnet);
+
+  void Queue(Minibatch *minibatch) override;
+  void Account(const Minibatch &) override {}
+  // A line for each owner and for the total: MiB, a tab and the name.
+  void Print(std::ostream &os) const;
+
+ private:
+  struct ChainBuffers {
+    ChainBuffers(const Stream &stream, const chain::DenominatorGraph &graph,
+                 const chain::GpuLimits &limits)
+        : denominator(stream, graph, limits),
+          objective(stream, graph.NumPdfs(), limits) {}
+    chain::DenominatorBuffers denominator;
+    chain::ObjectiveBuffers objective;
+  };
+
+  HostMemory memory_;
+  CuMemoryAllocator allocator_;
+  const Stream stream_;
+  NnetTrainer trainer_;
+  DeviceBuffer<uint8> workspaces_;
+  // By output, or under "" if one serves all.
+  std::map<std::string, ChainBuffers> chain_;
+};
+
+}  // namespace nnet3
+}  // namespace cortado
+}  // namespace kaldi

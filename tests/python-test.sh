@@ -1,0 +1,17 @@
+#!/usr/bin/env bash
+# The Python package, installed with pip, and its example.
+# shellcheck source=tests/lib.sh
+. "$(dirname "$0")/lib.sh"
+python=${TORCH_PYTHON:-python3}
+"$python" -c 'import numpy, pip, setuptools, torch' 2>/dev/null || skip 'TORCH_PYTHON does not name a Python with PyTorch'
+
+cp -r "$KALDI_ROOT/extras/python" package
+CORTADO_LIBRARY=$CORTADO_BIN/../lib/libcortado.so \
+  "$python" -m pip install -q --no-index --no-deps --no-build-isolation --target site ./package
+export PYTHONPATH=$PWD/site
+"$KALDI_ROOT/egs/synthetic/s5/run.sh" --dir . >/dev/null
+"$python" -B "$KALDI_ROOT/tests/python_package.py"
+
+"$python" package/examples/train_chain.py --epochs 3 lang/den.fst exp/cegs.ark 2>/dev/null | tee trained
+expect_between "$(awk '/^epoch 1/ { first = $4 } /^epoch 3/ { print $4 - first }' trained)" 0.1 10
+expect_between "$(awk '/^Cortado held/ { print $5 }' trained)" 0 300

@@ -1,0 +1,159 @@
+"""Run by python-test.sh, in a folder where the synthetic recipe has run."""
+
+import copy
+import re
+import subprocess
+import unittest
+
+import numpy as np
+import torch
+
+import cortado
+from cortado.torch import ChainLoss
+
+MERGED = "ark:nnet3-chain-merge-egs --minibatch-size=4 ark:exp/cegs.ark ark:- |"
+DEVICES = ["cpu"] + ["cuda"] * torch.cuda.is_available()
+
+
+def shell(command):
+    done = subprocess.run(command, shell=True, check=True, capture_output=True, text=True)
+    return done.stdout + done.stderr
+
+
+class Tables(unittest.TestCase):
+    def test_arrays_come_back(self):
+        rng = np.random.default_rng(0)
+        for dtype, shape in [("f4", (5, 3)), ("f8", (2, 7)), ("f4", (4,)), ("i4", (6,))]:
+            arrays = {
+                "a": (9 * rng.normal(size=shape[::-1])).astype(dtype).T,
+                "é": np.zeros([0] * len(shape), dtype),
+            }
+            with cortado.TableWriter("ark,scp:t.ark,t.scp") as writer:
+                for key, array in arrays.items():
+                    writer[key] = array
+            read = dict(cortado.read_table("ark:t.ark", dtype, len(shape)))
+            index = cortado.TableIndex("scp:t.scp", dtype, len(shape))
+            self.assertEqual(list(read), list(arrays))
+            self.assertNotIn("b", index)
+            for key, array in arrays.items():
+                np.testing.assert_array_equal(read[key], array, strict=True)
+                np.testing.assert_array_equal(index[key], array, strict=True)
+            index.close()
+
+    def test_the_programs_read_and_write_the_same(self):
+        with cortado.TableWriter("ark:| copy-feats --compress ark:- ark:packed.ark") as writer:
+            writer.write("a", [[1.0, 2.0], [3.0, 4.0]])
+        np.testing.assert_allclose(cortado.TableIndex("ark:packed.ark")["a"], [[1, 2], [3, 4]], 1e-3)
+
+    def test_faults_are_named(self):
+        with self.assertRaisesRegex(cortado.CortadoError, "absent.ark"):
+            list(cortado.read_table("ark:absent.ark"))
+        full = self.assertRaisesRegex(cortado.CortadoError, "/dev/full")
+        with full, cortado.TableWriter("ark:/dev/full") as writer:
+            for values in ([[1]], [2**40], np.zeros((1, 1, 1)), ["x"]):
+                self.assertRaisesRegex(ValueError, "utt", writer.write, "utt", values)
+            writer.write("a", [1.0])
+        self.assertRaises(ValueError, writer.write, "a", [1.0])
+        with self.assertRaisesRegex(cortado.CortadoError, "cuda-memory-limit"):
+            cortado.set_allocator_options(limit="lots")
+
+
+class Loss(unittest.TestCase):
+    def setUp(self):
+        torch.manual_seed(0)
+        self.example = next(cortado.read_chain_examples(MERGED))
+        self.loss = ChainLoss("lang/den.fst", leaky_hmm_coefficient=0.1, l2_regularize=0.01)
+
+    def test_it_is_the_programs_objective(self):
+        dim, pdfs = self.example.inputs["input"].shape[2], self.example.output_shape[2]
+        weights = 0.02 * torch.randn(pdfs, dim + 1)
+        rows = "\n".join(" ".join(map(str, row)) for row in weights.tolist())
+        with open("weights.mat", "w") as file:
+            file.write(f"[\n{rows} ]\n")
+        with open("linear.config", "w") as file:
+            file.write(
+                f"input-node name=input dim={dim}\n"
+                "component name=c type=AffineComponent matrix=weights.mat\n"
+                "component-node name=c component=c input=input\n"
+                "output-node name=output input=c\n"
+            )
+        log = shell(
+            "nnet3-init linear.config - | nnet3-chain-compute-prob --leaky-hmm-coefficient=0.1 "
+            f"- lang/den.fst '{MERGED}'"
+        )
+        expected = float(re.search(r"log-probability for 'output' is (\S+)", log)[1])
+        for device in DEVICES:
+            objective = frames = 0
+            for example in cortado.read_chain_examples(MERGED):
+                rows = [example.input_times["input"].index(t) for t in example.output_times]
+                features = torch.from_numpy(example.inputs["input"][:, rows])
+                self.loss((features @ weights[:, :-1].T + weights[:, -1]).to(device), example)
+                objective += self.loss.stats.objective.item()
+                frames += self.loss.stats.frames.item()
+            self.assertAlmostEqual(objective / frames, expected, 3)
+
+    def test_gradients_follow_the_loss_in_any_layout(self):
+        loss = ChainLoss("lang/den.fst", l2_regularize=0.01, xent_regularize=0.3)
+        values, direction = torch.randn(2, 2, *self.example.output_shape)
+        layouts = [
+            torch.clone,
+            lambda x: x.transpose(0, 1).contiguous().transpose(0, 1),
+            lambda x: torch.cat([x, x], 2)[:, :, : x.shape[2]],
+        ]
+        # The cross-entropy targets count as constants, so only the second loss has them.
+        plain = ChainLoss("lang/den.fst", l2_regularize=0.01)
+        ends = [
+            plain(y, self.example) + loss(values[0], self.example, x)
+            for y, x in (values + direction / 50, values - direction / 50)
+        ]
+        slope = 25 * (ends[0] - ends[1]).item()
+        for device in DEVICES:
+            for layout in layouts:
+                y, x = (layout(part.to(device)).requires_grad_() for part in values)
+                (2 * loss(y, self.example, x)).backward()
+                gradient = torch.stack([y.grad, x.grad]).cpu()
+                self.assertAlmostEqual((gradient * direction).sum().item() / 2, slope, delta=0.05)
+
+    def test_wrong_tensors_are_refused_and_nan_is_flagged(self):
+        good = torch.zeros(self.example.output_shape)
+        for bad, remedy in [(good[1:], "shape"), (good.double(), "float"), (good.mT.contiguous().mT, "contig")]:
+            self.assertRaisesRegex(ValueError, remedy, self.loss, bad, self.example)
+        uneven = torch.cat([good, good], 1)[:, : good.shape[1]]
+        self.assertRaisesRegex(cortado.CortadoError, "contiguous", self.loss, uneven, self.example)
+        for device in DEVICES:
+            broken = torch.full_like(good, torch.nan, device=device, requires_grad=True)
+            self.loss(broken, self.example).backward()
+            self.assertTrue(self.loss.stats.failed)
+            self.assertFalse(broken.grad.any())
+        self.assertIsNone(copy.deepcopy(self.loss).stats)
+
+    @unittest.skipUnless(torch.cuda.is_available(), "no GPU")
+    def test_it_keeps_to_the_callers_stream_and_gives_its_memory_back(self):
+        values = torch.randn(self.example.output_shape)
+        expected, on_gpu = self.loss(values, self.example).item(), values.cuda()
+        torch.cuda.synchronize()
+        with torch.cuda.stream(torch.cuda.Stream()):
+            for _ in range(4):  # until each of its buffers exists
+                self.loss(on_gpu, self.example)
+            scores = torch.zeros_like(on_gpu)
+            torch.cuda.synchronize()
+            torch.cuda._sleep(10**9)
+            scores.copy_(on_gpu)
+            result = self.loss(scores, self.example)
+            self.assertFalse(torch.cuda.current_stream().query())
+            self.assertAlmostEqual(result.item(), expected, 2)
+        cortado.dump_memory_history("history.tsv")
+        self.assertIn("chain denominator", shell("cat history.tsv"))
+        self.assertGreater(cortado.memory_stats().held_bytes, 0)
+        self.loss.release()
+        cortado.trim_memory()
+        self.assertEqual(cortado.memory_stats().held_bytes, 0)
+        cortado.set_allocator_options(reserve="64M")
+        self.assertEqual(cortado.memory_stats().held_bytes, 64 << 20)
+        cortado.set_allocator_options(reserve=0)
+        cortado.shutdown()
+        self.assertTrue(torch.equal(on_gpu.cpu(), values))
+
+
+if __name__ == "__main__":
+    unittest.main()
