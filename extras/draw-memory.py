@@ -98,7 +98,8 @@ def draw(title: str, everything: list[Event], by_event: bool) -> Iterator[str]:
     def label(x: float, y: object, text: str, style: str = "") -> str:
         return f'<text x="{x:.0f}" y="{y}" {style}>{html.escape(text)}</text>'
 
-    size = f'width="{LEFT + WIDTH + 400}" height="{TOP + HEIGHT + 50}"'
+    legend_width = 160 + 7 * max(map(len, owners), default=0)
+    size = f'width="{LEFT + WIDTH + legend_width}" height="{TOP + HEIGHT + 50}"'
     yield f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="12">'
     yield '<rect width="100%" height="100%" fill="white"/>'
     summary = f"at most {most_live / MIB:.1f} MiB live and {most_held / MIB:.1f} MiB held"

@@ -39,8 +39,12 @@ void AdoptKaldisSettings() {
     bool cache_memory;
     float memory_proportion;
   };
+  // A program that names the object has its own copy, which replaces the
+  // library's.
+  constexpr const char *kName = "_ZN5kaldi19g_allocator_optionsE";
+  const void *symbol = dlsym(RTLD_DEFAULT, kName);
   const auto *stock = static_cast<const Settings *>(
-      StockSymbol("cudamatrix", "_ZN5kaldi19g_allocator_optionsE"));
+      symbol ? symbol : StockSymbol("cudamatrix", kName));
   if (!stock) return;
   g_allocator_options.cache_memory &= stock->cache_memory;
   if (stock->memory_proportion != CuAllocatorOptions().memory_proportion)

@@ -27,6 +27,8 @@ if cuda-compiled; then
   expect_equal "$(with-cortado shared/program --beam=1 --cuda-memory-limit=1G in --cuda-memory-limit=2G 2>log)" \
     '--beam=1 in --cuda-memory-limit=2G caught'
   grep -q '^ERROR (program.*no CUDA context' log
+  OUT_OF_RANGE=1 with-cortado shared/program 2>log
+  grep -q '^ERROR.*--cuda-memory-proportion is 7' log
   with-cortado --cuda-memory-limit=lots shared/program 2>log
   grep -q '^ERROR.*CORTADO_CUDA_MEMORY_LIMIT' log
 else

@@ -317,6 +317,42 @@ TEST_F(BlockSpaceTest, RandomHistoriesKeepTheInvariants) {
   }
 }
 
+// Sizes this close share a list, of which only the first few are examined.
+TEST_F(BlockSpaceTest, NearlyEqualSizesNeverFailOnARoomyCard) {
+  for (uint64 seed = 0; seed < 30; ++seed) {
+    Rng rng(seed);
+    HostMemory card(80 * kGiB);
+    options.virtual_memory = seed % 5 != 0;
+    CuMemoryAllocator allocator(&card, options);
+    std::vector<void *> blocks(200);
+    const int32 least = 1 << rng.Int(14, 24);
+    for (int step = 0; step < 5000; ++step) {
+      const int32 slot = rng.Int(0, 199);
+      allocator.Free(std::exchange(blocks[slot], nullptr));
+      if (step % 1000 >= 600) continue;
+      ASSERT_NO_THROW(blocks[slot] =
+                          allocator.Allocate(rng.Int(least, least + least / 33),
+                                             FakeStream(slot % 3), "test"))
+          << seed;
+    }
+  }
+}
+
+TEST_F(BlockSpaceTest, AFitThatTheListsHideIsStillFound) {
+  constexpr size_t kSize = 128 * kMiB;
+  HostMemory card(80 * kGiB);
+  CuMemoryAllocator allocator(&card, options);
+  std::vector<void *> smaller;
+  for (int i = 0; i < 20; ++i) {
+    smaller.push_back(allocator.Allocate(kSize, FakeStream(0), "test"));
+    allocator.Allocate(2 * kMiB, FakeStream(0), "between");
+  }
+  void *fit = allocator.Allocate(kSize + 2 * kMiB, FakeStream(0), "test");
+  allocator.Free(fit);
+  for (void *block : smaller) allocator.Free(block);
+  EXPECT_EQ(allocator.Allocate(kSize + 2 * kMiB, FakeStream(0), "test"), fit);
+}
+
 TEST_F(BlockSpaceTest, ThreadsShareItThroughExhaustionAndCaptures) {
   HostMemory card(128 * kMiB);
   {

@@ -47,7 +47,7 @@ BlockCache *BlockSpace::CacheFor(size_t bytes, StreamHandle stream) {
 }
 
 // A modest block must not pin a huge segment that could be given back.
-bool BlockSpace::WouldPin(const Block &block, size_t bytes) const {
+inline bool BlockSpace::WouldPin(const Block &block, size_t bytes) const {
   return block.in_segment && block.IsAlone() &&
          block.bytes >
              std::max(reserved_, 4 * std::max(bytes, kSharedSegmentBytes));
@@ -55,8 +55,11 @@ bool BlockSpace::WouldPin(const Block &block, size_t bytes) const {
 
 Block *BlockSpace::Take(size_t bytes, BlockCache *cache) {
   Block *block = cache->Find(bytes);
-  if (!block || WouldPin(*block, bytes)) return nullptr;
-  cache->Remove(block);
+  return block && !WouldPin(*block, bytes) ? MakeLive(block, bytes) : nullptr;
+}
+
+inline Block *BlockSpace::MakeLive(Block *block, size_t bytes) {
+  Unlist(block);
   Shorten(block, bytes);
   block->state = Block::kLive;
   return block;
@@ -108,27 +111,30 @@ size_t BlockSpace::GrowthFor(size_t bytes, BlockCache *cache) const {
   return UsesPages() ? RoundUpToMultiple(bytes, page_) : SegmentBytes(bytes);
 }
 
-bool BlockSpace::Grow(size_t bytes, BlockCache *cache, size_t max_growth) {
+Block *BlockSpace::Grow(size_t bytes, BlockCache *cache, size_t max_growth) {
   Room room = FindRoom(bytes, cache);
   if (!room.first && UsesPages() && AddRange(bytes, IsSmall(bytes)))
     room = FindRoom(bytes, cache);
-  if (room.first && !room.first->in_segment)
-    return room.unmapped_bytes <= max_growth && Fill(room.first, bytes, cache);
+  if (room.first && !room.first->in_segment) {
+    Block *run = room.unmapped_bytes <= max_growth
+                     ? Fill(room.first, bytes, cache)
+                     : nullptr;
+    return run ? MakeLive(run, bytes) : nullptr;
+  }
   Block *segment = room.first;
   for (const size_t size : {SegmentBytes(bytes), bytes})
     if (!segment && size <= max_growth)
       segment = AddSegment(size, IsSmall(bytes));
-  if (!segment) return false;
+  if (!segment) return nullptr;
   Unlist(segment);
-  Settle(segment, Block::kCached, cache);
-  return true;
+  return MakeLive(Settle(segment, Block::kCached, cache), bytes);
 }
 
 bool BlockSpace::Reserve(size_t bytes) {
   reserved_ = std::max(reserved_, bytes);
   Block *range = UsesPages() ? AddRange(bytes, false) : nullptr;
-  return range ? Fill(range, bytes, nullptr)
-               : AddSegment(bytes, false) != nullptr;
+  return (range ? Fill(range, bytes, nullptr) : AddSegment(bytes, false)) !=
+         nullptr;
 }
 
 Block *BlockSpace::AddRange(size_t bytes, bool small) {
@@ -156,7 +162,7 @@ Block *BlockSpace::AddAlone(void *address, size_t bytes, bool small,
 }
 
 // Makes a free block of `bytes` from `first` on: the cache's, or else idle.
-bool BlockSpace::Fill(Block *first, size_t bytes, BlockCache *cache) {
+Block *BlockSpace::Fill(Block *first, size_t bytes, BlockCache *cache) {
   Block *run = first->state == Block::kCached ? first : nullptr;
   while (!run || run->bytes < bytes) {
     Block *piece = run ? run->after : first;
@@ -164,14 +170,14 @@ bool BlockSpace::Fill(Block *first, size_t bytes, BlockCache *cache) {
         piece->bytes, RoundUpToMultiple(bytes - (run ? run->bytes : 0), page_));
     if (piece->state == Block::kUnmapped) {
       size = std::min(size, MappingBytes(bytes, page_));
-      if (!backend_->Map(piece->address, size)) return false;
+      if (!backend_->Map(piece->address, size)) return nullptr;
       Acquired(piece->address, size);
     }
     Unlist(piece);
     Shorten(piece, size);
     run = Settle(piece, cache ? Block::kCached : Block::kIdle, cache);
   }
-  return true;
+  return run;
 }
 
 void BlockSpace::Acquired(char *address, size_t bytes) {
@@ -258,7 +264,8 @@ void BlockSpace::Retire(StreamHandle stream) {
                  caches.end());
 }
 
-Block *BlockSpace::Settle(Block *block, Block::State state, BlockCache *cache) {
+inline Block *BlockSpace::Settle(Block *block, Block::State state,
+                                 BlockCache *cache) {
   const auto is_alike = [&](const Block *other) {
     return other && other->state == state && other->cache == cache;
   };
@@ -277,21 +284,21 @@ Block *BlockSpace::Settle(Block *block, Block::State state, BlockCache *cache) {
   return block;
 }
 
-void BlockSpace::List(Block *block) {
+inline void BlockSpace::List(Block *block) {
   if (block->cache)
     block->cache->Insert(block);
   else
     spare_[block->small].insert(block);
 }
 
-void BlockSpace::Unlist(Block *block) {
+inline void BlockSpace::Unlist(Block *block) {
   if (block->cache)
     block->cache->Remove(block);
   else
     spare_[block->small].erase(block);
 }
 
-Block *BlockSpace::NewBlock(const Block &like) {
+inline Block *BlockSpace::NewBlock(const Block &like) {
   if (unused_records_.empty()) return &records_.emplace_back(like);
   Block *block = unused_records_.back();
   unused_records_.pop_back();
@@ -300,7 +307,7 @@ Block *BlockSpace::NewBlock(const Block &like) {
 }
 
 // Returns the part after `bytes`, which is not listed.
-Block *BlockSpace::Split(Block *block, size_t bytes) {
+inline Block *BlockSpace::Split(Block *block, size_t bytes) {
   Block *rest = NewBlock(*block);
   rest->address += bytes;
   rest->bytes -= bytes;
@@ -311,11 +318,11 @@ Block *BlockSpace::Split(Block *block, size_t bytes) {
   return rest;
 }
 
-void BlockSpace::Shorten(Block *block, size_t bytes) {
+inline void BlockSpace::Shorten(Block *block, size_t bytes) {
   if (block->bytes > bytes) List(Split(block, bytes));
 }
 
-void BlockSpace::AbsorbNext(Block *block) {
+inline void BlockSpace::AbsorbNext(Block *block) {
   Block *next = block->after;
   block->bytes += next->bytes;
   block->after = next->after;

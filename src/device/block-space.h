@@ -48,9 +48,9 @@ class BlockSpace {
 
   // What Grow() would add to the bytes held.
   size_t GrowthFor(size_t bytes, BlockCache *cache) const;
-  // Lets Take() succeed. False if that needs more than `max_growth`, or the
-  // backend has no room.
-  bool Grow(size_t bytes, BlockCache *cache, size_t max_growth);
+  // A live block from whatever memory there is or can be. Null if that needs
+  // more than `max_growth`, or the backend has no room.
+  Block *Grow(size_t bytes, BlockCache *cache, size_t max_growth);
   // Adds idle memory for large blocks. False if the backend has no room.
   bool Reserve(size_t bytes);
 
@@ -81,7 +81,7 @@ class BlockSpace {
   Block *AddRange(size_t bytes, bool small);
   Block *AddSegment(size_t bytes, bool small);
   Block *AddAlone(void *address, size_t bytes, bool small, bool in_segment);
-  bool Fill(Block *first, size_t bytes, BlockCache *cache);
+  Block *Fill(Block *first, size_t bytes, BlockCache *cache);
   void Acquired(char *address, size_t bytes);
   Block *Release(Block *first, size_t target, size_t floor);
 
@@ -89,6 +89,7 @@ class BlockSpace {
   Block *Settle(Block *block, Block::State state, BlockCache *cache);
   void List(Block *block);
   void Unlist(Block *block);
+  Block *MakeLive(Block *block, size_t bytes);
   Block *NewBlock(const Block &like);
   Block *Split(Block *block, size_t bytes);
   void Shorten(Block *block, size_t bytes);

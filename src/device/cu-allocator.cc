@@ -205,11 +205,11 @@ class CuMemoryAllocator::State {
   Block *Grow(size_t bytes, internal::BlockCache *cache) {
     if (Block *block = space_.Take(bytes, cache)) return block;
     const size_t whole = RoundUpToMultiple(bytes, 2 * kMiB);
-    const size_t growth = space_.GrowthFor(bytes, cache);
-    if (const size_t ceiling = Ceiling(bytes);
-        growth > 0 && space_.HeldBytes() + growth > ceiling) {
-      Trim(Less(ceiling, whole), reserve_);
-      next_compaction_ = stats_.num_allocations + kAllocationsPerCompaction;
+    if (const size_t growth = space_.GrowthFor(bytes, cache); growth > 0) {
+      const size_t wanted = space_.HeldBytes() + growth,
+                   ceiling = std::min(keep_, CompactSize(bytes));
+      if (wanted > keep_ || (wanted > ceiling && MayCompact(bytes)))
+        Trim(Less(ceiling, whole), reserve_);
     }
     for (const size_t target : {SIZE_MAX, Less(limit_, whole), size_t{0}}) {
       Trim(target, 0);
@@ -217,26 +217,32 @@ class CuMemoryAllocator::State {
       if (whole >= 256 * kMiB &&
           space_.GrowthFor(bytes, cache) > backend_->GetCapacity().free_bytes)
         continue;
-      const size_t held = space_.HeldBytes();
-      if (!space_.Grow(bytes, cache, Less(limit_, held))) continue;
+      Block *block =
+          space_.Grow(bytes, cache, Less(limit_, space_.HeldBytes()));
       stats_.peak_held_bytes =
           std::max(stats_.peak_held_bytes, space_.HeldBytes());
-      return space_.Take(bytes, cache);
+      if (block) return block;
     }
     Trim(0, 0);
     return nullptr;
   }
 
-  // Gaps between blocks are given back rather than let the total drift far
-  // above the peak in use. That waits for streams, so work that only repeats
-  // itself gets it rarely.
-  size_t Ceiling(size_t bytes) const {
-    const size_t live = stats_.live_bytes + bytes;
-    if (live <= stats_.peak_live_bytes &&
-        stats_.num_allocations < next_compaction_)
-      return keep_;
-    const size_t peak = std::max(live, stats_.peak_live_bytes);
-    return std::min(keep_, peak + std::max(peak / 16, 64 * kMiB));
+  // Gaps between blocks are given back rather than let the total pass this.
+  size_t CompactSize(size_t bytes) const {
+    const size_t peak =
+        std::max(stats_.live_bytes + bytes, stats_.peak_live_bytes);
+    return peak + std::max(peak / 8, 32 * kMiB);
+  }
+
+  // That waits for streams and calls the driver, so it is rationed unless the
+  // peak rises: work that repeats itself must not pay for it again and again.
+  bool MayCompact(size_t bytes) {
+    constexpr int64 kAllocationsForEach = 1 << 14, kMostSaved = 32;
+    if (stats_.live_bytes + bytes > stats_.peak_live_bytes) return true;
+    const int64 earned =
+        stats_.num_allocations / kAllocationsForEach + kMostSaved;
+    num_compactions_ = std::max(num_compactions_, earned - kMostSaved);
+    return num_compactions_ < earned && ++num_compactions_ > 0;
   }
 
   bool IsAtLimit(size_t bytes) const {
@@ -276,14 +282,12 @@ class CuMemoryAllocator::State {
     Note(MemoryHistory::kResize, none);
   }
 
-  static constexpr int64 kAllocationsPerCompaction = 1 << 16;
-
   MemoryBackend *const backend_;
   const size_t total_;
   size_t limit_ = SIZE_MAX, reserve_ = 0;
   size_t keep_ = 0;  // above this, free memory is returned
   std::chrono::duration<double> patience_{0};
-  int64 next_compaction_ = 0;
+  int64 num_compactions_ = 0;  // or chances of one that went unused
   BlockSpace space_;
   internal::LiveBlocks live_;
   MemoryHistory history_;

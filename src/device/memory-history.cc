@@ -64,6 +64,7 @@ MemoryHistory::Event MemoryHistory::EventOf(Kind kind, const Block &block,
 void MemoryHistory::Add(Kind kind, const Block &block, Totals totals) {
   ring_[count_++ % kEventsKept] =
       EventOf(kind, block, Nanoseconds() - start_, totals);
+  __builtin_prefetch(&ring_[(count_ + 2) % kEventsKept], 1);
   if (count_ - flushed_ == kEventsKept) Flush();
 }
 

@@ -15,9 +15,17 @@ struct CuMemoryAllocator {
 struct ParseOptions {
   int Read(int argc, const char *const *argv);
 };
+struct CuAllocatorOptions {
+  CuAllocatorOptions();
+  bool cache_memory = true;
+  float memory_proportion = 0.5f;
+};
+extern CuAllocatorOptions g_allocator_options;
 void UseMatrix();
 
 #ifndef PROGRAM
+CuAllocatorOptions::CuAllocatorOptions() = default;
+CuAllocatorOptions g_allocator_options;
 int ParseOptions::Read(int argc, const char *const *argv) {
   for (int i = 1; i < argc; ++i) std::printf("%s ", argv[i]);
   return argc;
@@ -44,6 +52,9 @@ void UseMatrix() {
 int main(int argc, char **argv) {
   try {
     if (kaldi::ParseOptions().Read(argc, argv) != argc) return 2;
+    // As a config file would.
+    if (std::getenv("OUT_OF_RANGE"))
+      kaldi::g_allocator_options.memory_proportion = 7;
     kaldi::UseMatrix();
   } catch (const std::exception &) {
     std::puts("caught");

@@ -12,19 +12,20 @@ networks=("${@:2}")
 # shellcheck source=tests/lib.sh
 . "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 command -v nvidia-smi >/dev/null || skip 'there is no GPU'
-ln -s "$job"/* .
+ln -s "$job"/{den.fst,cegs.ark,*.raw} .
+trap 'jobs -p | xargs -r kill 2>/dev/null || true; rm -rf "$scratch"' EXIT
 
 # Sets `training` to the trainer's arguments, but for the output.
 set_training() {  # NAME:MINIBATCH-SIZE ARCHIVE
+  local examples="nnet3-chain-copy-egs --frame-shift=1 ark:$2 ark:- | nnet3-chain-shuffle-egs ark:- ark:-"
   # shellcheck disable=SC2034  # For the drivers.
   training=(--leaky-hmm-coefficient=0.1 --xent-regularize=0.1 --apply-deriv-weights=false "${1%%:*}.raw" den.fst
-    "ark,bg:nnet3-chain-copy-egs --frame-shift=1 ark:$2 ark:- | nnet3-chain-shuffle-egs ark:- ark:- |
-     nnet3-chain-merge-egs --minibatch-size=${1#*:} ark:- ark:- |")
+    "ark,bg:$examples | nnet3-chain-merge-egs --minibatch-size=${1#*:} ark:- ark:- |")
 }
 
 # In MiB, on the first card, contexts included.
-gpu_used() {  # OPTION...
-  nvidia-smi --query-gpu=memory.used --format=csv,noheader,nounits -i 0 "$@"
+gpu_used() {
+  nvidia-smi --query-gpu=memory.used --format=csv,noheader,nounits -i 0
 }
 
 wait_for_line() {  # PATTERN LOG PROCESS

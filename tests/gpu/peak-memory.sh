@@ -12,7 +12,7 @@ measure() {  # LABEL COMMAND...
   local start watcher
   nvidia-smi --query-gpu=memory.used --format=csv,noheader,nounits -i 0 -lms 50 >samples &
   watcher=$! start=$EPOCHREALTIME
-  "${@:2}" "${training[@]}" out.raw 2>log || fail "$1: $(tail -n 5 log)"
+  "${@:2}" "${training[@]}" out 2>log || fail "$1: $(tail -n 5 log)"
   seconds=$(awk -v start="$start" -v end="$EPOCHREALTIME" 'BEGIN { print end - start }')
   kill $watcher
   wait $watcher || true
@@ -25,7 +25,7 @@ for network in "${networks[@]}"; do
   measure "$network, Cortado" nnet3-chain-train --cuda-memory-history=history
   expect_between $peak 1 3072
   expect_one_reset log
-  nnet3-chain-train --report-memory "${training[@]}" out.raw 2>/dev/null >estimate
+  nnet3-chain-train --report-memory "${training[@]}" out 2>/dev/null >estimate
   awk -F '\t' 'NR == FNR { estimate[$2] = $1 + 0; next }
     $2 == "allocate" || $2 == "free" {
       live[$6] += $2 == "free" ? -$4 : $4
