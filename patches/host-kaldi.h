@@ -9,7 +9,7 @@ inline namespace cortado {
 
 namespace patch {
 
-// NOLINTBEGIN(cppcoreguidelines-macro-usage): asm labels take only literals.
+// Macros, since asm labels take only literals.
 #define KALDI_STOCK_MALLOC "_ZN5kaldi17CuMemoryAllocator6MallocEm"
 #define KALDI_STOCK_MALLOC_PITCH \
   "_ZN5kaldi17CuMemoryAllocator11MallocPitchEmmPm"
@@ -17,7 +17,6 @@ namespace patch {
 #define KALDI_STOCK_PRINT_USAGE \
   "_ZNK5kaldi17CuMemoryAllocator16PrintMemoryUsageEv"
 #define KALDI_STOCK_READ_OPTIONS "_ZN5kaldi12ParseOptions4ReadEiPKPKc"
-// NOLINTEND(cppcoreguidelines-macro-usage)
 
 // A symbol as the loaded libkaldi-LIBRARY defines it, or null.
 void *StockSymbol(const std::string &library, const char *name);

@@ -5,10 +5,9 @@ import re
 import subprocess
 import unittest
 
+import cortado
 import numpy as np
 import torch
-
-import cortado
 from cortado.torch import ChainLoss
 
 MERGED = "ark:nnet3-chain-merge-egs --minibatch-size=4 ark:exp/cegs.ark ark:- |"
@@ -43,7 +42,9 @@ class Tables(unittest.TestCase):
     def test_the_programs_read_and_write_the_same(self):
         with cortado.TableWriter("ark:| copy-feats --compress ark:- ark:packed.ark") as writer:
             writer.write("a", [[1.0, 2.0], [3.0, 4.0]])
-        np.testing.assert_allclose(cortado.TableIndex("ark:packed.ark")["a"], [[1, 2], [3, 4]], 1e-3)
+        np.testing.assert_allclose(
+            cortado.TableIndex("ark:packed.ark")["a"], [[1, 2], [3, 4]], 1e-3
+        )
 
     def test_faults_are_named(self):
         with self.assertRaisesRegex(cortado.CortadoError, "absent.ark"):
@@ -116,7 +117,11 @@ class Loss(unittest.TestCase):
 
     def test_wrong_tensors_are_refused_and_nan_is_flagged(self):
         good = torch.zeros(self.example.output_shape)
-        for bad, remedy in [(good[1:], "shape"), (good.double(), "float"), (good.mT.contiguous().mT, "contig")]:
+        for bad, remedy in [
+            (good[1:], "shape"),
+            (good.double(), "float"),
+            (good.mT.contiguous().mT, "contig"),
+        ]:
             self.assertRaisesRegex(ValueError, remedy, self.loss, bad, self.example)
         uneven = torch.cat([good, good], 1)[:, : good.shape[1]]
         self.assertRaisesRegex(cortado.CortadoError, "contiguous", self.loss, uneven, self.example)

@@ -27,11 +27,11 @@ class Result:
     detail: str = ""
 
 
-def execute(command, build):
+def execute(command, build, **environment):
     """Returns the exit status and the output."""
     with subprocess.Popen(
         command,
-        env={**os.environ, "CORTADO_BIN": str(build / "bin")},
+        env={**os.environ, "CORTADO_BIN": str(build / "bin"), **environment},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -66,7 +66,7 @@ def run_unit_tests(name, build):
         return [Result(name, "failed", f"{program} is not built; run make test.")]
     with tempfile.TemporaryDirectory() as scratch:
         report = Path(scratch, "report.json")
-        status, output = execute([program, f"--gtest_output=json:{report}"], build)
+        status, output = execute([program, f"--gtest_output=json:{report}"], build, TMPDIR=scratch)
         text = report.read_text(errors="replace") if report.exists() else "{}"
     suites = json.loads(text, strict=False).get("testsuites", [])
     results = [case_result(name, case) for suite in suites for case in suite["testsuite"]]

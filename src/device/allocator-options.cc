@@ -5,7 +5,6 @@
 #include <cstdlib>
 #include <iomanip>
 
-
 #include "util/parse-options.h"
 #include "util/text-utils.h"
 

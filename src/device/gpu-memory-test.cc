@@ -87,14 +87,12 @@ TEST_P(GpuMemoryTest, SharesTheCurrentContextAndRefusesOldBuffers) {
   KALDI_EXPECT_ERROR(pinned.Data(), "after its GPU was shut down");
 }
 
-// GPU_TEST_CYCLES sets their number; each reset takes most of a second.
 TEST_P(GpuMemoryTest, ShuttingDownAgainAndAgainLeaksNothing) {
-  const char *setting = std::getenv("GPU_TEST_CYCLES");
-  const int cycles = setting ? std::stoi(setting) : 100;
+  constexpr int kCycles = 100;
   CuDevice &device = CuDevice::Instantiate();
   for (const auto fate : {CuDevice::kKeepContext, CuDevice::kResetContext}) {
     size_t free_on_card = 0, resident = 0;
-    for (int cycle = -2; cycle < cycles; ++cycle) {
+    for (int cycle = -2; cycle < kCycles; ++cycle) {
       if (cycle == 0) free_on_card = FreeOnCard(), resident = ResidentBytes();
       {
         const Stream own(DeviceKind::kGpu);
@@ -109,7 +107,7 @@ TEST_P(GpuMemoryTest, ShuttingDownAgainAndAgainLeaksNothing) {
     }
     std::printf(
         "Over %d cycles the card lost %.1f MiB and the host %.1f MiB.\n",
-        cycles,
+        kCycles,
         (static_cast<double>(free_on_card) -
          static_cast<double>(FreeOnCard())) /
             kMiB,

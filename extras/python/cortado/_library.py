@@ -57,10 +57,7 @@ class Handle:
 
     def __init__(self, kind: str, pointer: ctypes.c_void_p, closer: Optional[str] = None) -> None:
         self._pointer = pointer
-        if closer:
-            self.close = weakref.finalize(self, call, closer, pointer)
-        else:
-            self.close = weakref.finalize(self, _destroy, kind, pointer)
+        self.close = weakref.finalize(self, _release, kind, closer, pointer)
 
     @staticmethod
     def make(kind: str, verb: str, *arguments: object, closer: Optional[str] = None) -> "Handle":
@@ -75,5 +72,8 @@ class Handle:
         return self._pointer
 
 
-def _destroy(kind: str, pointer: ctypes.c_void_p) -> None:
-    getattr(_library, f"cortado_{kind}_destroy")(pointer)
+def _release(kind: str, closer: Optional[str], pointer: ctypes.c_void_p) -> None:
+    if closer:
+        call(closer, pointer)
+    else:
+        getattr(_library, f"cortado_{kind}_destroy")(pointer)

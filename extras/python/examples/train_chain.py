@@ -9,9 +9,8 @@ nnet3-chain-merge-egs on PATH. After egs/synthetic/s5/run.sh, in its folder:
 import argparse
 import shlex
 
-import torch
-
 import cortado
+import torch
 from cortado.torch import ChainLoss
 
 CONTEXT = 2  # input frames on each side that the first layer reads
