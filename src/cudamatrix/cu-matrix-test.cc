@@ -88,6 +88,10 @@ void CheckElementwise() {
     return ((a(r, c) + 2 * b(c, r)) * b(c, r) / 2 + 3 * b(c, 1)) * b(2, r);
   };
   ExpectElements(m, so_far);
+  CuMatrix<Real> quotient(turned);
+  quotient.MulColsVec(turned.Row(0));
+  quotient.DivElements(turned);
+  ExpectElements(quotient, [&](int32, int32 c) { return b(c, 0); });
   m.ApplyFloor(0.5);
   m.ApplyCeiling(2);
   m.ApplyPow(2);

@@ -134,7 +134,7 @@ void MultiplyOnGpu(double alpha, const CuView<double> &a,
 template <typename Real>
 void Transfer(const Stream &stream, MatrixView<const Real> from,
               MatrixView<Real> to) {
-  constexpr int32 kFloats = sizeof(Real) / sizeof(float);
+  constexpr int32 kFloats = std::is_same_v<Real, double> ? 2 : 1;
   CheckSize(from.rows, from.cols, to.rows, to.cols);
   if (from.Empty()) return;
   kaldi::Upload(stream,

@@ -91,7 +91,6 @@ void CuAllocatorOptions::Register(OptionsItf *options) {
   options->Register("cuda-virtual-memory", &virtual_memory,
                     "Map GPU memory page by page if the driver can, instead of "
                     "taking plain segments");
-  options->RegisterIgnored("cuda-num-subregions", 20);
 }
 
 size_t CuAllocatorOptions::LimitBytes() const {
