@@ -38,7 +38,7 @@ expect_equal "$(grep -m 1 -o 'steps/.*' resumed)" 'steps/nnet3/chain/train.py ex
 expect_same_file second/exp/tri3b/final.mdl 'first run/exp/tri3b/final.mdl'
 expect_same_file second/exp/model/final.mdl 'first run/exp/model/final.mdl'
 
-# A language model that forbids "one" takes it out of the lattices.
+# A language model trained without "one" changes the lattices, and adds no "one".
 (
   link_steps
   grep -vw one second/data/train/text >kept
@@ -90,8 +90,7 @@ fi
 # Faults in the inputs stop the recipe before any training.
 expect_refusal() {  # TEXT ARGUMENT...
   rm -rf refused
-  if "${recipe[@]}" --dir refused "${@:2}" 2>errors; then fail "the recipe accepted ${*:2}"; fi
-  grep -F -- "$1" errors | grep -q ERROR || fail "no error names '$1': $(cat errors)"
+  expect_script_error "$1" "${recipe[@]}" --dir refused "${@:2}"
   [ ! -e refused/exp/mono ] || fail "training began before the error about $1"
 }
 expect_refusal absent.txt 'my corpus/data' absent.txt

@@ -36,10 +36,6 @@ diff -r corpus/LibriSpeech LibriSpeech
 utils/validate_data_dir.sh --no-feats prepared
 expect_equal "$(cat prepared/text)" "$(cat LibriSpeech/part/19/198/19-198.trans.txt)"
 
-expect_refusal() {  # TEXT ARGUMENT...
-  if utils/download.sh "${@:2}" corpus 2>errors; then fail "download.sh accepted ${*:2}"; fi
-  grep -qF -- "$1" errors || fail "no error names '$1': $(cat errors)"
-}
-expect_refusal absent.txt "$site/absent.txt"
-expect_refusal checksum --sha256 0 served/part.tar.gz
-expect_refusal 'outside its folder' served/escape.tar
+expect_script_error absent.txt utils/download.sh "$site/absent.txt" corpus
+expect_script_error checksum utils/download.sh --sha256 0 served/part.tar.gz corpus
+expect_script_error 'outside its folder' utils/download.sh served/escape.tar corpus

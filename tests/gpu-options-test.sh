@@ -13,11 +13,8 @@ printf '%s\n' "${others[@]}" >others.conf
 mapfile -t variables < <(awk -F = '{ gsub("-", "_", $1); print "CORTADO" toupper(substr($1, 2)) "=" $2 }' others.conf)
 
 # The inputs are absent, but a program selects its device while it reads them.
-run() {  # FLAG...
-  env "${environment[@]}" "$program" --use-gpu=no --verbose=1 "$@" "${arguments[@]}" </dev/null 2>log || true
-}
 settings_of() {  # FLAG...
-  run "$@"
+  env "${environment[@]}" "$program" --use-gpu=no --verbose=1 "$@" "${arguments[@]}" </dev/null 2>log || true
   sed -n 's/.*GPU memory settings: //p' log
 }
 

@@ -70,6 +70,12 @@ expect_between() {  # NUMBER LOWEST HIGHEST
     fail "expected a number from $2 to $3 but got '$1'"
 }
 
+# The script must fail, with a line in `errors` that holds ERROR and TEXT.
+expect_script_error() {  # TEXT COMMAND...
+  if "${@:2}" 2>errors; then fail "${*:2} succeeded"; fi
+  grep -F -- "$1" errors | grep -q ERROR || fail "no error names '$1': $(cat errors)"
+}
+
 # The command must fail, not by a signal, with an ERROR line that holds TEXT.
 expect_error() {  # TEXT COMMAND...
   local text=$1 status=0 log=$scratch/.error-log

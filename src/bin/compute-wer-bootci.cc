@@ -7,6 +7,7 @@
 #include "util/kaldi-table.h"
 #include "util/parse-options.h"
 #include "util/program.h"
+#include "util/scoring-mode.h"
 
 namespace {
 
@@ -31,25 +32,22 @@ struct Sentence {
 
 std::vector<Sentence> Score(const std::string &references,
                             const std::vector<std::string> &sets,
-                            const std::string &mode) {
+                            const ScoringMode &mode) {
   RandomAccessTableReader<Words> readers[] = {
       RandomAccessTableReader<Words>(sets[0]),
       RandomAccessTableReader<Words>(sets.size() > 1 ? sets[1] : "")};
   std::vector<Sentence> sentences;
   for (const auto &[key, reference] : ReadTable<Words>(references)) {
     Sentence sentence{static_cast<int64>(reference.size())};
-    bool is_whole = true;
+    bool counts = true;
     for (size_t set = 0; set < sets.size(); ++set) {
       const bool found = readers[set].HasKey(key);
-      if (!found && mode == "strict")
-        KALDI_ERR << "There is no hypothesis for " << key << " in " << sets[set]
-                  << "; decode it, or use --mode=present or --mode=all.";
-      is_whole &= found;
+      if (!found) counts = mode.CountsAbsent(key, sets[set]);
       sentence.errors[set] =
           found ? CountEdits(reference, readers[set].Value(key)).Total()
                 : sentence.words;
     }
-    if (is_whole || mode == "all") sentences.push_back(sentence);
+    if (counts) sentences.push_back(sentence);
   }
   return sentences;
 }
@@ -88,18 +86,14 @@ void PrintInterval(const std::vector<Sentence> &totals, size_t set) {
 
 int main(int argc, char **argv) {
   return RunProgram([&] {
-    std::string mode = "strict";
+    ScoringMode mode;
     int32 replications = 10000;
     ParseOptions po(kUsage);
-    po.Register("mode", &mode,
-                "A reference without a hypothesis is an error (strict), is "
-                "left out (present) or counts as deleted (all)");
+    mode.Register(&po);
     po.Register("replications", &replications,
                 "How many times to draw the sentences");
     const std::vector<std::string> args = po.Arguments(argc, argv, 2, 3);
-    if (mode != "strict" && mode != "present" && mode != "all")
-      KALDI_ERR << "Invalid option --mode=" << mode
-                << "; choose strict, present or all.";
+    mode.Check();
     if (replications < 1) KALDI_ERR << "--replications must be positive.";
     const std::vector<std::string> sets(args.begin() + 1, args.end());
     const std::vector<Sentence> totals =

@@ -4,6 +4,7 @@
 #include "util/kaldi-table.h"
 #include "util/parse-options.h"
 #include "util/program.h"
+#include "util/scoring-mode.h"
 
 using namespace kaldi;
 
@@ -22,16 +23,12 @@ using Words = std::vector<std::string>;
 
 int main(int argc, char **argv) {
   return RunProgram([&] {
-    std::string mode = "strict";
+    ScoringMode mode;
     ParseOptions po(kUsage);
-    po.Register("mode", &mode,
-                "A reference without a hypothesis is an error (strict), is "
-                "left out (present) or counts as deleted (all)");
+    mode.Register(&po);
     po.RegisterIgnored("text", false);
     const auto [references, hypotheses] = po.Positional<2>(argc, argv);
-    if (mode != "strict" && mode != "present" && mode != "all")
-      KALDI_ERR << "Invalid option --mode=" << mode
-                << "; choose strict, present or all.";
+    mode.Check();
 
     RandomAccessTableReader<Words> hypothesis_of(hypotheses);
     WordErrors score;
@@ -40,11 +37,7 @@ int main(int argc, char **argv) {
         score.Add(reference, hypothesis_of.Value(key));
         continue;
       }
-      if (mode == "strict")
-        KALDI_ERR << "There is no hypothesis for " << key << " in "
-                  << hypotheses
-                  << "; decode it, or use --mode=present or --mode=all.";
-      if (mode == "all") score.Add(reference, {});
+      if (mode.CountsAbsent(key, hypotheses)) score.Add(reference, {});
       ++score.absent;
     }
     if (score.sentences == 0)

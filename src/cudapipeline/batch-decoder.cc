@@ -5,9 +5,8 @@
 #include <map>
 
 #include "cudamatrix/device-matrix.h"
-#include "nnet3/nnet-graph.h"
-
 #include "device/pool-size.h"
+#include "nnet3/nnet-graph.h"
 
 namespace kaldi {
 inline namespace cortado {

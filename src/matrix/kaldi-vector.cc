@@ -1,9 +1,8 @@
 #include "matrix/kaldi-vector.h"
 
 #include <algorithm>
-#include <numeric>
-
 #include <atomic>
+#include <numeric>
 
 #include "base/random.h"
 #include "matrix/real-io.h"

@@ -1,8 +1,8 @@
 #include "nnet3train/memory-estimate.h"
 
-#include <iomanip>
 #include <ostream>
 
+#include "device/allocator-options.h"
 #include "nnet3plan/command-list.h"
 
 namespace kaldi {
@@ -70,8 +70,7 @@ void MemoryEstimate::Print(std::ostream &os) const {
   owners.emplace_back("total, besides the CUDA context",
                       allocator_.Stats().peak_live_bytes);
   for (const auto &[owner, bytes] : owners)
-    os << std::fixed << std::setprecision(1)
-       << static_cast<double>(bytes) / (1 << 20) << " MiB\t" << owner << '\n';
+    os << InMiB(bytes) << '\t' << owner << '\n';
 }
 
 }  // namespace nnet3
