@@ -55,8 +55,7 @@ void Apply(const std::vector<std::pair<std::string, std::string>> &flags) {
   ParseOptions parser("");
   RegisterCuAllocatorOptions(&parser);
   for (const auto &[name, value] : flags) parser.Set(name, value);
-  CheckAllocatorEnvironment();
-  g_allocator_options.Check();
+  CheckedAllocatorOptions();
 }
 
 }  // namespace

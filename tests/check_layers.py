@@ -13,11 +13,12 @@ LAYERS = [
     "hmm transform nnet3",
     "lat ivector gmmam nnet3am nnet3plan",
     "decoder chain cudafeat recognizer",
-    "cudadecoder",
-    "online2 cudapipeline nnet3train",
+    "cudadecoder online2",
+    "cudapipeline nnet3train",
     "recipe capi",
 ]
 LEVEL = {name: level for level, names in enumerate(LAYERS) for name in names.split()}
+ALIAS = re.compile(r"// Kaldi's path for .*\n(\n|#pragma once\n|#include .*\n)*")
 # Headers that a directory may not reach, even through another header.
 OUT_OF_REACH = {"nnet3": "fst/", "nnet3plan": "fst/", "chain": "nnet3/", "cudadecoder": "nnet3/"}
 
@@ -32,9 +33,14 @@ def reachable(name, includes):
     return found
 
 
-def faults_of(name, includes):
+def stands_above_all(name):
     directory = name.split("/")[0]
-    if directory.endswith("bin") or directory == "testing" or name.endswith("-test.cc"):
+    return directory.endswith("bin") or directory == "testing" or name.endswith("-test.cc")
+
+
+def faults_of(name, includes, aliases):
+    directory = name.split("/")[0]
+    if stands_above_all(name) or name in aliases:
         return
     if directory not in LEVEL:
         yield f"{directory} has no layer; add it to {Path(__file__).name}"
@@ -43,6 +49,8 @@ def faults_of(name, includes):
         other = header.split("/")[0]
         if other == "testing":
             yield f"{name} includes {header}, which only tests may"
+        elif header in aliases:
+            yield f"{name} includes {header}, which is only for code written for Kaldi"
         elif other != directory and LEVEL.get(other, -1) >= LEVEL[directory]:
             yield f"{name} includes {header}, which is not in a lower layer"
     barred = OUT_OF_REACH.get(directory)
@@ -57,7 +65,9 @@ def main():
         for path in sorted(root.glob("*/*"))
         if path.suffix in (".h", ".cc", ".cu", ".cuh")
     }
-    faults = [fault for name in includes for fault in faults_of(name, includes)]
+    # Headers that hold nothing but includes, at the paths where Kaldi has their contents.
+    aliases = {name for name in includes if ALIAS.fullmatch((root / name).read_text())}
+    faults = [fault for name in includes for fault in faults_of(name, includes, aliases)]
     print("\n".join(faults))
     return 1 if faults or not includes else 0
 

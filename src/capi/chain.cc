@@ -1,10 +1,11 @@
 #include <array>
-#include <cstring>
+
 #include <limits>
 #include <optional>
 
 #include "capi/cortado.h"
 #include "capi/example.h"
+#include "capi/flags.h"
 #include "capi/guard.h"
 #include "chain/chain-training.h"
 #include "device/cu-device.h"
@@ -31,12 +32,8 @@ chain::ChainTrainingOptions OptionsOf(const char *const *flags) {
   chain::ChainTrainingOptions options;
   ParseOptions parser("");
   options.Register(&parser);
-  for (; flags && *flags; ++flags) {
-    const char *equals = std::strchr(*flags, '=');
-    if (std::strncmp(*flags, "--", 2) != 0 || !equals)
-      KALDI_ERR << "Expected --name=value but found '" << *flags << "'.";
-    parser.Set({*flags + 2, equals}, equals + 1);
-  }
+  for (const auto &[name, value] : NamesAndValues(flags))
+    parser.Set(name, value);
   return options;
 }
 

@@ -16,7 +16,7 @@ extern "C" {
 
 /* NOLINTBEGIN: this is C. */
 
-#define CORTADO_API_VERSION 1
+#define CORTADO_API_VERSION 2
 int32_t cortado_api_version(void);
 /* Of this thread; valid until its next failure. */
 const char *cortado_last_error(void);
@@ -144,6 +144,95 @@ int cortado_chain_compute(cortado_chain *chain, const cortado_example *example,
                           const cortado_scores *xent_deriv,
                           cortado_chain_stats *stats);
 void cortado_chain_destroy(cortado_chain *chain);
+
+/* ---- Recognition (since version 2) ---- */
+
+typedef struct cortado_recognizer cortado_recognizer;
+/* In place of a card's number. The second is a GPU if there is one. */
+enum { CORTADO_CPU = -1, CORTADO_BEST_DEVICE = -2 };
+
+typedef struct cortado_recognizer_info {
+  int32_t card;
+  int32_t num_pdfs;
+  float sample_rate;
+} cortado_recognizer_info;
+
+/* Loads an exported model folder. `flags` are null, or end with null: those of
+ * batched-wav-nnet3-cuda-online's pipeline, each as --name=value. */
+int cortado_recognizer_create(const char *folder, const char *const *flags,
+                              int32_t card, cortado_recognizer **recognizer);
+int cortado_recognizer_describe(const cortado_recognizer *recognizer,
+                                cortado_recognizer_info *info);
+/* Also closes its streams. */
+void cortado_recognizer_destroy(cortado_recognizer *recognizer);
+
+/* A stream takes audio or scores, in chunks of any size. Closing it releases
+ * all that it holds, whether or not it has had its last chunk. */
+int cortado_stream_open(cortado_recognizer *recognizer, uint64_t *stream);
+int cortado_stream_close(cortado_recognizer *recognizer, uint64_t stream);
+
+typedef struct cortado_audio_chunk {
+  uint64_t stream;
+  const float *samples; /* on the scale of 16-bit samples */
+  int64_t num_samples;
+  float sample_rate; /* 0 for the model's */
+  int32_t is_last;
+} cortado_audio_chunk;
+
+typedef struct cortado_score_chunk {
+  uint64_t stream;
+  const float *scores; /* the network's output, with adjacent pdfs */
+  int32_t num_frames;
+  int32_t num_pdfs;
+  int32_t frame_step; /* in floats */
+  int32_t is_last;
+} cortado_score_chunk;
+
+/* These three decode one chunk of each of `count` streams, as a batch, and
+ * return once the results are ready. Faulty input fails only its own stream,
+ * whose last result then has the error. */
+int cortado_recognizer_feed(cortado_recognizer *recognizer,
+                            const cortado_audio_chunk *chunks, int32_t count);
+/* Scores `on_device` are read in place, after the work on `cuda_stream`. */
+int cortado_recognizer_feed_scores(cortado_recognizer *recognizer,
+                                   const cortado_score_chunk *chunks,
+                                   int32_t count, int on_device,
+                                   void *cuda_stream);
+/* Each audio file is its stream's last chunk. */
+int cortado_recognizer_feed_files(cortado_recognizer *recognizer,
+                                  const uint64_t *streams,
+                                  const char *const *filenames, int32_t count);
+
+/* Times are seconds from the stream's start. */
+typedef struct cortado_word {
+  const char *word;
+  double start;
+  double end;
+  float confidence;
+} cortado_word;
+
+/* Of a segment: the whole stream, unless --reset-on-endpoint=true or its budget
+ * ends some sooner. */
+typedef struct cortado_result {
+  const char *text;
+  const char *error; /* null if there is none */
+  double start;
+  double end;
+  const cortado_word *words;
+  int64_t num_words;
+  const char *lattice; /* as in a binary archive, after the key and its space */
+  int64_t lattice_bytes;
+  int32_t is_last;
+  int32_t num_narrowings; /* of the lattice beam, for --max-channel-mem */
+  int32_t was_cut;        /* for the same reason */
+} cortado_result;
+
+/* What these give is valid until the recognizer's next call. Results are kept
+ * until they are taken; `result->text` is null if there is none. */
+int cortado_stream_partial(cortado_recognizer *recognizer, uint64_t stream,
+                           const char **text);
+int cortado_stream_next_result(cortado_recognizer *recognizer, uint64_t stream,
+                               cortado_result *result);
 
 /* NOLINTEND */
 

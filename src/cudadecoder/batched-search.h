@@ -31,9 +31,14 @@ struct BatchedSearchOptions {
   int32 initial_tokens = 1 << 15;
 
   void Register(OptionsItf *options);
+  // All flags but --acoustic-scale, with --beam bound elsewhere.
+  void RegisterLimits(OptionsItf *options, float *beam_target);
   // Throws, naming the flag, if a value is out of range.
   void Check() const;
 };
+
+// Binds --acoustic-scale.
+void RegisterSearchScale(OptionsItf *options, float *acoustic_scale);
 
 // One utterance's search. It belongs to the BatchedSearch that first advances
 // it, and must not outlive that. Destroying it releases all that it holds.

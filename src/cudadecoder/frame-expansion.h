@@ -83,7 +83,7 @@ class FrameExpansion {
                   team::ToOrdered(token.cost + graph_.finals[token.state]));
     });
     const float best = team::FromOrdered(team::Agree(work_.best));
-    const bool reached_final = best <= FLT_MAX;
+    const bool reached_final = best <= FLT_MAX && !task_.ignores_finals;
     team::ForEach(0, num_tokens, [&](uint32 i) {
       const Token token = task_.tokens[i];
       const float slack = reached_final

@@ -14,6 +14,9 @@ inline namespace cortado {
 
 namespace search {
 
+// Frames that far behind the newest at a pruning have little more to lose.
+constexpr int32 kUnsettledFrames = 32;
+
 // Sweeps from the newest frame back, numbering the surviving tokens afresh and
 // collecting their links at the far end of the channel's memory; then moves the
 // links back. It is used once, by the whole team.
@@ -29,9 +32,6 @@ class LinkPruning {
         finished_(work.task.progress.finished) {}
 
   KALDI_TEAM_FUNCTION void Run() {
-    // Frames that far behind the newest at the last pruning have little to
-    // lose.
-    constexpr int32 kUnsettledFrames = 32;
     const Progress &progress = task_.progress;
     const int32 newest = static_cast<int32>(progress.num_frames) - 1;
     const int32 unsettled =

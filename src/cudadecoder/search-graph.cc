@@ -1,6 +1,7 @@
 #include "cudadecoder/search-graph.h"
 
 #include <algorithm>
+#include <mutex>
 #include <numeric>
 
 #include "fstext/epsilon-levels.h"
@@ -51,6 +52,31 @@ StateOrder OrderByLevel(const std::vector<int32> &levels) {
 
 }  // namespace
 
+struct SearchGraph::HostCopy {
+  std::once_flag fetched;
+  std::vector<SearchGraphView::State> states;
+  std::vector<SearchGraphView::Arc> arcs;
+  std::vector<int32> words;
+  std::vector<float> finals;
+  std::vector<uint32> level_starts;
+  SearchGraphView view{};
+};
+
+const SearchGraphView &SearchGraph::ViewToHost() const {
+  if (!host_) return view_;
+  HostCopy &host = *host_;
+  std::call_once(host.fetched, [&] {
+    host.view = view_;
+    host.view.states = (host.states = states_.ToHost()).data();
+    host.view.arcs = (host.arcs = arcs_.ToHost()).data();
+    host.view.words = (host.words = words_.ToHost()).data();
+    host.view.finals = (host.finals = finals_.ToHost()).data();
+    host.view.level_starts =
+        (host.level_starts = level_starts_.ToHost()).data();
+  });
+  return host.view;
+}
+
 SearchGraph::SearchGraph(const Stream &stream, const FlatFst &fst,
                          const std::vector<int32> &transition_id_to_pdf) {
   KALDI_ASSERT(transition_id_to_pdf.size() > 1);
@@ -98,6 +124,7 @@ SearchGraph::SearchGraph(const Stream &stream, const FlatFst &fst,
            static_cast<int32>(order.level_starts.size()) - 1,
            num_arcs,
            order.new_state[fst.start]};
+  if (stream.OnGpu()) host_ = std::make_shared<HostCopy>();
   stream.Wait();
 }
 

@@ -6,6 +6,7 @@
 
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "device/device-buffer.h"
@@ -49,9 +50,14 @@ class SearchGraph {
               const std::vector<int32> &transition_id_to_pdf);
 
   const SearchGraphView &View() const { return view_; }
+  // The same in host memory, which the first call may have to fetch. Any thread
+  // may call this.
+  const SearchGraphView &ViewToHost() const;
   int32 NumPdfs() const { return num_pdfs_; }
 
  private:
+  struct HostCopy;
+  std::shared_ptr<HostCopy> host_;  // null on the CPU
   DeviceBuffer<SearchGraphView::State> states_;
   DeviceBuffer<SearchGraphView::Arc> arcs_;
   DeviceBuffer<int32> words_;

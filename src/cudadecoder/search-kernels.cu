@@ -16,6 +16,22 @@ namespace search {
 
 namespace {
 
+KALDI_TEAM_FUNCTION void FindSettledFrames(const Launch &launch, Task *task) {
+  Progress &progress = task->progress;
+  const uint32 newest = progress.num_frames - 1;
+  const auto links_through = [&](uint32 t) {
+    return t == 0        ? 0
+           : t == newest ? progress.num_links
+                         : task->frames[t + 1].first_link;
+  };
+  uint32 last = newest > kUnsettledFrames ? newest - kUnsettledFrames : 0;
+  while (last < newest &&
+         progress.num_links - links_through(last) > launch.most_unsettled_links)
+    ++last;
+  progress.last_settled_frame = last;
+  progress.num_settled_links = links_through(last);
+}
+
 // Links are pruned when their memory is full, and at the end.
 KALDI_TEAM_FUNCTION Outcome Search(const Launch &launch, Workspace &work) {
   const Task &task = work.task;
@@ -23,21 +39,28 @@ KALDI_TEAM_FUNCTION Outcome Search(const Launch &launch, Workspace &work) {
   bool roomy = false;
   for (;;) {
     const bool has_frame = progress.num_frames == 0 || task.scores.rows > 0;
-    if (!has_frame && !task.is_last) return Outcome::kOk;
-    FrameExpansion expansion(launch, work);
-    const Outcome outcome =
-        has_frame ? expansion.AddFrame(roomy) : expansion.AddFinalCosts();
-    roomy = outcome == Outcome::kNeedsTokens && !roomy;
-    if (roomy || (outcome == Outcome::kOk && has_frame)) continue;
-
-    const bool can_prune =
-        progress.num_frames > progress.frames_at_last_pruning + 1;
-    if (!progress.finished && !(outcome == Outcome::kNeedsLinks && can_prune))
-      return outcome;
-    team::Sync();
+    const bool pauses = !has_frame && !task.is_last;
+    Outcome outcome = Outcome::kOk;
+    if (pauses) {
+      if (!task.settles || progress.num_frames == 1) return outcome;
+      team::Alone([&] { work.task.progress.frames_at_last_pruning = 0; });
+    } else {
+      FrameExpansion expansion(launch, work);
+      outcome =
+          has_frame ? expansion.AddFrame(roomy) : expansion.AddFinalCosts();
+      roomy = outcome == Outcome::kNeedsTokens && !roomy;
+      if (roomy || (outcome == Outcome::kOk && has_frame)) continue;
+      const bool can_prune =
+          progress.num_frames > progress.frames_at_last_pruning + 1;
+      if (!progress.finished && !(outcome == Outcome::kNeedsLinks && can_prune))
+        return outcome;
+      team::Sync();
+    }
     LinkPruning(launch, work).Run();
+    if (pauses) team::Alone([&] { FindSettledFrames(launch, &work.task); });
     // With little room left, pruning would soon take most of the time.
-    if (progress.finished || progress.num_links > task.link_capacity / 4 * 3)
+    if (pauses || progress.finished ||
+        progress.num_links > task.link_capacity / 4 * 3)
       return outcome;
   }
 }
@@ -181,6 +204,21 @@ void ExportArcs([[maybe_unused]] const Stream &stream,
   }
 #endif
   for (const Export &channel : channels) ExportOnCpu(graph, channel);
+}
+
+void NumberStates(const Progress &progress, std::vector<int32> *numbers,
+                  RawLattice *lattice) {
+  numbers->assign(progress.num_lattice_states, kNoState);
+  for (RawLattice::Arc &arc : lattice->arcs) {
+    int32 &number = (*numbers)[arc.from];
+    if (number == kNoState) number = lattice->num_states++;
+    arc.from = number;
+  }
+  std::vector<RawLattice::Arc> &arcs = lattice->arcs;
+  for (; !arcs.empty() && arcs.back().to == 0; arcs.pop_back())
+    lattice->finals.push_back({arcs.back().from, arcs.back().graph_cost});
+  for (RawLattice::Arc &arc : lattice->arcs) arc.to = (*numbers)[arc.to];
+  lattice->start = (*numbers)[progress.lattice_start];
 }
 
 }  // namespace search

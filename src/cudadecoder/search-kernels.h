@@ -30,6 +30,12 @@ struct Export {
 void ExportArcs(const Stream &stream, const SearchGraphView &graph,
                 Span<const Export> channels, uint32 most_links);
 
+// The device numbers states as its threads happen to run. This numbers those of
+// exported arcs in the order of their first arcs, and turns the arcs into state
+// 0 into final costs. `numbers` is working memory.
+void NumberStates(const Progress &progress, std::vector<int32> *numbers,
+                  RawLattice *lattice);
+
 }  // namespace search
 
 }  // namespace cortado

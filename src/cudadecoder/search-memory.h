@@ -42,6 +42,16 @@ struct Frame {
   uint32 num_tokens;
 };
 
+// Where a channel's arrays are.
+struct Memory {
+  Token *tokens;
+  Frame *frames;
+  LinkHead *heads;
+  LinkTail *tails;
+};
+
+constexpr size_t kLinkBytes = sizeof(LinkHead) + sizeof(LinkTail);
+
 enum class Outcome : int32 {
   kOk,
   // The channel is as it was before the frame that did not fit.
@@ -66,6 +76,11 @@ struct Progress {
   bool finished;
   bool reached_final;
   Outcome outcome;
+  // After a task that settles: the frames up to this one may leave, with these
+  // many links. If they do, it stays behind as frame 0, with no links, and its
+  // tokens keep their numbers. 0 for none.
+  uint32 last_settled_frame;
+  uint32 num_settled_links;
 };
 
 // One channel's part in a launch.
@@ -78,6 +93,10 @@ struct Task {
   MatrixView<const float> scores;  // the rows that are still to be searched
   bool is_last;
   Progress progress;
+  // Prunes all frames at the end, and finds those that may leave.
+  bool settles = false;
+  // With `is_last`: every token counts as final.
+  bool ignores_finals = false;
 };
 
 // A place in a hash table from states to costs. Pruning uses the same memory
@@ -100,6 +119,8 @@ struct Launch {
   // large for shared memory, and `token_capacity` slot numbers.
   Slot *slots;
   uint32 *token_slots;
+  // For tasks that settle.
+  uint32 most_unsettled_links = kNone;
 };
 
 }  // namespace search

@@ -43,6 +43,9 @@ KALDI_TEAM_FUNCTION uint32 Increment(uint32 *value) {
 KALDI_TEAM_FUNCTION uint32 Lower(uint32 *value, uint32 to) {
   return atomicMin(value, to);
 }
+KALDI_TEAM_FUNCTION void Lower(uint64 *value, uint64 to) {
+  atomicMin(reinterpret_cast<unsigned long long *>(value), to);
+}
 KALDI_TEAM_FUNCTION uint32 Replace(uint32 *value, uint32 expected, uint32 by) {
   return atomicCAS(value, expected, by);
 }
@@ -97,6 +100,9 @@ KALDI_TEAM_FUNCTION uint32 Lower(uint32 *value, uint32 to) {
   const uint32 old = *value;
   *value = to < old ? to : old;
   return old;
+}
+KALDI_TEAM_FUNCTION void Lower(uint64 *value, uint64 to) {
+  *value = to < *value ? to : *value;
 }
 KALDI_TEAM_FUNCTION uint32 Replace(uint32 *value, uint32 expected, uint32 by) {
   const uint32 old = *value;

@@ -3,7 +3,7 @@
 #include "cudapipeline/recording-reader.h"
 #include "cudapipeline/result-writer.h"
 #include "device/gpu-program.h"
-#include "feat/endpoint-rules.h"
+
 #include "hmm/hmm-utils.h"
 #include "util/parse-options.h"
 #include "util/program.h"
@@ -25,28 +25,6 @@ Usage: batched-wav-nnet3-cuda2 [options] <model-in> <fst-in> \
          HCLG.fst scp:wav.scp ark:lat.ark
 )";
 
-void RegisterSegmentationFlags(OptionsItf *options) {
-  const std::string remedy =
-      "recordings are decoded whole; cut them with extract-segments";
-  options->RegisterUnsupported("segmentation", false, remedy);
-  options->RegisterUnsupported("reset-on-endpoint", false, remedy);
-  // Without those two, these have no effect in Kaldi either.
-  options->RegisterIgnored("segment-length", 20.0);
-  options->RegisterIgnored("segment-overlap", 1.0);
-  options->RegisterIgnored("min-segment-length", 1.0);
-}
-
-SearchGraph UploadGraph(const Stream &stream, FlatFst fst,
-                        const std::string &name,
-                        const TransitionModel &transitions) {
-  try {
-    CheckGraphFitsModel(fst, transitions);
-    return {stream, fst, transitions.TransitionIdToPdfArray()};
-  } catch (const KaldiFatalError &) {
-    RethrowWithContext("Cannot decode with " + name);
-  }
-}
-
 }  // namespace
 
 int main(int argc, char **argv) {
@@ -55,15 +33,14 @@ int main(int argc, char **argv) {
     OfflinePipelineOptions options;
     RecordingReaderOptions reader_options;
     ResultWriterOptions writer_options;
-    OnlineEndpointConfig unused_endpoint_rules;  // online.conf has them
     ParseOptions po(kUsage);
     GpuProgram gpu(&po, "yes");
     feature_config.Register(&po);
     options.Register(&po);
     reader_options.Register(&po);
     writer_options.Register(&po);
-    unused_endpoint_rules.Register(&po);
-    RegisterSegmentationFlags(&po);
+    options.RegisterStreaming(&po);
+    reader_options.segmentation.Register(&po);
     const auto args = po.Positional<4>(argc, argv);
     options.decoder.search.Check();
 
@@ -72,19 +49,21 @@ int main(int argc, char **argv) {
     FlatFst fst;
     const ComputeDevice device = SelectDeviceWhile(&gpu, [&] {
       models.emplace(feature_config, args[0]);
-      fst = ReadFlatFst(args[1]);
+      fst = ReadGraphFor(models->transitions, args[1]);
     });
     const Stream stream(device.kind);
-    const SearchGraph graph =
-        UploadGraph(stream, std::move(fst), args[1], models->transitions);
+    const SearchGraph graph(stream, std::exchange(fst, {}),
+                            models->transitions.TransitionIdToPdfArray());
     ResultWriter writer(writer_options, *models, options.decoder, args[3]);
 
     const Timer timer;
     int64 position = 0;
     const auto finish = [&](const std::string &key,
                             const SearchResult &result) -> InOrderStep {
-      return [&, key, finished = writer.Finish(key, result)] {
-        if (!reader.IsRepeat(position++)) writer.Write(key, finished);
+      return [&, key, ends_input = result.ends_input,
+              finished = writer.Finish(key, result)] {
+        if (!reader.IsRepeat(position)) writer.Write(key, finished);
+        position += ends_input ? 1 : 0;
       };
     };
     RunOfflinePipeline(device, *models, graph, options, reader.Queue(), finish);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cudafeat/frame-batch.h"
+#include "cudafeat/frame-ring.h"
 #include "feat/online-cmvn.h"
 
 namespace kaldi {
@@ -15,6 +16,16 @@ class BatchedCmvn {
   // The matrices must not overlap.
   void Normalize(const FrameBatch &batch, MatrixView<const float> in,
                  MatrixView<float> out) const;
+
+  // The next frames of a stream. `in` also has the window before them. `sums`
+  // has two values for each dimension, and starts as zeros.
+  struct Continuation {
+    FrameRing in, out;
+    double *sums;
+    int64 first_frame;
+    int32 num_frames;
+  };
+  void Continue(Span<const Continuation> streams) const;
 
  private:
   const Stream &stream_;

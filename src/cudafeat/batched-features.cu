@@ -18,23 +18,25 @@ struct FrameTask {
   Span<const MelFilter> mel_filters;
   const Sample *samples;
   const WaveformExtent *waveforms;
+  const int64 *first_frames;  // null if all are 0
   FrameBatch::DeviceView batch;
   MatrixView<float> features;
 
   // Returns the offset to take from the samples.
   KALDI_HD float Load(Team team, float *frame) const {
     const int32 utterance = batch.row_utterances[team.item];
-    const int64 index = team.item - batch.utterances[utterance].first;
+    const int64 index = team.item - batch.utterances[utterance].first +
+                        (first_frames ? first_frames[utterance] : 0);
     const WaveformExtent wave = waveforms[utterance];
     const int32 length = spec.framing.length;
     const int64 first = spec.framing.FirstSample(index);
     const bool inside = first >= 0 && first + length <= wave.num_samples;
-    const Sample *audio = samples + wave.first_sample;
     float sum = 0;
     for (int32 i = team.lane; i < length; i += Team::kSize) {
       float value =
-          audio[inside ? first + i
-                       : ReflectSampleIndex(first + i, wave.num_samples)];
+          samples[wave.first_sample +
+                  (inside ? first + i
+                          : ReflectSampleIndex(first + i, wave.num_samples))];
       if (spec.dither != 0)
         value += spec.dither * DitherNoise(0, index * length + i);
       sum += frame[i] = value;
@@ -177,7 +179,17 @@ void BatchedFeatures::Compute(const Sample *samples,
                               Span<const WaveformExtent> waveforms,
                               const FrameBatch &batch,
                               MatrixView<float> features) const {
+  Compute(samples, waveforms, {}, batch, features);
+}
+
+template <typename Sample>
+void BatchedFeatures::Compute(const Sample *samples,
+                              Span<const WaveformExtent> waveforms,
+                              Span<const int64> first_frames,
+                              const FrameBatch &batch,
+                              MatrixView<float> features) const {
   if (features.rows == 0) return;
+  const DeviceBuffer<int64> offsets(stream_, first_frames, "front end");
   const DeviceBuffer<WaveformExtent> extents(stream_, waveforms, "front end");
   const FrameTask<Sample> task{parameters_,
                                {parameters_.fft_size / 2, roots_.Data()},
@@ -187,6 +199,7 @@ void BatchedFeatures::Compute(const Sample *samples,
                                mel_filters_.View(),
                                samples,
                                extents.Data(),
+                               offsets.Data(),
                                batch.OnDevice(),
                                features};
 #ifdef __CUDACC__
@@ -195,6 +208,10 @@ void BatchedFeatures::Compute(const Sample *samples,
   RunInDeviceMemory(stream_, task);
 }
 
+template void BatchedFeatures::Compute(const float *,
+                                       Span<const WaveformExtent>,
+                                       Span<const int64>, const FrameBatch &,
+                                       MatrixView<float>) const;
 template void BatchedFeatures::Compute(const int16 *,
                                        Span<const WaveformExtent>,
                                        const FrameBatch &,

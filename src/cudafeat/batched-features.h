@@ -11,6 +11,10 @@ inline namespace cortado {
 
 class BatchedFeatures {
  public:
+  static bool Supports(const FeatureSpec &spec) {
+    return !spec.plp && !spec.IsSpectrogram();
+  }
+
   BatchedFeatures(const Stream &stream, const FeatureSpec &spec);
 
   // Sample is int16 or float. `waveforms` is on the host, and has an entry for
@@ -18,6 +22,12 @@ class BatchedFeatures {
   template <typename Sample>
   void Compute(const Sample *samples, Span<const WaveformExtent> waveforms,
                const FrameBatch &batch, MatrixView<float> features) const;
+  // The same from a later frame of each waveform on. Only the samples that
+  // those frames read need to exist.
+  template <typename Sample>
+  void Compute(const Sample *samples, Span<const WaveformExtent> waveforms,
+               Span<const int64> first_frames, const FrameBatch &batch,
+               MatrixView<float> features) const;
 
  private:
   const Stream &stream_;

@@ -4,6 +4,7 @@
 
 #include "cudafeat/batched-features.h"
 #include "cudafeat/batched-ivectors.h"
+#include "feat/feature-computer.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -11,9 +12,6 @@ inline namespace cortado {
 struct BatchedFrontEnd::Stages {
   Stages(const OnlineNnet2FeaturePipelineInfo &pipeline, const Stream &on)
       : info(pipeline), stream(on), extractor(on, pipeline.features) {
-    if (info.features.plp || info.features.IsSpectrogram())
-      KALDI_ERR << "Batched decoding takes only MFCC and filterbank features; "
-                   "use online2-wav-nnet3-latgen-faster.";
     if (info.use_cmvn)
       cmvn.emplace(stream, info.cmvn_opts, info.global_cmvn_stats);
     if (!info.use_ivectors) return;
@@ -21,6 +19,24 @@ struct BatchedFrontEnd::Stages {
     blas.emplace(stream, MatmulPrecision::kFloat32);
     posteriors.emplace(info.ivector_extractor_info, &*blas);
     solver.emplace(info.ivector_extractor_info, &*blas);
+  }
+
+  // For the kinds of features that have no kernel.
+  template <typename Sample>
+  void ExtractOnHost(Span<const Sample> samples,
+                     Span<const WaveformExtent> utterances,
+                     MatrixView<float> features) const {
+    int32 row = 0;
+    for (const auto [first, count] : utterances) {
+      std::vector<Sample> audio(count);
+      stream.CopyToHost(audio.data(), samples.data + first,
+                        count * sizeof(Sample));
+      const Matrix<float> frames =
+          ComputeFeatures(info.features, info.GetSamplingFrequency(),
+                          std::vector<float>(audio.begin(), audio.end()));
+      Upload(stream, frames, features.RowRange(row, frames.NumRows()));
+      row += frames.NumRows();
+    }
   }
 
   template <typename Sample>
@@ -45,7 +61,11 @@ struct BatchedFrontEnd::Stages {
       before_cmvn =
           DeviceMatrix(stream, features.rows, features.cols, "front end");
     const MatrixView<float> raw = cmvn ? before_cmvn.View() : features;
-    extractor.Compute(samples.data, utterances, batch, raw);
+    if (BatchedFeatures::Supports(info.features)) {
+      extractor.Compute(samples.data, utterances, batch, raw);
+    } else {
+      ExtractOnHost(samples, utterances, raw);
+    }
     if (cmvn) cmvn->Normalize(batch, raw, features);
     if (!solver || requests.Empty()) return;
     KALDI_ASSERT(static_cast<size_t>(ivectors.rows) >= requests.size &&

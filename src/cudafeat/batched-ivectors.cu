@@ -11,7 +11,17 @@
 namespace kaldi {
 inline namespace cortado {
 
+struct BatchedIvectors::Piece {
+  FrameRows rows;
+  int32 request;  // that ends here, or -1
+  bool starts_utterance;
+  // Of a stream: those before its first piece, and then after each.
+  double *totals;
+};
+
 namespace {
+
+using Piece = BatchedIvectors::Piece;
 
 constexpr const char *kOwner = "i-vector statistics";
 // A piece's frames are summed in turn, in single precision.
@@ -21,11 +31,20 @@ int32 MaxPiecesAtOnce(const Stream &stream) {
   return stream.OnGpu() ? 512 : 32;
 }
 
-struct Piece {
-  FrameRows rows;
-  int32 request;  // that ends here, or -1
-  bool starts_utterance;
-};
+// At least one piece.
+void AddPieces(FrameRows rows, size_t request, bool starts_utterance,
+               double *totals, std::vector<Piece> *pieces) {
+  int32 done = 0;
+  do {
+    const int32 count = std::min(kMaxPieceFrames, rows.count - done);
+    pieces->push_back({{rows.first + done, count},
+                       -1,
+                       starts_utterance && done == 0,
+                       totals});
+    done += count;
+  } while (done < rows.count);
+  pieces->back().request = static_cast<int32>(request);
+}
 
 std::vector<Piece> CutIntoPieces(const FrameBatch &batch,
                                  Span<const IvectorRequest> requests) {
@@ -35,18 +54,13 @@ std::vector<Piece> CutIntoPieces(const FrameBatch &batch,
     const auto [utterance, frame] = requests[i];
     KALDI_ASSERT(frame >= 0 &&
                  static_cast<size_t>(utterance) < batch.Utterances().size());
-    bool starts = i == 0 || utterance != requests[i - 1].utterance;
+    const bool starts = i == 0 || utterance != requests[i - 1].utterance;
     if (starts) done = 0;
     const FrameRows rows = batch.Utterances()[utterance];
     const int32 end = std::min(frame, rows.count - 1) + 1;
     KALDI_ASSERT(end >= done);
-    do {
-      const int32 count = std::min(kMaxPieceFrames, end - done);
-      pieces.push_back({{rows.first + done, count}, -1, starts});
-      done += count;
-      starts = false;
-    } while (done < end);
-    pieces.back().request = static_cast<int32>(i);
+    AddPieces({rows.first + done, end - done}, i, starts, nullptr, &pieces);
+    done = end;
   }
   return pieces;
 }
@@ -138,11 +152,15 @@ void AccumulateOverPieces(const Stream &stream, Span<const Piece> pieces,
   KALDI_FOR_EACH(
       stream, count, terms.cols, (int32 p, int32 c) {
         if (p > 0 && !pieces[p].starts_utterance) return;
-        double total = pieces[p].starts_utterance ? 0 : carried[c];
+        double *const kept = pieces[p].totals;
+        double total = kept                         ? kept[c]
+                       : pieces[p].starts_utterance ? 0
+                                                    : carried[c];
         do {
           total += terms(p, c);
           terms(p, c) = static_cast<float>(total);
         } while (++p < count && !pieces[p].starts_utterance);
+        if (kept) kept[c] = total;
         if (p == count) to_carry[c] = total;
       });
 }
@@ -230,13 +248,26 @@ void BatchedIvectors::Compute(const FrameBatch &batch,
                               const FramePosteriors &frames,
                               Span<const IvectorRequest> requests,
                               MatrixView<float> ivectors) const {
+  SolvePieces(frames, CutIntoPieces(batch, requests), ivectors);
+}
+
+void BatchedIvectors::Continue(const FramePosteriors &frames,
+                               Span<const Continuation> streams,
+                               MatrixView<float> ivectors) const {
+  std::vector<Piece> pieces;
+  for (size_t i = 0; i < streams.size; ++i)
+    AddPieces(streams[i].rows, i, true, streams[i].totals, &pieces);
+  SolvePieces(frames, pieces, ivectors);
+}
+
+void BatchedIvectors::SolvePieces(const FramePosteriors &frames,
+                                  const std::vector<Piece> &host_pieces,
+                                  MatrixView<float> ivectors) const {
   const Stream &stream = blas_.GetStream();
-  const DeviceBuffer<Piece> all_pieces(stream, CutIntoPieces(batch, requests),
-                                       kOwner);
+  const DeviceBuffer<Piece> all_pieces(stream, host_pieces, kOwner);
   const auto num_pieces = static_cast<int32>(all_pieces.Size());
   const int32 height = TileHeight(stream, num_pieces, MaxPiecesAtOnce(stream));
-  const int32 dim = linear_.NumCols(),
-              width = AlignedStride(dim) + quadratic_.NumCols();
+  const int32 dim = linear_.NumCols(), width = NumTotals();
   const DeviceMatrix sums(stream, height, linear_.NumRows(), kOwner),
       counts(stream, height, quadratic_.NumRows(), kOwner),
       terms(stream, height, width, kOwner);

@@ -19,7 +19,26 @@ class BatchedIvectors {
                Span<const IvectorRequest> requests,
                MatrixView<float> ivectors) const;
 
+  // The next frames of a stream. `totals` has NumTotals() values in device
+  // memory, and starts as zeros.
+  struct Continuation {
+    FrameRows rows;
+    double *totals;
+  };
+  int32 NumTotals() const {
+    return AlignedStride(linear_.NumCols()) + quadratic_.NumCols();
+  }
+  // Gives each stream a row of `ivectors`, for all its frames so far.
+  void Continue(const FramePosteriors &frames, Span<const Continuation> streams,
+                MatrixView<float> ivectors) const;
+
+  // Frames that are summed together; for this class's kernels.
+  struct Piece;
+
  private:
+  void SolvePieces(const FramePosteriors &frames,
+                   const std::vector<Piece> &pieces,
+                   MatrixView<float> ivectors) const;
   const OnlineIvectorExtractionInfo &info_;
   Blas &blas_;
   // As in IvectorExtractor::Derived, except that a row of `quadratic_` is the

@@ -123,6 +123,15 @@ BatchedPosteriors::BatchedPosteriors(const OnlineIvectorExtractionInfo &info,
 
 FramePosteriors BatchedPosteriors::Compute(
     const FrameBatch &batch, MatrixView<const float> features) const {
+  const DeviceMatrix normalized(blas_.GetStream(), batch.NumRows(),
+                                features.cols, kOwner);
+  cmvn_.Normalize(batch, features, normalized);
+  return Compute(batch, features, normalized);
+}
+
+FramePosteriors BatchedPosteriors::Compute(
+    const FrameBatch &batch, MatrixView<const float> features,
+    MatrixView<const float> normalized) const {
   const Stream &stream = blas_.GetStream();
   const int32 num_rows = batch.NumRows(), dim = transform_.NumRows();
   const int32 num_gselect = std::min(info_.num_gselect, gaussians_.NumRows());
@@ -133,9 +142,6 @@ FramePosteriors BatchedPosteriors::Compute(
       num_gselect};
   const MatrixView<GaussianPosterior> selected(result.posteriors.Data(),
                                                num_rows, num_gselect);
-  const DeviceMatrix normalized(stream, num_rows, features.cols, kOwner);
-  cmvn_.Normalize(batch, features, normalized);
-
   const int32 height = TileHeight(stream, num_rows, MaxFramesAtOnce(stream));
   const DeviceMatrix spliced(stream, height, transform_.NumCols(), kOwner),
       with_squares(stream, height, 2 * dim, kOwner),

@@ -29,6 +29,11 @@ class BatchedPosteriors {
   // Takes features before normalisation.
   FramePosteriors Compute(const FrameBatch &batch,
                           MatrixView<const float> features) const;
+  // The same, given also the features after Cmvn().
+  FramePosteriors Compute(const FrameBatch &batch,
+                          MatrixView<const float> features,
+                          MatrixView<const float> normalized) const;
+  const BatchedCmvn &Cmvn() const { return cmvn_; }
 
  private:
   const OnlineIvectorExtractionInfo &info_;

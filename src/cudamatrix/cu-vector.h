@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "base/kaldi-common.h"
-#include "cudamatrix/cu-device.h"
 #include "cudamatrix/cu-view.h"
+#include "device/cu-device.h"
 #include "matrix/kaldi-matrix.h"
 
 namespace kaldi {

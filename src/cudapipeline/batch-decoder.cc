@@ -19,6 +19,12 @@ constexpr int32 kEfficientChunkFrames = 300;
 constexpr int64 kScoreBytes = int64{640} << 20;
 constexpr size_t kStagingBytes = size_t{4} << 20;
 
+// A recording's words then cannot depend on the others, or on the budget.
+nnet3::NnetForwardOptions InFixedBatches(nnet3::NnetForwardOptions options) {
+  options.fixed_batch_size = true;
+  return options;
+}
+
 template <typename Sample>
 Span<const Sample> SamplesOf(const WaveData &wave) {
   if constexpr (std::is_same_v<Sample, int16>) {
@@ -46,8 +52,8 @@ BatchDecoder::BatchDecoder(DeviceKind kind, MatmulPrecision precision,
       stream_(kind),
       front_end_(models.features, stream_),
       network_(stream_, models.acoustic.GetNnet(),
-               models.ForwardOptions(options.chunks.frame_subsampling_factor,
-                                     precision)),
+               InFixedBatches(models.ForwardOptions(
+                   options.chunks.frame_subsampling_factor, precision))),
       search_(stream_, graph, options.search),
       outputs_per_chunk_(
           network_.OutputsPerChunk(options.chunks.frames_per_chunk)) {

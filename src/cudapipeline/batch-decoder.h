@@ -6,6 +6,7 @@
 
 #include "cudadecoder/batched-search.h"
 #include "cudafeat/batched-front-end.h"
+#include "cudapipeline/segmentation.h"
 #include "feat/wave-reader.h"
 #include "nnet3plan/chunk-options.h"
 #include "recognizer/recognizer-models.h"
@@ -26,6 +27,13 @@ struct SearchResult {
   SearchChannel::Status status = SearchChannel::Status::kNoPath;
   bool reached_final = false;
   RawLattice lattice;
+  SegmentPlace place = {};
+  // If so, its key gains its start.
+  bool is_segment = false;
+  // False for all but the last of the results that one input gives.
+  bool ends_input = true;
+  // If not empty, why there is no lattice.
+  std::string error = {};
 };
 
 // One thread at a time.

@@ -3,10 +3,13 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 
+#include "cudadecoder/streaming-search.h"
 #include "cudamatrix/gpu-startup.h"
 #include "cudapipeline/batch-decoder.h"
+#include "feat/endpoint-rules.h"
 #include "util/bounded-queue.h"
 
 namespace kaldi {
@@ -15,14 +18,26 @@ inline namespace cortado {
 struct Recording {
   std::string key;
   WaveData wave;
+  // If it is one of the segments of a longer recording.
+  std::optional<SegmentPlace> place = {};
 };
+
+// Leaves the first channel at the features' rate. Throws, naming the recording,
+// if they forbid resampling.
+void ConformToFeatures(const FeatureSpec &features, Recording *recording);
 
 struct OfflinePipelineOptions {
   BatchDecoderOptions decoder;
   int32 max_batch_size = 400;
   int32 num_worker_threads = -1;
+  // With this or with silence weighting, recordings are decoded as streams.
+  bool reset_on_endpoint = false;
+  OnlineEndpointConfig endpoint_rules = {};
+  ChannelBudget stream_budget = {};
 
   void Register(OptionsItf *options);
+  // The flags of the last three.
+  void RegisterStreaming(OptionsItf *options);
 };
 
 // Batches go to a few streams, so that one batch's network runs beside

@@ -24,6 +24,7 @@ RecordingReader::RecordingReader(const RecordingReaderOptions &options,
                                  const std::string &rspecifier)
     : queue_(kQueuedSeconds) {
   if (options.iterations < 1) KALDI_ERR << "--iterations must be at least 1.";
+  options.segmentation.Check();
   thread_ = std::async(std::launch::async, [this, options, rspecifier] {
     try {
       Read(options, rspecifier);
@@ -34,20 +35,34 @@ RecordingReader::RecordingReader(const RecordingReaderOptions &options,
   });
 }
 
+bool RecordingReader::Push(Recording recording) {
+  ++num_queued_;
+  const size_t weight = 1 + static_cast<size_t>(recording.wave.Duration());
+  return queue_.Push(std::move(recording), weight);
+}
+
 void RecordingReader::Read(const RecordingReaderOptions &options,
                            const std::string &rspecifier) {
   for (int32 iteration = 0;
        iteration < options.iterations && options.file_limit != 0; ++iteration) {
     int64 count = 0;
     for (auto &[key, wave] : ReadTable<WaveData>(rspecifier)) {
-      const float seconds = wave.Duration();
-      seconds_ += seconds;
-      if (!queue_.Push({key, std::move(wave)},
-                       1 + static_cast<size_t>(seconds)))
+      seconds_ += wave.Duration();
+      if (options.segmentation.enabled) {
+        const int32 channel = ChooseChannel(wave, -1, key);
+        for (const SampleSegment &segment : CutIntoSegments(
+                 options.segmentation, wave.NumSamples(), wave.SampFreq()))
+          if (!Push({key,
+                     wave.Segment(channel, segment.first_sample,
+                                  segment.num_samples),
+                     segment.place}))
+            return;
+      } else if (!Push({key, std::move(wave)})) {
         return;
+      }
       if (++count == options.file_limit) break;
     }
-    if (iteration == 0) num_distinct_ = count;
+    if (iteration == 0) num_distinct_ = num_queued_;
   }
 }
 

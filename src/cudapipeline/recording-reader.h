@@ -15,6 +15,8 @@ inline namespace cortado {
 struct RecordingReaderOptions {
   int32 file_limit = -1;
   int32 iterations = 1;
+  // Its flags are not among those of Register().
+  SegmentationOptions segmentation = {};
 
   void Register(OptionsItf *options);
 };
@@ -35,11 +37,14 @@ class RecordingReader {
   double TotalSeconds() const { return seconds_; }
 
  private:
+  // False if the queue is closed.
+  bool Push(Recording recording);
   void Read(const RecordingReaderOptions &options,
             const std::string &rspecifier);
 
   BoundedQueue<Recording> queue_;
   std::atomic<int64> num_distinct_{std::numeric_limits<int64>::max()};
+  int64 num_queued_ = 0;
   double seconds_ = 0;
   std::future<void> thread_;
 };

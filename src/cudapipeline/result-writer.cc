@@ -13,8 +13,12 @@ void ResultWriterOptions::Register(OptionsItf *options) {
                     "Keep only the best path of each word sequence");
   options->Register("write-lattice", &write_lattice,
                     "If false, lattices are made but not written, for timing");
+  RegisterFiles(options);
+}
+
+void ResultWriterOptions::RegisterFiles(OptionsItf *options) {
   options->Register("word-symbol-table", &word_symbol_table,
-                    "words.txt, so that CTM has words in place of their ids");
+                    "words.txt, to write words in place of their ids");
   options->Register(
       "lattice-postprocessor-rxfilename", &postprocessor_config,
       "A config file that scales and word-aligns lattices; needed for CTM");
@@ -24,10 +28,10 @@ ResultWriter::ResultWriter(const ResultWriterOptions &options,
                            const RecognizerModels &models,
                            const BatchDecoderOptions &decoder,
                            const std::string &destination)
-    : options_(options),
-      lattice_beam_(decoder.search.lattice_beam),
-      frame_shift_(models.features.FrameShiftInSeconds() *
+    : frame_shift_(models.features.FrameShiftInSeconds() *
                    static_cast<float>(decoder.chunks.frame_subsampling_factor)),
+      finisher_(options.determinize_lattice, options.determinize,
+                decoder.search.lattice_beam),
       symbols_(options.word_symbol_table) {
   if (!options.postprocessor_config.empty()) {
     LatticePostprocessorConfig config;
@@ -46,65 +50,45 @@ ResultWriter::ResultWriter(const ResultWriterOptions &options,
   }
 }
 
-void ResultWriter::Determinize(const std::string &key, const RawLattice &raw,
-                               FlatLattice *lattice) {
-  std::unique_lock<std::mutex> lock(mutex_);
-  if (idle_determinizers_.empty())
-    idle_determinizers_.push_back(
-        std::make_unique<LatticeDeterminizer>(options_.determinize));
-  std::unique_ptr<LatticeDeterminizer> determinizer =
-      std::move(idle_determinizers_.back());
-  idle_determinizers_.pop_back();
-  lock.unlock();
-  const float beam = determinizer->Determinize(raw, lattice_beam_, lattice);
-  if (beam < lattice_beam_)
-    KALDI_WARN << "The lattice beam was narrowed to " << beam << " for " << key
-               << " to stay within --max-mem.";
-  lock.lock();
-  idle_determinizers_.push_back(std::move(determinizer));
-}
-
 ResultWriter::Finished ResultWriter::Finish(const std::string &key,
                                             const SearchResult &result) {
   Finished finished;
-  switch (result.status) {
-    case SearchChannel::Status::kOpen:
-      finished.problem = "it is shorter than one frame";
-      break;
-    case SearchChannel::Status::kNoPath:
-      finished.problem = "no path through the graph is as long as it";
-      break;
-    case SearchChannel::Status::kBadScore:
-      finished.problem =
-          "a score was NaN or infinite; check the audio and the model";
-      break;
-    case SearchChannel::Status::kFinished:
-      break;
+  if (result.is_segment) finished.segment_start = result.place.start;
+  finished.problem = result.status == SearchChannel::Status::kOpen
+                         ? "it is shorter than one frame"
+                         : ProblemOf(result.status);
+  if (!result.error.empty()) {
+    finished.error = std::make_shared<std::string>(
+        "of this: " +
+        result.error.substr(0, result.error.find_last_not_of('.') + 1));
+    finished.problem = finished.error->c_str();
   }
   if (finished.problem != nullptr) return finished;
   finished.is_partial = !result.reached_final;
-  if (options_.determinize_lattice) {
-    Determinize(key, result.lattice, &finished.lattice);
-  } else {
-    finished.lattice = ToFlatLattice(result.lattice);
-  }
+  finished.lattice = finisher_.Finish(key, result.lattice);
   if (postprocessor_) postprocessor_->Apply(key, &finished.lattice);
   if (!ctm_) return finished;
-  const MinimumBayesRisk best = postprocessor_->BestWords(finished.lattice);
-  CtmFormat format{frame_shift_};
-  format.channel = "0 ";  // as Kaldi's batched decoder writes it
-  format.FitTimeDigits();
-  for (size_t i = 0; i < best.GetOneBest().size(); ++i) {
-    const int32 word = best.GetOneBest()[i];
-    finished.ctm +=
-        CtmLine(format, key, best.GetOneBestTimes()[i],
-                symbols_.Empty() ? std::to_string(word) : symbols_.Symbol(word),
-                best.GetOneBestConfidences()[i]);
+  CtmFormat format = BatchedCtmFormat(frame_shift_);
+  format.start_seconds = result.place.start;
+  for (const SpokenWord &word :
+       postprocessor_->TimedWords(std::exchange(finished.lattice, {}))) {
+    const double middle =
+        result.place.start + frame_shift_ * (word.begin + word.end) / 2;
+    if (middle < result.place.words_from || middle >= result.place.words_until)
+      continue;
+    finished.ctm += CtmLine(format, key, {word.begin, word.end},
+                            symbols_.Empty() ? std::to_string(word.word)
+                                             : symbols_.Symbol(word.word),
+                            word.confidence);
   }
   return finished;
 }
 
-void ResultWriter::Write(const std::string &key, const Finished &finished) {
+void ResultWriter::Write(const std::string &recording,
+                         const Finished &finished) {
+  const std::string key = finished.segment_start
+                              ? SegmentKey(recording, *finished.segment_start)
+                              : recording;
   if (finished.problem != nullptr) {
     KALDI_WARN << "Not producing output for utterance " << key << " since "
                << finished.problem << '.';

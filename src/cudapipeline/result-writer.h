@@ -2,9 +2,9 @@
 
 #pragma once
 
-#include <mutex>
 #include <optional>
 
+#include "cudapipeline/lattice-finisher.h"
 #include "cudapipeline/offline-pipeline.h"
 #include "fstext/symbol-map.h"
 #include "lat/determinize-lattice.h"
@@ -23,6 +23,8 @@ struct ResultWriterOptions {
   std::string postprocessor_config;
 
   void Register(OptionsItf *options);
+  // Only the flags of the last two.
+  void RegisterFiles(OptionsItf *options);
 };
 
 class ResultWriter {
@@ -38,27 +40,25 @@ class ResultWriter {
     bool is_partial = false;
     FlatLattice lattice;
     std::string ctm;
+    // What `problem` points to, unless that is a literal.
+    std::shared_ptr<std::string> error;
+    std::optional<double> segment_start;
   };
   // Any thread may call this.
   Finished Finish(const std::string &key, const SearchResult &result);
   // One thread at a time.
-  void Write(const std::string &key, const Finished &finished);
+  void Write(const std::string &recording, const Finished &finished);
   // Logs the counts, and returns the program's exit status.
   int Close();
 
  private:
-  void Determinize(const std::string &key, const RawLattice &raw,
-                   FlatLattice *lattice);
-
-  const ResultWriterOptions options_;
-  const float lattice_beam_, frame_shift_;
+  const float frame_shift_;
+  LatticeFinisher finisher_;
   const SymbolMap symbols_;
   std::optional<LatticePostprocessor> postprocessor_;
   std::optional<TableWriter<FlatLattice>> lattices_;
   std::optional<Output> ctm_;
   int64 num_done_ = 0, num_failed_ = 0;
-  std::mutex mutex_;
-  std::vector<std::unique_ptr<LatticeDeterminizer>> idle_determinizers_;
 };
 
 }  // namespace cortado

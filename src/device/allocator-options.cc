@@ -117,6 +117,12 @@ void CuAllocatorOptions::Check() const {
     KALDI_ERR << "--cuda-memory-reserve needs --cuda-cache-memory=true.";
 }
 
+size_t CuAllocatorOptions::BudgetBytes(size_t card_bytes) const {
+  return std::min(
+      LimitBytes(),
+      static_cast<size_t>(static_cast<double>(card_bytes) * memory_proportion));
+}
+
 std::string CuAllocatorOptions::ToString() const {
   std::ostringstream text;
   text << std::boolalpha << "--cuda-cache-memory=" << cache_memory
@@ -135,6 +141,12 @@ void RegisterCuAllocatorOptions(OptionsItf *options) {
 
 void CheckAllocatorEnvironment() {
   if (!EnvironmentProblem().empty()) KALDI_ERR << EnvironmentProblem();
+}
+
+const CuAllocatorOptions &CheckedAllocatorOptions() {
+  CheckAllocatorEnvironment();
+  g_allocator_options.Check();
+  return g_allocator_options;
 }
 
 std::string InMiB(size_t bytes) {

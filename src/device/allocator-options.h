@@ -27,6 +27,8 @@ struct CuAllocatorOptions {
   // These throw like Check(). No limit is SIZE_MAX.
   size_t LimitBytes() const;
   size_t ReserveBytes() const;
+  // The proportion of a card of this size, or the limit if that is less.
+  size_t BudgetBytes(size_t card_bytes) const;
   // As flags.
   std::string ToString() const;
 };
@@ -36,6 +38,8 @@ extern CuAllocatorOptions g_allocator_options;
 void RegisterCuAllocatorOptions(OptionsItf *options);
 // Throws if one of the environment variables could not be used.
 void CheckAllocatorEnvironment();
+// g_allocator_options; throws if they or the environment are faulty.
+const CuAllocatorOptions &CheckedAllocatorOptions();
 
 // Such as "12.5 MiB".
 std::string InMiB(size_t bytes);

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <map>
+#include <sstream>
 #include <thread>
 #include <vector>
 
@@ -60,6 +61,32 @@ TEST(CuAllocatorTest, TakesNothingAheadAndReusesWithinAStream) {
   EXPECT_NE(allocator.Allocate(20 * kMiB, FakeStream(1), "test"), first);
   EXPECT_EQ(allocator.Allocate(20 * kMiB, FakeStream(0), "test"), first);
   EXPECT_EQ(backend.held, 40 * kMiB);
+}
+
+TEST(CuAllocatorTest, TheHistoryOutlastsAnOwnersName) {
+  FakeBackend backend(1024 * kMiB);
+  CuMemoryAllocator allocator(&backend, {});
+  std::string name = "first";
+  allocator.Free(allocator.Allocate(100, FakeStream(0), name.c_str()));
+  name.replace(0, 5, "other");
+  allocator.Free(allocator.Allocate(100, FakeStream(0), name.c_str()));
+  name.replace(0, 5, "xxxxx");
+  std::ostringstream history;
+  allocator.DumpHistory(history);
+  EXPECT_NE(history.str().find("\tfirst\t"), std::string::npos);
+  EXPECT_NE(history.str().find("\tother\t"), std::string::npos);
+  EXPECT_EQ(history.str().find("xxxxx"), std::string::npos);
+}
+
+TEST(CuAllocatorTest, AFailureKeepsTheReserve) {
+  FakeBackend backend(1024 * kMiB);
+  CuAllocatorOptions options;
+  options.memory_reserve = "100M";
+  CuMemoryAllocator allocator(&backend, options);
+  backend.held += 800 * kMiB;
+  EXPECT_THROW(allocator.Allocate(500 * kMiB, FakeStream(0), "test"),
+               KaldiFatalError);
+  EXPECT_EQ(allocator.Stats().held_bytes, 100 * kMiB);
 }
 
 TEST(CuAllocatorTest, RetiredStreamsGiveUpTheirMemoryAndAreNeverWaitedFor) {

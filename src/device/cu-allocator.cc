@@ -8,6 +8,7 @@
 #include "base/kaldi-error.h"
 #include "device/block-space.h"
 #include "device/memory-history.h"
+#include "device/owner-names.h"
 #include "util/stop-signal.h"
 
 namespace kaldi {
@@ -50,8 +51,7 @@ class CuMemoryAllocator::State {
     limit_ = options.LimitBytes();
     // In whole pages, so that it stays within a limit of the same size.
     reserve_ = options.ReserveBytes() / (2 * kMiB) * (2 * kMiB);
-    budget = std::min(limit_, static_cast<size_t>(static_cast<double>(total_) *
-                                                  options.memory_proportion));
+    budget = options.BudgetBytes(total_);
     keep_ = options.cache_memory ? budget : 0;
     patience_ = std::chrono::duration<double>(options.wait_seconds);
     Trim(keep_, reserve_);
@@ -77,7 +77,7 @@ class CuMemoryAllocator::State {
     Block *block = space_.Take(bytes, space_.CacheFor(bytes, stream));
     if (!block) block = Obtain(bytes, stream, lock);
     if (!block) Fail(requested, owner, site);
-    block->owner = owner;
+    block->owner = names_.Keep(owner);
     block->site = site;
     block->event = history_.NumEvents();
     live_.Insert(block);
@@ -253,9 +253,13 @@ class CuMemoryAllocator::State {
   [[noreturn]] void Fail(size_t requested, const char *owner, CallSite site) {
     Block wanted;
     wanted.bytes = requested;
-    wanted.owner = owner;
+    wanted.owner = names_.Keep(owner);
     wanted.site = site;
     Trim(0, reserve_);
+    // Looking for room gave up the reserve too.
+    if (const size_t held = space_.HeldBytes();
+        held < reserve_ && captures_.empty())
+      space_.Reserve(reserve_ - held);
     Note(MemoryHistory::kFail, wanted);
     const std::string file = history_.Save(live_);
     const bool limited =
@@ -288,6 +292,7 @@ class CuMemoryAllocator::State {
   size_t keep_ = 0;  // above this, free memory is returned
   std::chrono::duration<double> patience_{0};
   int64 num_compactions_ = 0;  // or chances of one that went unused
+  internal::OwnerNames names_;
   BlockSpace space_;
   internal::LiveBlocks live_;
   MemoryHistory history_;

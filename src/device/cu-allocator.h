@@ -38,8 +38,8 @@ class CuMemoryAllocator {
   // Whether a full card is waited for, for up to the options' `wait_seconds`.
   void SetWaiting(bool waits);
 
-  // Aligned to 256 bytes and usable in `stream`'s order. `owner` is a string
-  // literal. Throws, with a report, if there is no room even without the cache.
+  // Aligned to 256 bytes and usable in `stream`'s order. `owner` is copied.
+  // Throws, with a report, if there is no room even without the cache.
   void *Allocate(size_t bytes, StreamHandle stream, const char *owner,
                  CallSite site = {});
   // The block is reused in the order of the stream that allocated it, so that

@@ -17,8 +17,7 @@ namespace {
 bool use_tensor_cores = false, use_tf32_compute = false;
 
 void CheckAllocatorSettings() {
-  CheckAllocatorEnvironment();
-  g_allocator_options.Check();
+  CheckedAllocatorOptions();
   KALDI_VLOG(1) << "GPU memory settings: " << g_allocator_options.ToString();
 }
 

@@ -66,8 +66,7 @@ class Stream {
   void RequireDevice() const;
 
   // Uninitialised memory, aligned to 256 bytes, usable in this stream's order.
-  // `owner` is a string literal that names the user in memory reports. Prefer
-  // DeviceBuffer.
+  // `owner` names the user in memory reports. Prefer DeviceBuffer.
   void *Allocate(size_t bytes, const char *owner, CallSite site = {}) const;
   // Work already queued on this stream may still use the memory.
   void Free(void *memory) const noexcept;

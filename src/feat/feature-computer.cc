@@ -53,9 +53,7 @@ Matrix<float> FeatureComputer::Accept(float samp_freq,
   const Audio audio{samples.data, first_pending_,
                     first_pending_ + static_cast<int64>(samples.size)};
   const Framing &framing = spec_.framing;
-  const int64 total = last ? framing.NumFrames(audio.end)
-                           : std::min(framing.NumFrames(audio.end),
-                                      framing.NumCompleteFrames(audio.end));
+  const int64 total = framing.NumFramesReady(audio.end, last);
 
   Matrix<float> features(static_cast<int32>(total - num_frames_), spec_.dim);
   for (int32 row = 0; row < features.NumRows(); row += kNumLanes) {

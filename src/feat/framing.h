@@ -26,6 +26,12 @@ struct Framing {
     return snip_edges ? NumCompleteFrames(num_samples)
                       : (num_samples + shift / 2) / shift;
   }
+  // The frames that no further sample can change.
+  int64 NumFramesReady(int64 num_samples, bool has_ended) const {
+    const int64 all = NumFrames(num_samples),
+                complete = NumCompleteFrames(num_samples);
+    return has_ended || all < complete ? all : complete;
+  }
 };
 
 // Mirrors an index outside a waveform back into it.

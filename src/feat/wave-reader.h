@@ -57,6 +57,8 @@ class WaveData {
 };
 
 KALDI_DECLARE_OBJECT_FORMAT(WaveData);
+// What code written for Kaldi gives its table readers.
+using WaveHolder = WaveData;
 
 // Read in place of a WaveData, this decodes the samples only if it must.
 struct WaveDuration {

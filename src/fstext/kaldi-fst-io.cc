@@ -20,6 +20,17 @@ FlatFst ToFlatFst(const fst::Fst<fst::StdArc> &fst) {
   return flat;
 }
 
+std::function<std::string(int32)> SpellerOf(const fst::SymbolTable &symbols) {
+  return [&symbols](int32 id) {
+    std::string symbol = symbols.Find(id);
+    if (symbol.empty())
+      KALDI_ERR << "Id " << id << " is not in the symbol table "
+                << symbols.Name()
+                << "; use the table that the graph was built with.";
+    return symbol;
+  };
+}
+
 fst::StdVectorFst ToVectorFst(const FlatFst &flat) {
   fst::StdVectorFst result;
   result.ReserveStates(flat.NumStates());

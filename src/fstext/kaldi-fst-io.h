@@ -5,6 +5,7 @@
 
 #include <fst/vector-fst.h>
 
+#include <functional>
 #include <string>
 
 #include "fstext/flat-fst.h"
@@ -16,6 +17,9 @@ FlatFst ToFlatFst(const fst::Fst<fst::StdArc> &fst);
 fst::StdVectorFst ToVectorFst(const FlatFst &flat);
 
 KALDI_DECLARE_OBJECT_FORMAT(fst::StdVectorFst);
+
+// From an id to its symbol; throws if there is none. `symbols` must outlive it.
+std::function<std::string(int32)> SpellerOf(const fst::SymbolTable &symbols);
 
 }  // namespace cortado
 }  // namespace kaldi

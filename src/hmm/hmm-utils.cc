@@ -45,5 +45,25 @@ void CheckGraphFitsModel(const FlatFst &graph, const TransitionModel &model) {
   EpsilonLevels(graph);  // throws on a cycle
 }
 
+FlatFst ReadGraphFor(const TransitionModel &model,
+                     const std::string &rxfilename) {
+  FlatFst graph = ReadFlatFst(rxfilename);
+  try {
+    CheckGraphFitsModel(graph, model);
+  } catch (const KaldiFatalError &) {
+    RethrowWithContext("Cannot decode with " + rxfilename);
+  }
+  return graph;
+}
+
+std::vector<bool> TransitionsOfPhones(const TransitionModel &model,
+                                      const std::vector<int32> &phones) {
+  std::vector<bool> members(model.NumTransitionIds() + 1);
+  for (int32 id = 1; id <= model.NumTransitionIds(); ++id)
+    members[id] = std::find(phones.begin(), phones.end(),
+                            model.TransitionIdToPhone(id)) != phones.end();
+  return members;
+}
+
 }  // namespace cortado
 }  // namespace kaldi

@@ -23,6 +23,14 @@ FeatureSpec ReadChosenFeatures(const OnlineNnet2FeaturePipelineConfig &config) {
   return ReadFeatureSpec(config.feature_type, chosen);
 }
 
+void PlaceInFolder(const std::string &folder,
+                   std::initializer_list<std::string *> names) {
+  for (std::string *name : names)
+    if (!folder.empty() && !name->empty() && name->front() != '/' &&
+        name->back() != '|')
+      *name = folder + '/' + *name;
+}
+
 }  // namespace
 
 void OnlineSilenceWeightingConfig::Register(OptionsItf *options) {
@@ -37,8 +45,7 @@ void OnlineSilenceWeightingConfig::Register(OptionsItf *options) {
 }
 
 void OnlineNnet2FeaturePipelineConfig::Register(OptionsItf *options) {
-  options->Register("feature-type", &feature_type,
-                    "mfcc, fbank or, on the CPU, plp");
+  options->Register("feature-type", &feature_type, "mfcc, fbank or plp");
   options->Register("plp-config", &plp_config,
                     "File of compute-plp-feats's feature flags");
   options->Register("mfcc-config", &mfcc_config,
@@ -64,11 +71,15 @@ void OnlineNnet2FeaturePipelineConfig::Register(OptionsItf *options) {
 }
 
 OnlineNnet2FeaturePipelineInfo::OnlineNnet2FeaturePipelineInfo(
-    const OnlineNnet2FeaturePipelineConfig &config)
-    : features(ReadChosenFeatures(config)),
-      use_cmvn(!config.cmvn_config.empty()),
+    OnlineNnet2FeaturePipelineConfig config, const std::string &folder)
+    : use_cmvn(!config.cmvn_config.empty()),
       use_ivectors(!config.ivector_extraction_config.empty()),
       silence_weighting_config(config.silence_weighting_config) {
+  PlaceInFolder(folder,
+                {&config.mfcc_config, &config.fbank_config, &config.plp_config,
+                 &config.cmvn_config, &config.global_cmvn_stats_rxfilename,
+                 &config.ivector_extraction_config});
+  features = ReadChosenFeatures(config);
   if (use_cmvn) {
     ReadConfigFromFile(config.cmvn_config, &cmvn_opts);
     cmvn_opts.Check();
@@ -85,6 +96,12 @@ OnlineNnet2FeaturePipelineInfo::OnlineNnet2FeaturePipelineInfo(
   if (use_ivectors) {
     OnlineIvectorExtractionConfig ivector_config;
     ReadConfigFromFile(config.ivector_extraction_config, &ivector_config);
+    PlaceInFolder(folder, {&ivector_config.lda_mat_rxfilename,
+                           &ivector_config.global_cmvn_stats_rxfilename,
+                           &ivector_config.splice_config_rxfilename,
+                           &ivector_config.cmvn_config_rxfilename,
+                           &ivector_config.diag_ubm_rxfilename,
+                           &ivector_config.ivector_extractor_rxfilename});
     ivector_extractor_info = OnlineIvectorExtractionInfo(ivector_config);
     if (ivector_extractor_info.ExpectedFeatureDim() != features.dim)
       KALDI_ERR << "The features have dimension " << features.dim

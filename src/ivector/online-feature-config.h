@@ -40,7 +40,11 @@ struct OnlineNnet2FeaturePipelineInfo {
   OnlineNnet2FeaturePipelineInfo() = default;
   // Reads the files. Throws, naming them, if they do not fit together.
   explicit OnlineNnet2FeaturePipelineInfo(
-      const OnlineNnet2FeaturePipelineConfig &config);
+      const OnlineNnet2FeaturePipelineConfig &config)
+      : OnlineNnet2FeaturePipelineInfo(config, "") {}
+  // Takes relative file names, in nested files too, to lie in `folder`.
+  OnlineNnet2FeaturePipelineInfo(OnlineNnet2FeaturePipelineConfig config,
+                                 const std::string &folder);
 
   int32 FeatureDim() const { return features.dim; }
   // 0 without i-vectors.

@@ -16,6 +16,13 @@ void CtmFormat::FitTimeDigits() {
   }
 }
 
+CtmFormat BatchedCtmFormat(float frame_shift) {
+  CtmFormat format{frame_shift};
+  format.channel = "0 ";
+  format.FitTimeDigits();
+  return format;
+}
+
 std::string CheckedCtmName(const std::string &wxfilename) {
   if (ParseWspecifier(wxfilename))
     KALDI_ERR << "CTM is not a table; give a plain file name instead of "
@@ -28,7 +35,8 @@ std::string CtmLine(const CtmFormat &format, const std::string &key,
                     float confidence) {
   std::ostringstream line;
   line << std::fixed << std::setprecision(format.time_digits) << key << ' '
-       << format.channel << ' ' << format.frame_shift * time.first << ' '
+       << format.channel << ' '
+       << format.start_seconds + format.frame_shift * time.first << ' '
        << format.frame_shift * (time.second - time.first) << ' ' << word;
   if (confidence >= 0.0f)
     line << ' ' << std::setprecision(format.confidence_digits) << confidence;

@@ -14,10 +14,14 @@ struct CtmFormat {
   int32 time_digits = 2;
   int32 confidence_digits = 2;
   const char *channel = "1";
+  double start_seconds = 0;  // of frame 0
 
   // Adds time digits, up to four, until the frame shift is exact.
   void FitTimeDigits();
 };
+
+// As Kaldi's batched decoders write it.
+CtmFormat BatchedCtmFormat(float frame_shift);
 
 // Returns `wxfilename`, unless it is a table: CTM goes to a plain file or pipe.
 std::string CheckedCtmName(const std::string &wxfilename);

@@ -1,5 +1,8 @@
 #include "lat/kaldi-lattice.h"
 
+#include "lat/lattice-functions.h"
+#include "lat/lattice-paths.h"
+
 template class fst::VectorFst<kaldi::LatticeArc>;
 template class fst::VectorFst<kaldi::CompactLatticeArc>;
 
@@ -73,6 +76,13 @@ FlatLattice ToFlatLattice(const CompactLattice &lattice) {
     }
   }
   return flat;
+}
+
+void CompactLatticeShortestPath(const CompactLattice &lattice,
+                                CompactLattice *path) {
+  FlatLattice flat = ToFlatLattice(lattice);
+  TopSortAndTrim(&flat);
+  *path = ToCompactLattice(BestPath(flat));
 }
 
 void ConvertLattice(const Lattice &in, CompactLattice *out) {

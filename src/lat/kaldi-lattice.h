@@ -30,6 +30,10 @@ FlatLattice ToFlatLattice(const CompactLattice &lattice);
 void ConvertLattice(const Lattice &in, CompactLattice *out);
 void ConvertLattice(const CompactLattice &in, Lattice *out);
 
+// `path` is empty if there is no complete one.
+void CompactLatticeShortestPath(const CompactLattice &lattice,
+                                CompactLattice *path);
+
 // Each reads either kind of lattice.
 KALDI_DECLARE_OBJECT_FORMAT(Lattice);
 KALDI_DECLARE_OBJECT_FORMAT(CompactLattice);

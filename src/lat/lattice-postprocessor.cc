@@ -6,19 +6,27 @@ inline namespace cortado {
 void LatticePostprocessorConfig::Register(OptionsItf *opts) {
   word_options.Register(opts);
   mbr_options.Register(opts);
-  opts->Register("word-boundary-rxfilename", &word_boundary_rxfilename,
+  RegisterPostprocessorFlags(
+      opts, {&word_boundary_rxfilename, &max_expand, &scales.acoustic,
+             &scales.graph, &scales.acoustic_to_graph,
+             &scales.graph_to_acoustic, &word_insertion_penalty});
+}
+
+void RegisterPostprocessorFlags(OptionsItf *opts,
+                                const PostprocessorFlags &targets) {
+  opts->Register("word-boundary-rxfilename", targets.word_boundaries,
                  "phones/word_boundary.int, for exact word times");
-  opts->Register("max-expand", &max_expand,
+  opts->Register("max-expand", targets.max_expand,
                  "If positive, leave unaligned a lattice that would grow by "
                  "more than this factor");
-  opts->Register("acoustic-scale", &scales.acoustic,
+  opts->Register("acoustic-scale", targets.acoustic_scale,
                  "Multiplies the acoustic costs");
-  opts->Register("lm-scale", &scales.graph, "Multiplies the graph costs");
-  opts->Register("acoustic2lm-scale", &scales.acoustic_to_graph,
+  opts->Register("lm-scale", targets.graph_scale, "Multiplies the graph costs");
+  opts->Register("acoustic2lm-scale", targets.acoustic_to_graph,
                  "Adds this times the acoustic cost to the graph cost");
-  opts->Register("lm2acoustic-scale", &scales.graph_to_acoustic,
+  opts->Register("lm2acoustic-scale", targets.graph_to_acoustic,
                  "Adds this times the graph cost to the acoustic cost");
-  opts->Register("word-ins-penalty", &word_insertion_penalty,
+  opts->Register("word-ins-penalty", targets.word_penalty,
                  "Added to the graph cost of each word");
 }
 

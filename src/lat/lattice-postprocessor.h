@@ -6,7 +6,7 @@
 #include <string>
 
 #include "lat/lattice-functions.h"
-#include "lat/sausages.h"
+#include "lat/timed-words.h"
 #include "lat/word-align-lattice.h"
 
 namespace kaldi {
@@ -23,6 +23,14 @@ struct LatticePostprocessorConfig {
   void Register(OptionsItf *opts);
 };
 
+// Where the flags go that are not those of word alignment or of MBR.
+struct PostprocessorFlags {
+  OptionsItf::Target word_boundaries, max_expand, acoustic_scale, graph_scale,
+      acoustic_to_graph, graph_to_acoustic, word_penalty;
+};
+void RegisterPostprocessorFlags(OptionsItf *opts,
+                                const PostprocessorFlags &targets);
+
 // Any number of threads may share one.
 class LatticePostprocessor {
  public:
@@ -35,6 +43,11 @@ class LatticePostprocessor {
   void Apply(const std::string &key, FlatLattice *lattice) const;
   MinimumBayesRisk BestWords(const FlatLattice &processed) const {
     return MinimumBayesRisk(processed, config_.mbr_options);
+  }
+
+  // The same, in memory that does not grow with the square of its length.
+  std::vector<SpokenWord> TimedWords(FlatLattice processed) const {
+    return SpokenWords(std::move(processed), config_.mbr_options);
   }
 
  private:

@@ -33,6 +33,9 @@ void RemoveOrphanComponents(Nnet *nnet);
 // Puts batch normalisation and dropout in test mode. Nothing is folded here,
 // because the planner does that whenever it runs a network.
 void PrepareForTest(Nnet *nnet);
+// So the call with which code written for Kaldi folds layers has nothing to do.
+struct CollapseModelConfig {};
+inline void CollapseModel(const CollapseModelConfig &, Nnet *) {}
 
 }  // namespace nnet3
 }  // namespace cortado

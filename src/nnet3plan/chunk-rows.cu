@@ -1,6 +1,7 @@
 #include "nnet3plan/chunk-rows.h"
 
 #include "cudamatrix/kernel-pack.h"
+#include "device/device-buffer.h"
 #include "device/kernel.h"
 
 namespace kaldi {
@@ -30,7 +31,40 @@ void Scatter(const Stream &stream, MatrixView<const float> batch,
       });
 }
 
+// A few work items stride over each row of each sequence.
+template <bool kToBatch>
+void CopyHistories(const Stream &stream, Span<float *const> histories,
+                   int32 step_rows, Span<const HistoryRow> host_rows) {
+  const DeviceBuffer<HistoryRow> buffer(stream, host_rows, "network histories");
+  const HistoryRow *rows = buffer.Data();
+  const int32 width = stream.OnGpu() ? 64 : 1;
+  KALDI_FOR_EACH(
+      stream, static_cast<int32>(host_rows.size) * step_rows, width,
+      (int32 item, int32 lane) {
+        const HistoryRow row = rows[item / step_rows];
+        const auto sequence = static_cast<size_t>(item % step_rows);
+        float *const in_batch = row.first_sequence + sequence * row.stride;
+        float *const kept =
+            histories[sequence < histories.size ? sequence
+                                                : histories.size - 1] +
+            row.offset;
+        for (int32 c = lane; c < row.cols; c += width)
+          (kToBatch ? in_batch : kept)[c] = (kToBatch ? kept : in_batch)[c];
+      });
+}
+
 }  // namespace
+
+void GatherHistories(const Stream &stream, Span<float *const> histories,
+                     int32 step_rows, Span<const HistoryRow> rows) {
+  CopyHistories<true>(stream, histories, step_rows, rows);
+}
+
+void ScatterHistories(const Stream &stream, Span<const HistoryRow> rows,
+                      Span<float *const> histories) {
+  CopyHistories<false>(stream, histories, static_cast<int32>(histories.size),
+                       rows);
+}
 
 void GatherChunkFrames(const Stream &stream, MatrixView<const float> features,
                        Span<const NnetChunk> chunks, int32 first_time,

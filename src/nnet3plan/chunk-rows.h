@@ -21,6 +21,20 @@ void ScatterChunkOutputs(const Stream &stream, MatrixView<const float> batch,
                          const float *offsets, Span<const NnetChunk> chunks,
                          int32 step_rows, MatrixView<float> output);
 
+// One step of a batch's matrix, and where a sequence's row of it lies in that
+// sequence's history.
+struct HistoryRow {
+  float *first_sequence;
+  int32 cols, stride;
+  int64 offset;
+};
+
+// `histories` is in the stream's memory, and `rows` on the host.
+void GatherHistories(const Stream &stream, Span<float *const> histories,
+                     int32 step_rows, Span<const HistoryRow> rows);
+void ScatterHistories(const Stream &stream, Span<const HistoryRow> rows,
+                      Span<float *const> histories);
+
 }  // namespace nnet3
 }  // namespace cortado
 }  // namespace kaldi

@@ -16,6 +16,8 @@ namespace {
 
 // Input frames in a batch: enough to fill a GPU, or to stay in a CPU's cache.
 constexpr int32 kGpuBatchFrames = 96 * 1024, kCpuBatchFrames = 768;
+// Smaller, since half of one goes to padding in each call.
+constexpr int32 kFixedGpuBatchFrames = 32 * 1024;
 // A batch's chunks stay small enough to upload without waiting.
 constexpr int32 kMaxBatchChunks = 2048;
 
@@ -30,6 +32,7 @@ int32 RoundedBatchSize(int32 chunks) {
 
 struct NnetForward::State {
   const Stream &stream;
+  const bool fixed_batch_size;
   ScoringNnet model;
   NnetRunner runner;
   DeviceBuffer<NnetChunk> batch_chunks;
@@ -37,11 +40,18 @@ struct NnetForward::State {
 
   State(const Stream &main, const Nnet &nnet, const NnetForwardOptions &options)
       : stream(main),
+        fixed_batch_size(options.fixed_batch_size),
         model(nnet, options),
         runner(main, model.nnet, {options.precision}),
         batch_chunks(main, kMaxBatchChunks, "network plan"),
         output_offsets(main, model.output_offsets, "parameters") {
     runner.Prepare(Request(1, {}));  // refuses now what it cannot compute
+  }
+
+  int32 BatchFrames() const {
+    if (fixed_batch_size) return stream.OnGpu() ? kFixedGpuBatchFrames : 1;
+    return stream.OnGpu() ? FitToBudget(kGpuBatchFrames, DeviceKind::kGpu)
+                          : kCpuBatchFrames;
   }
 
   PlanRequest Request(int32 outputs, ExtraContext extra) const {
@@ -88,9 +98,7 @@ void NnetForward::Compute(MatrixView<const float> features,
     KALDI_ASSERT(chunk.num_feature_rows > 0 &&
                  chunk.num_outputs <= outputs_per_chunk);
   PlanRequest request = s.Request(outputs_per_chunk, extra);
-  const int32 frames = s.stream.OnGpu()
-                           ? FitToBudget(kGpuBatchFrames, DeviceKind::kGpu)
-                           : kCpuBatchFrames;
+  const int32 frames = s.BatchFrames();
   const auto max_chunks = static_cast<size_t>(RoundedBatchSize(
       std::clamp(frames / static_cast<int32>(request.inputs[0].times.size()), 1,
                  kMaxBatchChunks)));
@@ -98,7 +106,8 @@ void NnetForward::Compute(MatrixView<const float> features,
     const size_t count = std::min(max_chunks, chunks.size - first);
     const Span<NnetChunk> batch = s.batch_chunks.View().Range(0, count);
     s.stream.Upload(batch.data, &chunks[first], count * sizeof(NnetChunk));
-    request.num_sequences = RoundedBatchSize(static_cast<int32>(count));
+    request.num_sequences = RoundedBatchSize(
+        static_cast<int32>(s.fixed_batch_size ? max_chunks : count));
     s.runner.Prepare(request);
     GatherChunkFrames(s.stream, features, batch,
                       request.inputs[0].times.front(), request.num_sequences,

@@ -22,6 +22,9 @@ struct NnetForwardOptions {
   MatmulPrecision precision = MatmulPrecision::kFloat32;
   // If not empty, their logarithms are subtracted from the outputs.
   std::vector<float> priors = {};
+  // Pads every batch to one size, so that not even the rounding of a chunk's
+  // outputs depends on the others.
+  bool fixed_batch_size = false;
 };
 
 // Frames beyond the context that a chunk needs, for optional inputs to use.

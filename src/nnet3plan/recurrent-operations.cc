@@ -106,11 +106,10 @@ void JointGradient::WriteBackward(CommandList *commands) {
   std::vector<Tile> tiles;
   for (const auto &[input, output] : parts_) {
     for (int32 step = 0; step < output->NumSteps(); ++step) {
-      if (!std::binary_search(times.begin(), times.end(), output->times[step]))
-        continue;
-      const auto place = static_cast<int32>(
-          std::lower_bound(times.begin(), times.end(), output->times[step]) -
-          times.begin());
+      const auto found =
+          std::lower_bound(times.begin(), times.end(), output->times[step]);
+      if (found == times.end() || *found != output->times[step]) continue;
+      const auto place = static_cast<int32>(found - times.begin());
       tiles.push_back({{input_->value, place, 0},
                        input_->value.cols,
                        0,

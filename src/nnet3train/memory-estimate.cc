@@ -13,17 +13,12 @@ namespace {
 
 // The denominator takes more on a larger card, so the estimate is for an H100.
 chain::GpuLimits LimitsOfLargeCard() {
-  constexpr double kCardBytes = 80 * 0x1p30;
+  constexpr size_t kCardBytes = size_t{80} << 30;
   GpuProperties card;
   card.num_multiprocessors = 132;
   card.shared_bytes_per_block = 227 << 10;
-  CheckAllocatorEnvironment();
-  g_allocator_options.Check();
-  return chain::WithinCard(
-      {}, card,
-      std::min(g_allocator_options.LimitBytes(),
-               static_cast<size_t>(kCardBytes *
-                                   g_allocator_options.memory_proportion)));
+  return chain::WithinCard({}, card,
+                           CheckedAllocatorOptions().BudgetBytes(kCardBytes));
 }
 
 }  // namespace
@@ -43,24 +38,17 @@ MemoryEstimate::MemoryEstimate(const NnetTrainerOptions &options,
       workspaces_(stream_, CommandList::kNumLanes * Blas::kGpuWorkspaceBytes,
                   Blas::kWorkspaceOwner) {
   const chain::GpuLimits limits = LimitsOfLargeCard();
-  if (!chain) return;
-  if (chain->graphs_by_output.empty())
-    chain_.try_emplace("", stream_, chain->graph, limits);
-  for (const auto &[output, graph] : chain->graphs_by_output)
-    chain_.try_emplace(output, stream_, graph, limits);
+  if (chain) chain_.Fill(stream_, limits, *chain);
 }
 
 void MemoryEstimate::Queue(Minibatch *minibatch) {
   trainer_.Prepare(*minibatch);
   for (const ChainTarget &target : minibatch->chain_targets) {
-    const auto buffers = chain_.find(chain_.count("") > 0 ? "" : target.name);
-    if (buffers == chain_.end())
-      KALDI_ERR << "There is no denominator graph for " << target.name
-                << "; add its language's to the folder.";
+    ChainBuffers &buffers = chain_.For(target.name);
     const chain::PackedSupervision::Shape &shape =
         target.supervision.GetShape();
-    buffers->second.objective.Prepare(stream_, shape);
-    buffers->second.denominator.Prepare(shape.num_sequences, shape.num_frames);
+    buffers.objective.Prepare(stream_, shape);
+    buffers.denominator.Prepare(shape.num_sequences, shape.num_frames);
   }
 }
 

@@ -28,8 +28,8 @@ class MemoryEstimate final : public MinibatchConsumer {
 
  private:
   struct ChainBuffers {
-    ChainBuffers(const Stream &stream, const chain::DenominatorGraph &graph,
-                 const chain::GpuLimits &limits)
+    ChainBuffers(const Stream &stream, const chain::GpuLimits &limits,
+                 const chain::DenominatorGraph &graph)
         : denominator(stream, graph, limits),
           objective(stream, graph.NumPdfs(), limits) {}
     chain::DenominatorBuffers denominator;
@@ -41,8 +41,7 @@ class MemoryEstimate final : public MinibatchConsumer {
   const Stream stream_;
   NnetTrainer trainer_;
   DeviceBuffer<uint8> workspaces_;
-  // By output, or under "" if one serves all.
-  std::map<std::string, ChainBuffers> chain_;
+  ByChainOutput<ChainBuffers> chain_;
 };
 
 }  // namespace nnet3

@@ -58,11 +58,7 @@ MinibatchEvaluator::MinibatchEvaluator(const Stream &stream, const Nnet &nnet,
     : stream_(stream),
       runner_(stream, nnet, options),
       chain_stats_(stream, 1, kOwner) {
-  if (!chain) return;
-  if (chain->graphs_by_output.empty())
-    chain_objectives_.try_emplace("", stream, chain->options, chain->graph);
-  for (const auto &[output, graph] : chain->graphs_by_output)
-    chain_objectives_.try_emplace(output, stream, chain->options, graph);
+  if (chain) chain_objectives_.Fill(stream, chain->options, *chain);
 }
 
 void MinibatchEvaluator::Prepare(const Minibatch &minibatch) {
@@ -86,11 +82,7 @@ void MinibatchEvaluator::Forward(Minibatch *minibatch, int pass) {
 }
 
 void MinibatchEvaluator::Score(const ChainTarget &target, int pass) {
-  const auto objective = chain_objectives_.find(
-      chain_objectives_.count("") > 0 ? "" : target.name);
-  if (objective == chain_objectives_.end())
-    KALDI_ERR << "There is no denominator graph for " << target.name
-              << "; add its language's to the folder.";
+  chain::ChainObjective &objective = chain_objectives_.For(target.name);
   chain::ChainMatrices matrices;
   matrices.output = runner_.Output(target.port);
   matrices.output_deriv = runner_.OutputDeriv(target.port);
@@ -98,7 +90,7 @@ void MinibatchEvaluator::Score(const ChainTarget &target, int pass) {
     matrices.xent_output = runner_.Output(target.port + 1);
     matrices.xent_deriv = runner_.OutputDeriv(target.port + 1);
   }
-  objective->second.Compute(target.supervision, matrices, chain_stats_.Data());
+  objective.Compute(target.supervision, matrices, chain_stats_.Data());
   stream_.Download(target.stats.Data() + pass, chain_stats_.Data(),
                    sizeof(chain::ChainStats));
 }

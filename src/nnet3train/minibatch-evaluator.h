@@ -33,6 +33,31 @@ ChainSetup ReadChainSetup(const chain::ChainTrainingOptions &options,
                           const std::string &den_fst_rxfilename,
                           const Nnet &nnet, const std::string &nnet_name);
 
+// A T for each denominator graph of a ChainSetup.
+template <typename T>
+class ByChainOutput {
+ public:
+  // Makes each as T(stream, settings, graph).
+  template <typename Settings>
+  void Fill(const Stream &stream, const Settings &settings,
+            const ChainSetup &chain) {
+    if (chain.graphs_by_output.empty())
+      members_.try_emplace("", stream, settings, chain.graph);
+    for (const auto &[output, graph] : chain.graphs_by_output)
+      members_.try_emplace(output, stream, settings, graph);
+  }
+  T &For(const std::string &output) {
+    const auto found = members_.find(members_.count("") > 0 ? "" : output);
+    if (found == members_.end())
+      KALDI_ERR << "There is no denominator graph for " << output
+                << "; add its language's to the folder.";
+    return found->second;
+  }
+
+ private:
+  std::map<std::string, T> members_;  // under "" if one serves all
+};
+
 class MinibatchEvaluator {
  public:
   // `chain` may be null if there will be no chain examples.
@@ -53,8 +78,7 @@ class MinibatchEvaluator {
 
   const Stream &stream_;
   NnetRunner runner_;
-  // By output, or under "" if one serves all.
-  std::map<std::string, chain::ChainObjective> chain_objectives_;
+  ByChainOutput<chain::ChainObjective> chain_objectives_;
   DeviceBuffer<chain::ChainStats> chain_stats_;
   DeviceBuffer<int32> row_starts_;
   DeviceBuffer<TargetElement> elements_;

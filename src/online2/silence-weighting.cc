@@ -7,15 +7,6 @@
 namespace kaldi {
 inline namespace cortado {
 
-std::vector<bool> TransitionsOfPhones(const TransitionModel &model,
-                                      const std::vector<int32> &phones) {
-  std::vector<bool> members(model.NumTransitionIds() + 1);
-  for (int32 id = 1; id <= model.NumTransitionIds(); ++id)
-    members[id] = std::find(phones.begin(), phones.end(),
-                            model.TransitionIdToPhone(id)) != phones.end();
-  return members;
-}
-
 SilenceWeighting::SilenceWeighting(const TransitionModel &model,
                                    const OnlineSilenceWeightingConfig &config,
                                    int32 frame_subsampling_factor)
@@ -28,14 +19,24 @@ SilenceWeighting::SilenceWeighting(const TransitionModel &model,
 
 std::vector<FrameWeightChange> SilenceWeighting::Update(
     const LatticeFasterDecoder &decoder, int32 num_frames) {
-  const int32 first =
-      std::max(0, static_cast<int32>(weights_.size()) - kRevisedFrames);
-  weights_.resize(DivideRoundingUp(num_frames, subsampling_));
+  const int32 first = FirstRevisedFrame();
   std::vector<int32> ids(std::max(0, decoder.NumFramesDecoded() - first));
   decoder.TraceBack(false, [&](int32 frame, int32 id) {
     if (frame >= first) ids[frame - first] = id;
     return frame > first;
   });
+
+  return Update(ids, num_frames);
+}
+
+std::vector<FrameWeightChange> SilenceWeighting::Update(
+    const std::vector<int32> &ids, int32 num_frames) {
+  const int32 first = FirstRevisedFrame();
+  for (; static_cast<int32>(weights_.size()) > num_weighted_ - first;
+       weights_.pop_front())
+    before_ = weights_.front();
+  num_weighted_ = DivideRoundingUp(num_frames, subsampling_);
+  weights_.resize(num_weighted_ - first);
 
   std::vector<float> revised;
   for (auto run = ids.begin(); run != ids.end();) {
@@ -49,15 +50,12 @@ std::vector<FrameWeightChange> SilenceWeighting::Update(
         is_silence_[*run] || too_long ? config_.silence_weight : 1.0f);
     run = end;
   }
-  const float before = first > 0 ? weights_[first - 1] : config_.silence_weight;
-  const float latest = revised.empty() ? before : revised.back();
-  revised.resize(weights_.size() - first, latest);
+  revised.resize(weights_.size(), revised.empty() ? before_ : revised.back());
 
   std::vector<FrameWeightChange> changes;
-  for (int32 frame = first; frame < static_cast<int32>(weights_.size());
-       ++frame) {
-    const float change = revised[frame - first] - weights_[frame];
-    weights_[frame] = revised[frame - first];
+  for (int32 frame = first; frame < num_weighted_; ++frame) {
+    const float change = revised[frame - first] - weights_[frame - first];
+    weights_[frame - first] = revised[frame - first];
     for (int32 i = 0; change != 0 && i < subsampling_; ++i)
       changes.push_back({frame * subsampling_ + i, change});
   }

@@ -2,18 +2,17 @@
 
 #pragma once
 
+#include <algorithm>
+#include <deque>
 #include <vector>
 
 #include "decoder/lattice-faster-decoder.h"
+#include "hmm/hmm-utils.h"
 #include "ivector/online-feature-config.h"
 #include "ivector/online-ivector.h"
 
 namespace kaldi {
 inline namespace cortado {
-
-// Whether each transition id belongs to one of `phones`.
-std::vector<bool> TransitionsOfPhones(const TransitionModel &model,
-                                      const std::vector<int32> &phones);
 
 // Serves one utterance.
 class SilenceWeighting {
@@ -28,6 +27,14 @@ class SilenceWeighting {
   // Frames not yet decoded weigh as the last decoded one does.
   std::vector<FrameWeightChange> Update(const LatticeFasterDecoder &decoder,
                                         int32 num_frames);
+  // The same, given the transition ids of the best path's frames from
+  // FirstRevisedFrame() on.
+  std::vector<FrameWeightChange> Update(const std::vector<int32> &ids,
+                                        int32 num_frames);
+  // Counts the decoder's frames.
+  int32 FirstRevisedFrame() const {
+    return std::max(0, num_weighted_ - kRevisedFrames);
+  }
 
  private:
   static constexpr int32 kRevisedFrames = 100;
@@ -35,7 +42,10 @@ class SilenceWeighting {
   const OnlineSilenceWeightingConfig config_;
   const int32 subsampling_;
   const std::vector<bool> is_silence_;
-  std::vector<float> weights_;  // by the decoder's frames
+  int32 num_weighted_ = 0;
+  // Of the last of the decoder's frames.
+  std::deque<float> weights_;
+  float before_ = config_.silence_weight;  // of the frame before those
 };
 
 }  // namespace cortado

@@ -3,11 +3,11 @@
 namespace kaldi {
 inline namespace cortado {
 
-RecognizerModels::RecognizerModels(
-    const OnlineNnet2FeaturePipelineConfig &config,
-    const std::string &model_rxfilename)
-    : features(config) {
-  nnet3::ReadAcousticModel(model_rxfilename, &transitions, &acoustic);
+namespace {
+
+void CheckFit(const RecognizerModels &models,
+              const std::string &model_rxfilename) {
+  const auto &[features, transitions, acoustic] = models;
   nnet3::CheckNumPdfs(transitions, acoustic, model_rxfilename);
   if (acoustic.InputDim() != features.FeatureDim())
     KALDI_ERR << model_rxfilename << " takes features of dimension "
@@ -20,6 +20,30 @@ RecognizerModels::RecognizerModels(
               << " but --ivector-extraction-config gives "
               << features.IvectorDim()
               << "; pass the model's online.conf with --config.";
+}
+
+}  // namespace
+
+RecognizerModels::RecognizerModels(
+    const OnlineNnet2FeaturePipelineConfig &config,
+    const std::string &model_rxfilename)
+    : RecognizerModels(OnlineNnet2FeaturePipelineInfo(config),
+                       model_rxfilename) {}
+
+RecognizerModels::RecognizerModels(OnlineNnet2FeaturePipelineInfo info,
+                                   const std::string &model_rxfilename)
+    : features(std::move(info)) {
+  nnet3::ReadAcousticModel(model_rxfilename, &transitions, &acoustic);
+  CheckFit(*this, model_rxfilename);
+}
+
+RecognizerModels::RecognizerModels(OnlineNnet2FeaturePipelineInfo info,
+                                   TransitionModel transition_model,
+                                   nnet3::AmNnetSimple am_nnet)
+    : features(std::move(info)),
+      transitions(std::move(transition_model)),
+      acoustic(std::move(am_nnet)) {
+  CheckFit(*this, "The acoustic model");
 }
 
 nnet3::NnetForwardOptions RecognizerModels::ForwardOptions(

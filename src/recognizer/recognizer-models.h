@@ -15,6 +15,11 @@ struct RecognizerModels {
   // Throws, naming the files, if they do not fit together.
   RecognizerModels(const OnlineNnet2FeaturePipelineConfig &config,
                    const std::string &model_rxfilename);
+  RecognizerModels(OnlineNnet2FeaturePipelineInfo info,
+                   const std::string &model_rxfilename);
+  RecognizerModels(OnlineNnet2FeaturePipelineInfo info,
+                   TransitionModel transition_model,
+                   nnet3::AmNnetSimple am_nnet);
 
   nnet3::NnetForwardOptions ForwardOptions(int32 frame_subsampling_factor,
                                            MatmulPrecision precision) const;

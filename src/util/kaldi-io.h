@@ -17,6 +17,10 @@ class Input {
  public:
   // Throws, naming `rxfilename`, if it cannot be opened.
   explicit Input(const std::string &rxfilename);
+  // Also reads the marker that says whether an object is binary.
+  Input(const std::string &rxfilename, bool *binary) : Input(rxfilename) {
+    *binary = ReadBinaryMarker(Stream());
+  }
   ~Input();
 
   // Buffered, with a few characters of put-back. Seekable only for plain files.

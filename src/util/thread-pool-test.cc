@@ -25,6 +25,17 @@ TEST(ThreadPoolTest, ResultsAndErrorsReachTheCaller) {
   EXPECT_EQ(pool.Submit([] { return 7; }).get(), 7);
 }
 
+TEST(ThreadPoolTest, TasksThatWaitForEachOtherGetAThreadEach) {
+  ThreadPool pool(3);
+  std::promise<void> last;
+  const std::shared_future<void> last_ran = last.get_future();
+  auto first = pool.Submit([last_ran] { last_ran.wait(); });
+  auto second = pool.Submit([last_ran] { last_ran.wait(); });
+  pool.Submit([&] { last.set_value(); });
+  EXPECT_EQ(first.wait_for(std::chrono::seconds(30)),
+            std::future_status::ready);
+}
+
 TEST(BoundedQueueTest, DrainsBeforeReportingItsError) {
   BoundedQueue<int> queue(2);
   std::thread producer([&] {

@@ -75,29 +75,48 @@ int NumUsableCores() {
 }
 
 ThreadPool::ThreadPool(int num_threads, size_t max_queued)
-    : tasks_(std::max<size_t>(max_queued, 1)) {
+    : max_threads_(std::max(num_threads, 1)),
+      tasks_(std::max<size_t>(max_queued, 1)) {}
+
+void ThreadPool::Queue(std::function<void()> task) {
+  const size_t wanted = std::min<size_t>(++num_unfinished_, max_threads_);
+  std::unique_lock<std::mutex> lock(threads_mutex_);
   try {
-    for (int i = 0; i < std::max(num_threads, 1); ++i) {
+    while (threads_.size() < wanted) {
       threads_.emplace_back([this] {
-        while (const auto task = tasks_.Pop()) (*task)();
+        while (const auto next = tasks_.Pop()) {
+          (*next)();
+          --num_unfinished_;
+        }
       });
     }
   } catch (const std::system_error &) {
     // The system refused a thread; fewer do the same work.
     if (threads_.empty()) throw;
   }
+  lock.unlock();
+  tasks_.Push(std::move(task));
 }
 
 ThreadPool::~ThreadPool() {
   tasks_.Close();
-  for (std::thread &thread : threads_) thread.join();
+  // A task may yet submit another, and so start a thread.
+  for (;;) {
+    std::unique_lock<std::mutex> lock(threads_mutex_);
+    if (threads_.empty()) return;
+    std::thread thread = std::move(threads_.back());
+    threads_.pop_back();
+    lock.unlock();
+    thread.join();
+  }
 }
 
 void ThreadPool::ParallelFor(size_t count,
                              const std::function<void(size_t)> &body) {
   const auto loop = std::make_shared<ParallelLoop>(count, &body);
-  for (size_t helper = 1; helper < count && helper <= threads_.size(); ++helper)
-    tasks_.Push([loop] { loop->Work(); });
+  for (size_t helper = 1;
+       helper < count && helper <= static_cast<size_t>(max_threads_); ++helper)
+    Queue([loop] { loop->Work(); });
   loop->Work();
   loop->Wait();
 }

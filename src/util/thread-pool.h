@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <future>
 #include <memory>
@@ -15,6 +16,7 @@ inline namespace cortado {
 // The cores that this process may use; at least 1.
 int NumUsableCores();
 
+// Threads start only when tasks overlap, since each holds on to memory.
 class ThreadPool {
  public:
   // Submit() waits while `max_queued` tasks have not started.
@@ -22,7 +24,7 @@ class ThreadPool {
   // Finishes the tasks already submitted.
   ~ThreadPool();
 
-  int NumThreads() const { return static_cast<int>(threads_.size()); }
+  int NumThreads() const { return max_threads_; }
 
   // The future carries the task's result or its exception.
   template <typename Task>
@@ -30,7 +32,7 @@ class ThreadPool {
     auto packaged = std::make_shared<std::packaged_task<decltype(task())()>>(
         std::move(task));
     auto result = packaged->get_future();
-    tasks_.Push([packaged] { (*packaged)(); });
+    Queue([packaged] { (*packaged)(); });
     return result;
   }
 
@@ -39,7 +41,12 @@ class ThreadPool {
   void ParallelFor(size_t count, const std::function<void(size_t)> &body);
 
  private:
+  void Queue(std::function<void()> task);
+
+  const int max_threads_;
   BoundedQueue<std::function<void()>> tasks_;
+  std::atomic<size_t> num_unfinished_{0};
+  std::mutex threads_mutex_;
   std::vector<std::thread> threads_;
 };
 

@@ -1,4 +1,4 @@
-"""Kaldi's tables, chain examples and Cortado's GPU memory. cortado.torch has the loss."""
+"""Recognition, Kaldi's tables, chain examples and GPU memory. cortado.torch has the loss."""
 
 from ._library import CortadoError
 from .examples import ChainExample, read_chain_examples
@@ -11,14 +11,20 @@ from .memory import (
     shutdown,
     trim_memory,
 )
+from .recognizer import Recognizer, Segment, Stream, Transcript, Word
 from .tables import TableIndex, TableWriter, read_table
 
 __all__ = [
     "ChainExample",
     "CortadoError",
     "MemoryStats",
+    "Recognizer",
+    "Segment",
+    "Stream",
     "TableIndex",
     "TableWriter",
+    "Transcript",
+    "Word",
     "dump_memory_history",
     "memory_stats",
     "read_chain_examples",

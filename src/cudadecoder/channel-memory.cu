@@ -1,0 +1,77 @@
+#include "cudadecoder/channel-memory.h"
+
+#include "device/kernel.h"
+
+namespace kaldi {
+inline namespace cortado {
+
+namespace search {
+
+size_t Extent::Bytes() const {
+  return RoundUpToMultiple<size_t>(
+      tokens * sizeof(Token) + links * kLinkBytes + frames * sizeof(Frame), 16);
+}
+
+Memory Extent::LaidOutAt(char *block) const {
+  auto *const first_token = reinterpret_cast<Token *>(block);
+  auto *const heads = reinterpret_cast<LinkHead *>(first_token + tokens);
+  auto *const tails = reinterpret_cast<LinkTail *>(heads + links);
+  return {first_token, reinterpret_cast<Frame *>(tails + links), heads, tails};
+}
+
+void ChannelMover::Resize(ChannelMemory *channel, Extent capacity) {
+  DeviceBuffer<char> block(stream_, capacity.Bytes(), "search channels");
+  Progress &progress = channel->progress;
+  const uint32 first_frame = std::exchange(progress.last_settled_frame, 0),
+               first_link = std::exchange(progress.num_settled_links, 0);
+  progress.num_frames -= first_frame;
+  progress.frames_at_last_pruning -= first_frame;
+  progress.num_links -= first_link;
+  progress.most_links_in_a_frame =
+      std::min(progress.most_links_in_a_frame, progress.num_links);
+  if (progress.num_frames > 0)
+    Add({channel->View(), capacity.LaidOutAt(block.Data()), InUse(progress),
+         first_frame, first_link});
+  old_blocks_.push_back(std::exchange(channel->block, std::move(block)));
+  channel->capacity = capacity;
+}
+
+// The work items of a row stride over one transfer's words.
+void ChannelMover::Run() {
+  const DeviceBuffer<Transfer> buffer(stream_, std::exchange(transfers_, {}),
+                                      "search tasks");
+  const Transfer *transfers = buffer.Data();
+  const uint32 width = stream_.OnGpu() ? 2048 : 1;
+  KALDI_FOR_EACH(
+      stream_, static_cast<int32>(buffer.Size()), static_cast<int32>(width),
+      (int32 row, int32 lane) {
+        const Transfer task = transfers[row];
+        const uint32 base = task.first_link;
+        for (uint32 i = lane; i < task.count.tokens; i += width)
+          task.to.tokens[i] = task.from.tokens[i];
+        for (uint32 i = lane; i < task.count.links; i += width)
+          task.to.heads[i] = task.from.heads[base + i];
+        // Word by word, so that a warp's writes to the host are whole lines.
+        const auto *tails =
+            reinterpret_cast<const char *>(task.from.tails + base);
+        auto *new_tails = reinterpret_cast<char *>(task.to.tails);
+        for (size_t i = lane; i < task.count.links * (sizeof(LinkTail) / 4);
+             i += width)
+          memcpy(__builtin_assume_aligned(new_tails + 4 * i, 4),
+                 __builtin_assume_aligned(tails + 4 * i, 4), 4);
+        for (uint32 i = lane; i < task.count.frames; i += width) {
+          const Frame frame = task.from.frames[task.first_frame + i];
+          task.to.frames[i] = {
+              frame.first_link > base ? frame.first_link - base : 0,
+              frame.first_epsilon_link > base ? frame.first_epsilon_link - base
+                                              : 0,
+              frame.num_tokens};
+        }
+      });
+  old_blocks_.clear();
+}
+
+}  // namespace search
+
+}  // namespace cortado
+}  // namespace kaldi

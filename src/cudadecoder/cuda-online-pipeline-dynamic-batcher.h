@@ -1,0 +1,6 @@
+// Kaldi's path for these headers.
+
+#pragma once
+
+#include "cudadecoder/batched-threaded-nnet3-cuda-online-pipeline.h"
+#include "cudapipeline/dynamic-batcher.h"

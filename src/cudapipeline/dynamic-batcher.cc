@@ -1,0 +1,290 @@
+#include "cudapipeline/dynamic-batcher.h"
+
+#include <algorithm>
+#include <condition_variable>
+#include <deque>
+#include <thread>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "cudapipeline/online-pipeline.h"
+
+namespace kaldi {
+inline namespace cortado {
+
+namespace cuda_decoder {
+
+namespace {
+
+using Lock = std::unique_lock<std::mutex>;
+using Clock = std::chrono::steady_clock;
+
+// So that one fast stream cannot fill the queue for the others.
+constexpr size_t kMostPiecesOfAStream = 32;
+
+struct Piece {
+  std::vector<float> samples;
+  bool is_first, is_last;
+
+  // Even an empty piece takes memory.
+  int64 Weight() const { return static_cast<int64>(samples.size()) + 32; }
+};
+
+struct Backlog {
+  std::deque<Piece> pieces;
+  int64 weight = 0;
+  bool lacks_channel = false;
+};
+
+}  // namespace
+
+// A stream with a backlog is in exactly one of `runnable_`, `channelless_` and
+// the batch that is being decoded.
+class CudaOnlinePipelineDynamicBatcher::State {
+ public:
+  State(const CudaOnlinePipelineDynamicBatcherConfig &config,
+        OnlinePipeline *pipeline)
+      : config_(config), pipeline_(*pipeline), thread_([this] { Run(); }) {}
+
+  ~State() {
+    Lock lock(mutex_);
+    stopping_ = true;
+    work_came_.notify_one();
+    lock.unlock();
+    thread_.join();
+  }
+
+  void Push(StreamId id, bool is_first, bool is_last,
+            Span<const float> samples) {
+    const auto most = static_cast<size_t>(pipeline_.SamplesPerChunk());
+    size_t first = 0;
+    do {
+      const Span<const float> part =
+          samples.Range(first, std::min(most, samples.size - first));
+      Queue(id, {{part.begin(), part.end()},
+                 is_first && first == 0,
+                 is_last && first + part.size == samples.size});
+      first += part.size;
+    } while (first < samples.size);
+  }
+
+  void WaitForCompletion() {
+    Lock lock(mutex_);
+    work_done_.wait(lock, [this] { return IsIdle() || error_; });
+    if (error_) std::rethrow_exception(error_);
+    lock.unlock();
+    pipeline_.WaitForResults();
+  }
+
+  int NumPending(StreamId id) {
+    const Lock lock(mutex_);
+    const auto found = backlogs_.find(id);
+    return static_cast<int>(
+        decoding_.count(id) +
+        (found == backlogs_.end() ? 0 : found->second.pieces.size()));
+  }
+
+  void Cancel(StreamId id) {
+    const Lock lock(mutex_);
+    Drop(id);
+    refused_.erase(id);
+    // The batch may be about to open it.
+    if (decoding_.count(id) > 0) cancelled_.push_back(id);
+    pipeline_.Cancel(id);
+    OpenChannels();
+  }
+
+ private:
+  bool IsIdle() const { return runnable_.empty() && decoding_.empty(); }
+
+  bool HasRoom(StreamId id) const {
+    const auto found = backlogs_.find(id);
+    if (found != backlogs_.end() && found->second.lacks_channel)
+      return channelless_weight_ < config_.max_queued_samples;
+    return weight_ - channelless_weight_ < config_.max_queued_samples &&
+           (found == backlogs_.end() ||
+            found->second.pieces.size() < kMostPiecesOfAStream);
+  }
+
+  void Queue(StreamId id, Piece piece) {
+    Lock lock(mutex_);
+    if (piece.is_first) refused_.erase(id);
+    if (refused_.count(id) > 0) {
+      if (piece.is_last) refused_.erase(id);
+      return;
+    }
+    if (!OnlinePipeline::InListener())
+      work_done_.wait(lock, [&] { return HasRoom(id) || IsIdle() || error_; });
+    if (error_) std::rethrow_exception(error_);
+    const bool is_last = piece.is_last;
+    Backlog &backlog = backlogs_[id];
+    Account(&backlog, piece.Weight());
+    backlog.pieces.push_back(std::move(piece));
+    if (backlog.pieces.size() == 1 && decoding_.count(id) == 0) Schedule(id);
+    if (!backlog.lacks_channel ||
+        channelless_weight_ <= config_.max_queued_samples || !IsIdle())
+      return;
+    Drop(id);
+    if (!is_last) refused_.insert(id);
+    lock.unlock();
+    pipeline_.Fail(id,
+                   "All channels stayed in use while its audio queued up; "
+                   "raise --num-channels, or cancel abandoned streams.");
+  }
+
+  void Account(Backlog *backlog, int64 weight) {
+    backlog->weight += weight;
+    weight_ += weight;
+    if (backlog->lacks_channel) channelless_weight_ += weight;
+  }
+
+  void Drop(StreamId id) {
+    const auto found = backlogs_.find(id);
+    if (found == backlogs_.end()) return;
+    Account(&found->second, -found->second.weight);
+    std::deque<StreamId> &line =
+        found->second.lacks_channel ? channelless_ : runnable_;
+    line.erase(std::remove(line.begin(), line.end(), id), line.end());
+    backlogs_.erase(found);
+    work_done_.notify_all();
+  }
+
+  void Schedule(StreamId id) {
+    Backlog &backlog = backlogs_[id];
+    OpenChannels();
+    if (!backlog.pieces.front().is_first || pipeline_.Open(id))
+      return MakeRunnable(id);
+    backlog.lacks_channel = true;
+    channelless_weight_ += backlog.weight;
+    channelless_.push_back(id);
+    work_came_.notify_one();
+  }
+
+  void MakeRunnable(StreamId id) {
+    runnable_.push_back(id);
+    if (runnable_.size() == 1) first_came_ = Clock::now();
+    if (runnable_.size() == 1 || IsBatchFull()) work_came_.notify_one();
+  }
+
+  void OpenChannels() {
+    for (; !channelless_.empty() && pipeline_.Open(channelless_.front());
+         channelless_.pop_front()) {
+      Backlog &backlog = backlogs_[channelless_.front()];
+      backlog.lacks_channel = false;
+      channelless_weight_ -= backlog.weight;
+      MakeRunnable(channelless_.front());
+    }
+  }
+
+  bool IsBatchFull() const {
+    return runnable_.size() >=
+           static_cast<size_t>(pipeline_.Config().max_batch_size);
+  }
+
+  // False if it is time to stop.
+  bool WaitForBatch(Lock *lock) {
+    while (!stopping_ && runnable_.empty()) {
+      // Streams may be cancelled behind this object's back.
+      constexpr auto kLookAgain = std::chrono::milliseconds(20);
+      if (channelless_.empty()) {
+        work_came_.wait(*lock);
+      } else {
+        work_came_.wait_for(*lock, kLookAgain);
+      }
+      OpenChannels();
+    }
+    // A stream that is already behind should not wait for more.
+    if (!stopping_ && backlogs_[runnable_.front()].pieces.size() == 1)
+      work_came_.wait_until(*lock,
+                            first_came_ + std::chrono::duration<double>(
+                                              config_.dynamic_batcher_timeout),
+                            [this] { return stopping_ || IsBatchFull(); });
+    return !stopping_;
+  }
+
+  void DecodeBatch(Lock *lock) {
+    std::deque<Piece> pieces;
+    std::vector<OnlinePipeline::Chunk> chunks;
+    for (; !runnable_.empty() && static_cast<int32>(chunks.size()) <
+                                     pipeline_.Config().max_batch_size;
+         runnable_.pop_front()) {
+      const StreamId id = runnable_.front();
+      Backlog &backlog = backlogs_[id];
+      const Piece &piece =
+          pieces.emplace_back(std::move(backlog.pieces.front()));
+      backlog.pieces.pop_front();
+      Account(&backlog, -piece.Weight());
+      if (backlog.pieces.empty()) backlogs_.erase(id);
+      decoding_.insert(id);
+      chunks.push_back(
+          {id, piece.is_first, {StreamInput::kAudio, piece.samples}});
+      chunks.back().input.is_last = piece.is_last;
+    }
+    lock->unlock();
+    work_done_.notify_all();
+    std::exception_ptr error;
+    try {
+      pipeline_.Decode(chunks);
+    } catch (...) {
+      error = std::current_exception();
+    }
+    pieces.clear();
+    lock->lock();
+    if (error) error_ = error;
+    for (const StreamId id : std::exchange(cancelled_, {}))
+      if (backlogs_.count(id) == 0) pipeline_.Cancel(id);
+    decoding_.clear();
+    OpenChannels();
+    for (const OnlinePipeline::Chunk &chunk : chunks)
+      if (backlogs_.count(chunk.id) > 0) Schedule(chunk.id);
+    work_done_.notify_all();
+  }
+
+  void Run() {
+    Lock lock(mutex_);
+    while (WaitForBatch(&lock)) DecodeBatch(&lock);
+  }
+
+  const CudaOnlinePipelineDynamicBatcherConfig config_;
+  OnlinePipeline &pipeline_;
+  std::mutex mutex_;
+  std::condition_variable work_came_, work_done_;
+  std::unordered_map<StreamId, Backlog> backlogs_;
+  std::deque<StreamId> runnable_, channelless_;
+  // The second are skipped up to their last chunk.
+  std::unordered_set<StreamId> decoding_, refused_;
+  std::vector<StreamId> cancelled_;
+  int64 weight_ = 0, channelless_weight_ = 0;
+  Clock::time_point first_came_;
+  bool stopping_ = false;
+  std::exception_ptr error_;
+  std::thread thread_;
+};
+
+CudaOnlinePipelineDynamicBatcher::CudaOnlinePipelineDynamicBatcher(
+    CudaOnlinePipelineDynamicBatcherConfig config, OnlinePipeline &pipeline)
+    : state_(std::make_unique<State>(config, &pipeline)) {}
+
+CudaOnlinePipelineDynamicBatcher::~CudaOnlinePipelineDynamicBatcher() = default;
+
+void CudaOnlinePipelineDynamicBatcher::Push(
+    CorrelationID corr_id, bool is_first_chunk, bool is_last_chunk,
+    const SubVector<BaseFloat> &wave_samples) {
+  state_->Push(corr_id, is_first_chunk, is_last_chunk, wave_samples.View());
+}
+
+void CudaOnlinePipelineDynamicBatcher::WaitForCompletion() {
+  state_->WaitForCompletion();
+}
+int CudaOnlinePipelineDynamicBatcher::GetNumPendingChunks(
+    CorrelationID corr_id) {
+  return state_->NumPending(corr_id);
+}
+void CudaOnlinePipelineDynamicBatcher::CancelStream(CorrelationID corr_id) {
+  state_->Cancel(corr_id);
+}
+
+}  // namespace cuda_decoder
+
+}  // namespace cortado
+}  // namespace kaldi

@@ -1,0 +1,50 @@
+// The settings of streaming decoding, with Kaldi's names.
+
+#pragma once
+
+#include "cudadecoder/cuda-decoder-config.h"
+#include "ivector/online-feature-config.h"
+#include "lat/determinize-lattice.h"
+#include "nnet3plan/chunk-options.h"
+
+namespace kaldi {
+inline namespace cortado {
+
+namespace nnet3 {
+
+struct NnetSimpleComputationOptions : NnetChunkOptions {
+  BaseFloat acoustic_scale = 0.1f;
+
+  void Register(OptionsItf *options);
+};
+
+}  // namespace nnet3
+
+namespace cuda_decoder {
+
+struct BatchedThreadedNnet3CudaOnlinePipelineConfig {
+  int32 max_batch_size = 400;
+  int32 num_channels = 600;
+  int32 num_worker_threads = -1;
+  bool determinize_lattice = true;
+  int32 num_decoder_copy_threads = 2;
+  bool use_gpu_feature_extraction = true;
+  bool reset_on_endpoint = false;
+  OnlineNnet2FeaturePipelineConfig feature_opts;
+  CudaDecoderConfig decoder_opts;
+  DeterminizeLatticeOptions det_opts;
+  nnet3::NnetSimpleComputationOptions compute_opts;
+
+  void Register(OptionsItf *options);
+  // Throws, naming the flag, if a value is out of range. As in Kaldi, it raises
+  // the channels to twice the batch, and counts the cores if asked to.
+  void CheckAndFixConfigs();
+};
+
+}  // namespace cuda_decoder
+
+using OnlinePipelineConfig =
+    cuda_decoder::BatchedThreadedNnet3CudaOnlinePipelineConfig;
+
+}  // namespace cortado
+}  // namespace kaldi

@@ -1,0 +1,46 @@
+// Tells a stream's listeners of its results, and makes their lattices on worker
+// threads.
+
+#pragma once
+
+#include <condition_variable>
+#include <future>
+#include <mutex>
+
+#include "cudadecoder/link-history.h"
+#include "cudapipeline/online-pipeline.h"
+#include "util/thread-pool.h"
+
+namespace kaldi {
+inline namespace cortado {
+
+// Whether this thread is inside CallListener().
+bool IsInListener();
+// Turns what `call` throws into a warning that names the stream.
+void CallListener(StreamId id, const std::function<void()> &call);
+
+// Thread-safe.
+class SegmentDelivery {
+ public:
+  // Ready once a stream's segments so far are delivered; empty at first.
+  using Turn = std::shared_future<void>;
+
+  explicit SegmentDelivery(int num_workers)
+      : workers_(num_workers, size_t{16} * num_workers) {}
+
+  // Waits while the workers are far behind. `history` gives the lattice, unless
+  // the segment has an error.
+  void Deliver(StreamId id, const StreamListeners &listeners,
+               Hypothesis hypothesis, SegmentResult segment,
+               LinkHistory history, Turn *turn);
+  void Wait();
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable all_delivered_;
+  int64 num_pending_ = 0;
+  ThreadPool workers_;
+};
+
+}  // namespace cortado
+}  // namespace kaldi

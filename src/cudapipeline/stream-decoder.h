@@ -1,0 +1,97 @@
+// Decodes many streams on one device stream, and cuts them into segments.
+
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cudamatrix/gpu-startup.h"
+#include "cudapipeline/streaming-scorer.h"
+
+namespace kaldi {
+inline namespace cortado {
+
+// One thread at a time.
+class StreamDecoder {
+ public:
+  // It must not outlive the decoder. Destroying it releases all that it holds.
+  class Channel {
+   public:
+    // Of the segment in progress.
+    RunningBestPath &BestPath() { return search_.BestPath(); }
+    bool AtEndpoint() const { return at_endpoint_; }
+
+   private:
+    friend class StreamDecoder;
+    StreamingScorer::Channel scorer_;
+    StreamingChannel search_;
+    int64 first_frame_ = 0;
+    bool at_endpoint_ = false;
+  };
+
+  struct EndedSegment {
+    // Of the decoder, from the stream's start.
+    int64 first_frame = 0, num_frames = 0;
+    bool is_last = false, at_endpoint = false;
+    // The rest is empty if there is an error, which always ends the stream.
+    std::string error;
+    std::vector<int32> words;
+    // What was lost to the budget.
+    int32 num_narrowings = 0;
+    float lattice_beam = 0;
+    bool was_cut = false;
+    // If the job wanted it.
+    LinkHistory history;
+  };
+
+  struct Job {
+    Channel *channel;
+    StreamInput input;
+    // The channel's best path and endpoint are to be up to date once it is
+    // done.
+    bool wants_path = false;
+    bool wants_lattices = false;
+
+    bool is_done = false;
+    std::vector<EndedSegment> segments = {};
+  };
+
+  // `models` and `graph` must outlive this object. `config` has been checked.
+  StreamDecoder(const ComputeDevice &device, const RecognizerModels &models,
+                const SearchGraph &graph, const OnlinePipelineConfig &config);
+
+  const Stream &GetStream() const { return stream_; }
+  const StreamingScorer &Scorer() const { return scorer_; }
+  // Of the decoder's frames.
+  double FrameSeconds() const { return frame_seconds_; }
+
+  // Takes each job that is not done a few chunks further. A fault ends only the
+  // streams that it touches. Returns whether all are done.
+  bool AdvanceAndWait(Span<Job> jobs);
+  // Loads kernels and records graphs, so that the first streams need not wait.
+  void WarmUp();
+
+ private:
+  // These three end the stream if they fail. The first is false if the job has
+  // no further chunk.
+  bool Feed(Job *job);
+  void Step(const std::vector<Job *> &jobs);
+  void Conclude(const std::vector<Job *> &jobs);
+  void EndSegments(const std::vector<Job *> &jobs);
+  static void Fail(Job *job, const std::string &error);
+
+  const Stream stream_;
+  const OnlineEndpointConfig endpoint_rules_;
+  const bool reset_on_endpoint_;
+  const double frame_seconds_;
+  const size_t most_in_a_step_;
+  StreamingScorer scorer_;
+  StreamingSearch search_;
+};
+
+// If the segment lost anything to its budget.
+void WarnOfLosses(const std::string &stream_name,
+                  const StreamDecoder::EndedSegment &segment);
+
+}  // namespace cortado
+}  // namespace kaldi

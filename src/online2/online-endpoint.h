@@ -1,0 +1,5 @@
+// Kaldi's path for this header.
+
+#pragma once
+
+#include "feat/endpoint-rules.h"
