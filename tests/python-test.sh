@@ -10,7 +10,14 @@ CORTADO_LIBRARY=$CORTADO_BIN/../lib/libcortado.so \
   "$python" -m pip install -q --no-index --no-deps --no-build-isolation --target site ./package
 export PYTHONPATH=$PWD/site
 "$KALDI_ROOT/egs/synthetic/s5/run.sh" --dir . >/dev/null
+mkdir model
+cp -r conf exp/final.mdl lang/{HCLG.fst,words.txt,word_boundary.int} model
 "$python" -B "$KALDI_ROOT/tests/python_package.py"
+
+memory=("$python" -B "$KALDI_ROOT/tests/gpu/stream_memory.py")
+speech=$(awk 'NR == 1 { print $2 }' data/test/wav.scp)
+"${memory[@]}" turns model "$speech" --minutes 0.5 --streams 12
+"${memory[@]}" long model "$speech" --minutes 24 --settling-minutes 6 max-channel-mem=300000
 
 "$python" package/examples/train_chain.py --epochs 3 lang/den.fst exp/cegs.ark 2>/dev/null | tee trained
 expect_between "$(awk '/^epoch 1/ { first = $4 } /^epoch 3/ { print $4 - first }' trained)" 0.1 10

@@ -4,6 +4,8 @@ import copy
 import re
 import subprocess
 import unittest
+import wave
+from pathlib import Path
 
 import cortado
 import numpy as np
@@ -158,6 +160,70 @@ class Loss(unittest.TestCase):
         cortado.set_allocator_options(reserve=0)
         cortado.shutdown()
         self.assertTrue(torch.equal(on_gpu.cpu(), values))
+
+
+class Recognition(unittest.TestCase):
+    """The folder `model` is the recipe's model, exported."""
+
+    def setUp(self):
+        self.files = [line.split(None, 1)[1] for line in shell("cat data/test/wav.scp").splitlines()]
+        self.texts = [line.partition(" ")[2] for line in shell("cat exp/heard.txt").splitlines()]
+
+    def samples(self, number):
+        with wave.open(self.files[number]) as file:
+            return np.frombuffer(file.readframes(file.getnframes()), "<i2")
+
+    def test_files_and_a_bad_one_among_them(self):
+        for device in DEVICES:
+            with cortado.Recognizer("model", device, max_batch_size=8) as recognizer:
+                self.assertEqual(recognizer.card, None if device == "cpu" else 0)
+                *good, lost, piped = recognizer.transcribe([*self.files, "lost.wav", "touch x |"])
+            self.assertEqual([transcript.text for transcript in good], self.texts)
+            self.assertIn("lost.wav", lost.error)
+            self.assertIn("Cannot open", piped.error)
+            words = good[0].words
+            self.assertEqual([word.word for word in words], self.texts[0].split())
+            self.assertTrue(all(0 <= w.start < w.end and 0.5 < w.confidence <= 1 for w in words))
+            Path("one.ark").write_bytes(b"key " + good[0].segments[0].lattice)
+            best = shell("lattice-best-path ark:one.ark ark,t:- 2>/dev/null")
+            self.assertEqual(len(best.split()), 1 + len(words))
+
+    def test_streams(self):
+        for device in DEVICES:
+            recognizer = cortado.Recognizer("model", device, frames_per_chunk=9)
+            audio, stream, partials = self.samples(0), recognizer.stream(), set()
+            for first in range(0, len(audio), 777):
+                self.assertEqual(stream.feed(audio[first : first + 777].tobytes()), [])
+                partials.add(stream.partial)
+            self.assertEqual(stream.finish()[0].text, self.texts[0])
+            self.assertGreater(len(partials), 2)
+            self.assertRaisesRegex(cortado.CortadoError, "last chunk", stream.feed, audio)
+            self.assertEqual(recognizer.stream().finish()[0].text, "")
+
+            good, bad, abandoned = (recognizer.stream() for _ in range(3))
+            batch = {good: self.samples(1) / 32768, bad: np.full(9, np.nan), abandoned: audio}
+            ended = recognizer.feed(batch, ending=[good])
+            self.assertEqual(ended[good][0].text, self.texts[1])
+            self.assertIn("NaN", ended[bad][0].error)
+            self.assertRaisesRegex(cortado.CortadoError, "44100", recognizer.stream(44100).feed, audio)
+            recognizer.close()
+            self.assertRaises(ValueError, abandoned.feed, audio)
+
+    def test_scores(self):
+        table = (
+            "ark:compute-mfcc-feats --config=conf/mfcc.conf scp:data/test/wav.scp ark:- | "
+            "nnet3-compute --use-gpu=no --frame-subsampling-factor=3 exp/final.mdl ark:- ark:- |"
+        )
+        scores = [matrix for _, matrix in cortado.read_table(table)]
+        for device in DEVICES:
+            recognizer = cortado.Recognizer("model", device)
+            for given in (scores, [torch.tensor(matrix, device=device) for matrix in scores]):
+                self.assertEqual([t.text for t in recognizer.decode_scores(given)], self.texts)
+            self.assertIn("columns", recognizer.decode_scores([scores[0][:, 1:]])[0].error)
+
+    def test_what_is_missing_is_named(self):
+        self.assertRaisesRegex(cortado.CortadoError, "online.conf", cortado.Recognizer, "lang")
+        self.assertRaisesRegex(cortado.CortadoError, "bean", cortado.Recognizer, "model", bean=1)
 
 
 if __name__ == "__main__":

@@ -4,61 +4,18 @@
 #include <map>
 #include <tuple>
 
-#include "base/random.h"
 #include "cudamatrix/device-matrix.h"
 #include "testing/expect-error.h"
 #include "testing/on-each-device.h"
+#include "testing/search-samples.h"
 
 namespace kaldi {
 inline namespace cortado {
 
 namespace {
 
-constexpr int32 kNumPdfs = 20;
+constexpr int32 kNumPdfs = kNumSamplePdfs;
 using Status = SearchChannel::Status;
-
-// Transition id i has pdf i - 1.
-std::vector<int32> PdfsOfTransitions() {
-  std::vector<int32> pdfs{0};
-  for (int32 pdf = 0; pdf < kNumPdfs; ++pdf) pdfs.push_back(pdf);
-  return pdfs;
-}
-
-// Multiples of 1/64, whose sums are exact: results must then match to the bit,
-// ties included.
-float RandomCost(int32 low, int32 high, Rng *rng) {
-  return static_cast<float>(rng->Int(64 * low, 64 * high)) / 64;
-}
-
-// Each arc's word is its own. Epsilon arcs lead to later states.
-FlatFst RandomGraph(int32 num_states, Rng *rng) {
-  FlatFst fst;
-  fst.start = rng->Int(0, num_states / 4);
-  const auto add_arc = [&](int32 ilabel, float weight, int32 nextstate) {
-    fst.AddArcToLastState(
-        {ilabel, static_cast<int32>(fst.arcs.size()) + 1, weight, nextstate});
-  };
-  for (int32 state = 0; state < num_states; ++state) {
-    fst.AddState(rng->WithProbability(0.1f) ? RandomCost(0, 3, rng)
-                                            : kInfiniteCost);
-    for (int32 n = rng->Int(1, rng->WithProbability(0.02f) ? 100 : 3); n > 0;
-         --n) {
-      add_arc(rng->Int(1, kNumPdfs), RandomCost(0, 3, rng),
-              rng->Int(0, num_states - 1));
-      if (state + 1 < num_states && rng->WithProbability(0.15f))
-        add_arc(0, RandomCost(-1, 4, rng), rng->Int(state + 1, num_states - 1));
-    }
-  }
-  return fst;
-}
-
-Matrix<float> RandomScores(int32 num_frames, Rng *rng) {
-  Matrix<float> scores(num_frames, kNumPdfs);
-  for (int32 t = 0; t < num_frames; ++t)
-    for (int32 pdf = 0; pdf < kNumPdfs; ++pdf)
-      scores(t, pdf) = RandomCost(-6, 6, rng);
-  return scores;
-}
 
 // An arc as the frame that it leaves, its graph state, word, transition id and
 // costs. A final cost has word 0.
@@ -196,16 +153,6 @@ std::vector<ArcFacts> FactsOf(const RawLattice &lattice, const FlatFst &fst) {
   EXPECT_EQ(states.size(), static_cast<size_t>(lattice.num_states));
   std::sort(facts.begin(), facts.end());
   return facts;
-}
-
-auto Listing(const RawLattice &lattice) {
-  std::vector<std::tuple<int32, int32, int32, float, float>> listing;
-  for (const RawLattice::Arc &arc : lattice.arcs)
-    listing.emplace_back(arc.from, arc.to, arc.word, arc.graph_cost,
-                         arc.acoustic_cost);
-  for (const RawLattice::Final &final : lattice.finals)
-    listing.emplace_back(final.state, lattice.start, 0, final.graph_cost, 0);
-  return listing;
 }
 
 struct Decoded {

@@ -1,5 +1,7 @@
 #include "cudadecoder/channel-memory.h"
 
+#include <cstring>
+
 #include "device/kernel.h"
 
 namespace kaldi {

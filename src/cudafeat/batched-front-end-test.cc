@@ -2,11 +2,13 @@
 
 #include <limits>
 
+#include "cudafeat/streaming-front-end.h"
 #include "cudamatrix/device-matrix.h"
 #include "feat/feature-computer.h"
 #include "ivector/online-ivector.h"
 #include "testing/front-end-samples.h"
 #include "testing/on-each-device.h"
+#include "testing/small-recognizer.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -82,23 +84,6 @@ Inputs ComputeOneByOne(const Info &info, const Waveforms &waveforms,
   return {Matrix<float>(all.Frames(0, all.End())), ivectors};
 }
 
-// Frames are short, so that many are cheap.
-Info InfoWithIvectors() {
-  MfccOptions options;
-  options.frame_opts.samp_freq = 2000;
-  options.mel_opts.num_bins = options.num_ceps = 9;
-  Info info;
-  info.features = FeatureSpec(options);
-  Rng rng(2);
-  const Matrix<float> sample =
-      ComputeFeatures(info.features, 2000, RandomAudio(20000, &rng));
-  info.use_ivectors = true;
-  info.ivector_extractor_info = RandomIvectorInfo(sample, 45, 37, &rng);
-  info.ivector_extractor_info.num_cg_iters = 200;
-  info.global_cmvn_stats = info.ivector_extractor_info.global_cmvn_stats;
-  return info;
-}
-
 class BatchedFrontEndTest : public OnEachDevice {
  protected:
   void ExpectSameFeatures(const FeatureSpec &spec, float tolerance) {
@@ -158,7 +143,7 @@ TEST_P(BatchedFrontEndTest, FramesMayBeLongerThanSharedMemory) {
 }
 
 TEST_P(BatchedFrontEndTest, OnlineCmvnMatchesTheCpu) {
-  Info info = InfoWithIvectors();
+  Info info = SmallFeatures();
   info.use_ivectors = false;
   info.use_cmvn = true;
   const Waveforms waveforms = RandomWaveforms({17000, 0, 60, 3000});
@@ -183,7 +168,7 @@ TEST_P(BatchedFrontEndTest, IvectorsMatchTheCpu) {
     requests.push_back({3, frame});
   requests.insert(requests.end(), {{3, kWhole}, {4, 0}});
   for (const bool variant : {false, true}) {
-    Info info = InfoWithIvectors();
+    Info info = SmallFeatures();
     OnlineIvectorExtractionInfo &options = info.ivector_extractor_info;
     info.use_cmvn = options.online_cmvn_iextractor = variant;
     options.max_count = variant ? 0 : 20;
@@ -200,7 +185,7 @@ TEST_P(BatchedFrontEndTest, IvectorsMatchTheCpu) {
 }
 
 TEST_P(BatchedFrontEndTest, AnUtteranceDoesNotDependOnItsBatch) {
-  const Info info = InfoWithIvectors();
+  const Info info = SmallFeatures();
   const Waveforms waveforms = RandomWaveforms({7777, 9000, 400});
   const Inputs alone =
       ComputeBatch(stream(), info, {waveforms[1]}, {{0, 30}, {0, 400}});
@@ -217,11 +202,72 @@ TEST_P(BatchedFrontEndTest, AnUtteranceDoesNotDependOnItsBatch) {
 }
 
 TEST_P(BatchedFrontEndTest, ABatchMayHaveNoFrames) {
-  const Info info = InfoWithIvectors();
+  const Info info = SmallFeatures();
   EXPECT_EQ(ComputeBatch(stream(), info, {}).features.NumRows(), 0);
   const Inputs inputs =
       ComputeBatch(stream(), info, RandomWaveforms({10}), {{0, 0}});
   EXPECT_EQ(LargestGap(inputs.ivectors, Matrix<float>(1, 37)), 0);
+}
+
+TEST_P(BatchedFrontEndTest, ComputesPlpOnTheHost) {
+  ExpectSameFeatures(FeatureSpec(PlpOptions()), 1e-6f);
+}
+
+TEST_P(BatchedFrontEndTest, StreamsGetWhatWholeUtterancesDo) {
+  for (const int32 chunk : {7, 300}) {
+    constexpr int32 kLeft = 5, kRight = 9;
+    Info info = SmallFeatures();
+    info.use_cmvn = info.cmvn_opts.normalize_variance = chunk == 7;
+    info.cmvn_opts.cmn_window = info.cmvn_opts.speaker_frames = 250;
+    info.features.framing.snip_edges = chunk == 7;
+    const int32 splice = info.ivector_extractor_info.splice_opts.right_context;
+    const Waveforms waveforms = RandomWaveforms({70, 20000, 3010});
+    StreamingFrontEnd front_end(info, stream(), chunk + kRight);
+    std::vector<StreamingFrontEnd::Channel> channels(waveforms.size());
+    std::vector<size_t> num_sent(waveforms.size());
+    std::vector<Inputs> expected;
+    for (const std::vector<float> &waveform : waveforms) {
+      std::vector<IvectorRequest> requests;
+      for (int32 end = chunk + kRight; end < 1400; end += chunk)
+        requests.push_back({0, end - splice - 1});
+      expected.push_back(ComputeOneByOne(info, {waveform}, requests));
+    }
+    for (int32 n = 0, begin = -kLeft, end = chunk + kRight; begin < 1010;
+         ++n, begin = end, end += chunk) {
+      std::vector<StreamingFrontEnd::Step> steps;
+      for (size_t u = 0; u < waveforms.size(); ++u) {
+        while (num_sent[u] < waveforms[u].size() &&
+               front_end.NumFramesReady(channels[u]) < end) {
+          const size_t count =
+              std::min<size_t>(33, waveforms[u].size() - num_sent[u]);
+          num_sent[u] += count;
+          StreamingFrontEnd::Accept({&waveforms[u][num_sent[u] - count], count},
+                                    num_sent[u] == waveforms[u].size(),
+                                    &channels[u]);
+        }
+        steps.push_back({&channels[u], begin, end});
+      }
+      const int32 height = end - begin;
+      const DeviceMatrix features(stream(), 3 * height, info.FeatureDim(),
+                                  "test"),
+          ivectors(stream(), 3, info.IvectorDim(), "test");
+      front_end.Compute(steps, features, ivectors);
+      const Inputs got{ToHost(stream(), features), ToHost(stream(), ivectors)};
+      for (int32 u = 0; u < 3; ++u) {
+        const MatrixView<const float> frames = expected[u].features;
+        for (int32 t = begin; t < end; ++t)
+          ASSERT_LT(LargestGap(
+                        got.features.View().RowRange(u * height + t - begin, 1),
+                        frames.RowRange(std::clamp(t, 0, frames.rows - 1), 1)),
+                    0.01)
+              << u << ' ' << t;
+        ASSERT_LT(LargestGap(got.ivectors.View().RowRange(u, 1),
+                             expected[u].ivectors.View().RowRange(n, 1)),
+                  0.01)
+            << u << ' ' << n;
+      }
+    }
+  }
 }
 
 KALDI_TEST_ON_EACH_DEVICE(BatchedFrontEndTest);

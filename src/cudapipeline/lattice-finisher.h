@@ -21,7 +21,6 @@ class LatticeFinisher {
 
  private:
   const bool determinizes_;
-  const DeterminizeLatticeOptions options_;
   const float lattice_beam_;
   ObjectPool<LatticeDeterminizer> determinizers_;
 };

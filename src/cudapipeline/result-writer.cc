@@ -1,5 +1,7 @@
 #include "cudapipeline/result-writer.h"
 
+#include <cmath>
+
 #include "lat/ctm.h"
 #include "util/parse-options.h"
 #include "util/table-specifier.h"
@@ -53,6 +55,7 @@ ResultWriter::ResultWriter(const ResultWriterOptions &options,
 ResultWriter::Finished ResultWriter::Finish(const std::string &key,
                                             const SearchResult &result) {
   Finished finished;
+  finished.overlaps_previous = std::isfinite(result.place.words_from);
   if (result.is_segment) finished.segment_start = result.place.start;
   finished.problem = result.status == SearchChannel::Status::kOpen
                          ? "it is shorter than one frame"
@@ -76,6 +79,8 @@ ResultWriter::Finished ResultWriter::Finish(const std::string &key,
         result.place.start + frame_shift_ * (word.begin + word.end) / 2;
     if (middle < result.place.words_from || middle >= result.place.words_until)
       continue;
+    finished.word_times.emplace_back(
+        middle, result.place.start + frame_shift_ * word.end);
     finished.ctm += CtmLine(format, key, {word.begin, word.end},
                             symbols_.Empty() ? std::to_string(word.word)
                                              : symbols_.Symbol(word.word),
@@ -84,11 +89,22 @@ ResultWriter::Finished ResultWriter::Finish(const std::string &key,
   return finished;
 }
 
+void ResultWriter::WriteWords(const Finished &finished) {
+  size_t first = 0;
+  for (const auto &[middle, end] : finished.word_times) {
+    if (middle < last_word_end_) first = finished.ctm.find('\n', first) + 1;
+  }
+  if (first < finished.ctm.size() && !finished.word_times.empty())
+    last_word_end_ = finished.word_times.back().second;
+  ctm_->Stream() << finished.ctm.substr(first);
+}
+
 void ResultWriter::Write(const std::string &recording,
                          const Finished &finished) {
   const std::string key = finished.segment_start
                               ? SegmentKey(recording, *finished.segment_start)
                               : recording;
+  if (!finished.overlaps_previous) last_word_end_ = 0;
   if (finished.problem != nullptr) {
     KALDI_WARN << "Not producing output for utterance " << key << " since "
                << finished.problem << '.';
@@ -98,7 +114,7 @@ void ResultWriter::Write(const std::string &recording,
   if (finished.is_partial)
     KALDI_VLOG(1) << "Utterance " << key << " reached no final state.";
   if (ctm_) {
-    ctm_->Stream() << finished.ctm;
+    WriteWords(finished);
   } else {
     lattices_->Write(key, finished.lattice);
   }

@@ -43,6 +43,9 @@ class ResultWriter {
     // What `problem` points to, unless that is a literal.
     std::shared_ptr<std::string> error;
     std::optional<double> segment_start;
+    // For each line of `ctm`, the middle and the end of its word.
+    std::vector<std::pair<double, double>> word_times;
+    bool overlaps_previous = false;
   };
   // Any thread may call this.
   Finished Finish(const std::string &key, const SearchResult &result);
@@ -52,12 +55,14 @@ class ResultWriter {
   int Close();
 
  private:
+  void WriteWords(const Finished &finished);
   const float frame_shift_;
   LatticeFinisher finisher_;
   const SymbolMap symbols_;
   std::optional<LatticePostprocessor> postprocessor_;
   std::optional<TableWriter<FlatLattice>> lattices_;
   std::optional<Output> ctm_;
+  double last_word_end_ = 0;
   int64 num_done_ = 0, num_failed_ = 0;
 };
 

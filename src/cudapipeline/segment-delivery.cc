@@ -1,6 +1,7 @@
 #include "cudapipeline/segment-delivery.h"
 
-#include <malloc.h>
+#include "base/timer.h"
+#include "util/return-memory.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -47,8 +48,7 @@ void SegmentDelivery::Deliver(StreamId id, const StreamListeners &listeners,
           .Submit([this, id, on_segment = listeners.on_segment,
                    segment = std::move(segment), history = std::move(history),
                    previous = *turn]() mutable {
-            constexpr size_t kLargeBytes = size_t{1} << 20;
-            const bool is_large = history.Bytes() > kLargeBytes;
+            const Timer timer;
             try {
               if (segment.error.empty())
                 segment.lattice = history.Finish(true, &segment.reached_final);
@@ -60,14 +60,16 @@ void SegmentDelivery::Deliver(StreamId id, const StreamListeners &listeners,
                          [&] { std::exchange(on_segment, nullptr)(segment); });
             segment = {};
             std::unique_lock<std::mutex> counting(mutex_);
-#ifdef __GLIBC__
-            // Or the C library would keep the peak for each worker.
-            if (is_large && num_pending_ == 1) {
+            // Only slow work
+            // can have
+            // touched much memory, and only idle workers have time to return
+            // it.
+            constexpr double kSlowSeconds = 0.01;
+            if (timer.Elapsed() > kSlowSeconds && num_pending_ == 1) {
               counting.unlock();
-              malloc_trim(0);
+              ReturnFreedMemory();
               counting.lock();
             }
-#endif
             if (--num_pending_ == 0) all_delivered_.notify_all();
           })
           .share();

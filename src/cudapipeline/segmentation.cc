@@ -56,11 +56,11 @@ std::vector<SampleSegment> CutIntoSegments(const SegmentationOptions &options,
        first - shift + length < num_samples &&
        num_samples - first >= samples_in(options.min_length);
        first += shift) {
-    const double start = static_cast<double>(first) / samp_freq,
-                 border = start + options.overlap / 2;
-    segments.back().place.words_until = border;
-    segments.push_back(
-        {first, std::min(length, num_samples - first), {start, border}});
+    const double start = static_cast<double>(first) / samp_freq;
+    segments.back().place.words_until = start + options.overlap / 2;
+    segments.push_back({first,
+                        std::min(length, num_samples - first),
+                        {start, start + options.overlap / 4}});
   }
   return segments;
 }

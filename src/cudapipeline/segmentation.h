@@ -14,7 +14,9 @@ inline namespace cortado {
 // Where a result lies in its recording, in seconds.
 struct SegmentPlace {
   double start = 0;
-  // Where segments overlap, each has the words whose middles lie in its half.
+  // It has the words whose middles lie between these, and after the last word
+  // of the segment before. The ranges of two segments overlap a little, since
+  // they may time one word differently.
   double words_from = -std::numeric_limits<double>::infinity();
   double words_until = std::numeric_limits<double>::infinity();
 };

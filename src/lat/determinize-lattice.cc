@@ -58,6 +58,14 @@ class LatticeDeterminizer::Sweep {
     return beam;
   }
 
+  const DeterminizeLatticeOptions &Options() const { return options_; }
+  size_t BytesHeld() const {
+    constexpr size_t kInputBytesPerState = 128;
+    return elements_.capacity() * sizeof(Element) +
+           (owed_ids_.capacity() + arc_ids_.capacity()) * sizeof(int32) +
+           visits_.capacity() * kInputBytesPerState;
+  }
+
  private:
   using Weight = FlatLattice::Weight;
   using InputArc = SortedLattice::Arc;
@@ -392,6 +400,11 @@ LatticeDeterminizer::LatticeDeterminizer(
     : sweep_(std::make_unique<Sweep>(options)) {}
 
 LatticeDeterminizer::~LatticeDeterminizer() = default;
+
+void LatticeDeterminizer::Trim(size_t bytes) {
+  if (sweep_->BytesHeld() > bytes)
+    sweep_ = std::make_unique<Sweep>(sweep_->Options());
+}
 
 float LatticeDeterminizer::Determinize(const RawLattice &raw, float beam,
                                        FlatLattice *out) {

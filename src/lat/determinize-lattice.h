@@ -34,6 +34,8 @@ class LatticeDeterminizer {
   // path. Returns the beam applied, which is below `beam`
   // only if max_mem was reached. Throws if `raw` has a cycle.
   float Determinize(const RawLattice &raw, float beam, FlatLattice *out);
+  // Releases its working memory, if that is more than about `bytes`.
+  void Trim(size_t bytes);
 
  private:
   class Sweep;

@@ -7,6 +7,7 @@
 
 #include "cudamatrix/device-matrix.h"
 #include "nnet3/nnet-updatable-component.h"
+#include "nnet3plan/batched-nnet-stream.h"
 #include "nnet3plan/nnet-stream.h"
 #include "testing/front-end-samples.h"
 #include "testing/nnet-text.h"
@@ -113,6 +114,40 @@ TEST_P(ForwardTest, StreamingGivesTheDefinedOutput) {
     }
     EXPECT_LT(LargestGap(output, Expected()), 1e-5) << frames_per_chunk;
   }
+}
+
+TEST_P(ForwardTest, StreamsThatStartAtAnyTimeGiveTheDefinedOutput) {
+  constexpr int32 kStreams = 300, kChunkOutputs = 2,
+                  kChunks = kOutputs / kChunkOutputs, kMostFrames = 20;
+  BatchedNnetStream network(stream(), nnet_, options_,
+                            kChunkOutputs * kSubsampling, 0);
+  std::vector<BatchedNnetStream::Channel> channels(kStreams);
+  const DeviceMatrix ivector(stream(), ivector_, "test"),
+      output(stream(), kStreams * kOutputs, kDim, "test");
+  for (int32 round = 0; round < 2 * kChunks; ++round) {
+    Matrix<float> input(kStreams * kMostFrames, kDim);
+    std::vector<BatchedNnetStream::Step> steps;
+    for (int32 s = 0; s < kStreams; ++s) {
+      const int32 chunk = round - (s % 4 == 0 ? s % kChunks : 0);
+      if (chunk < 0 || chunk >= kChunks) continue;
+      const auto [begin, end] = network.NextInputFrames(channels[s]);
+      for (auto t = static_cast<int32>(begin); t < end; ++t)
+        std::copy_n(
+            features_.RowData(std::clamp(t, 0, kFrames - 1)), kDim,
+            input.RowData(s * kMostFrames + t - static_cast<int32>(begin)));
+      steps.push_back({&channels[s], s * kMostFrames, 0,
+                       s * kOutputs + chunk * kChunkOutputs, kChunkOutputs});
+    }
+    network.Compute(DeviceMatrix(stream(), input, "test"), ivector, steps,
+                    output);
+  }
+  const Matrix<float> all = ToHost(stream(), output);
+  EXPECT_LT(LargestGap(all.View().RowRange(0, kOutputs), Expected()), 1e-5);
+  for (int32 s = 1; s < kStreams; ++s)
+    ASSERT_EQ(LargestGap(all.View().RowRange(s * kOutputs, kOutputs),
+                         all.View().RowRange(0, kOutputs)),
+              0)
+        << s;
 }
 
 KALDI_TEST_ON_EACH_DEVICE(ForwardTest);

@@ -1,0 +1,255 @@
+#include "cudadecoder/streaming-search.h"
+
+#include "cudadecoder/cuda-decoder.h"
+#include "cudamatrix/device-matrix.h"
+#include "device/cu-device.h"
+#include "fstext/fstext-utils.h"
+#include "lat/lattice-functions.h"
+#include "lat/lattice-paths.h"
+#include "testing/expect-error.h"
+#include "testing/on-each-device.h"
+#include "testing/search-samples.h"
+
+namespace kaldi {
+inline namespace cortado {
+
+namespace {
+
+// Costs that round, so that no two paths tie.
+Matrix<float> UntiedScores(int32 num_frames, Rng *rng) {
+  Matrix<float> scores = RandomScores(num_frames, rng);
+  for (float &score : scores.Elements())
+    score += static_cast<float>(rng->Int(0, 1 << 20)) / (1 << 20);
+  return scores;
+}
+
+std::vector<int32> BestWords(const RawLattice &raw) {
+  FlatLattice lattice = ToFlatLattice(raw);
+  TopSortAndTrim(&lattice);
+  return SummarizePath(BestPath(lattice)).words;
+}
+
+class StreamingSearchTest : public OnEachDevice {
+ protected:
+  RawLattice WholeLattice(const SearchGraph &graph,
+                          const BatchedSearchOptions &options,
+                          MatrixView<const float> scores) {
+    BatchedSearch search(stream(), graph, options);
+    SearchChannel channel;
+    const BatchedSearch::Chunk all{&channel, scores, true};
+    search.AdvanceAndWait({&all, 1});
+    return search.LatticesToHost({&channel, 1})[0];
+  }
+
+  static void Advance(MatrixView<const float> scores, StreamingSearch *search,
+                      StreamingChannel *channel) {
+    const StreamingSearch::Chunk chunk{channel, scores};
+    search->AdvanceAndWait({&chunk, 1});
+  }
+
+  static const RunningBestPath &Trace(bool uses_finals, StreamingSearch *search,
+                                      StreamingChannel *channel) {
+    const StreamingSearch::TraceRequest request{channel, uses_finals};
+    search->TraceAndWait({&request, 1});
+    return channel->BestPath();
+  }
+
+  static RawLattice LatticeSoFar(bool uses_finals, StreamingSearch *search,
+                                 StreamingChannel *channel) {
+    return search
+        ->HistoriesToHost({&channel, 1}, StreamingSearch::kKeepChannels)[0]
+        .Finish(uses_finals);
+  }
+};
+
+TEST_P(StreamingSearchTest, LosesNothingWhateverTheChunksAndTheDevicesBudget) {
+  for (uint64 seed = 0; seed < 20; ++seed) {
+    SCOPED_TRACE(seed);
+    Rng rng(seed);
+    const SearchGraph graph(stream(), RandomGraph(rng.Int(1, 400), &rng),
+                            PdfsOfTransitions());
+    const BatchedSearchOptions options{RandomCost(2, 12, &rng),
+                                       RandomCost(1, 7, &rng),
+                                       seed % 3 ? 10000 : 40,
+                                       0.7f,
+                                       64,
+                                       1 << rng.Int(0, 14)};
+    StreamingSearch search(stream(), graph, options,
+                           {int64{1} << rng.Int(10, 20), 1 << 30});
+    const DeviceMatrix scores(stream(), RandomScores(300, &rng), "test");
+    const std::vector<int32> lengths = {0, rng.Int(1, 40), 300};
+    std::vector<StreamingChannel> channels(lengths.size());
+    for (int32 first = 0, count = 0; first < scores.NumRows(); first += count) {
+      count = rng.Int(0, 1 << rng.Int(1, 7));
+      std::vector<StreamingSearch::Chunk> chunks;
+      for (size_t i = 0; i < lengths.size(); ++i)
+        if (first < lengths[i])
+          chunks.push_back(
+              {&channels[i], scores.View().RowRange(
+                                 first, std::min(count, lengths[i] - first))});
+      search.AdvanceAndWait(chunks);
+    }
+    for (size_t i = 0; i < lengths.size(); ++i) {
+      EXPECT_EQ(channels[i].NumFramesDecoded(), lengths[i]);
+      ASSERT_EQ(Listing(LatticeSoFar(true, &search, &channels[i])),
+                Listing(WholeLattice(graph, options,
+                                     scores.View().RowRange(0, lengths[i]))));
+    }
+  }
+}
+
+TEST_P(StreamingSearchTest, TheRunningPathIsTheLatticesBest) {
+  Rng rng(1);
+  const SearchGraph graph(stream(), RandomGraph(200, &rng),
+                          PdfsOfTransitions());
+  std::vector<bool> is_silence(kNumSamplePdfs + 1, true);
+  is_silence[3] = is_silence[4] = is_silence[5] = false;
+  StreamingSearch search(stream(), graph, {12, 3, 10000, 1}, {1 << 12},
+                         is_silence);
+  StreamingChannel channel;
+  std::vector<int32> before;
+  for (int32 step = 0; step < 60; ++step) {
+    Advance(DeviceMatrix(stream(), UntiedScores(rng.Int(0, 20), &rng), "test"),
+            &search, &channel);
+    if (step % 7 == 3) continue;
+    const bool uses_finals = step % 2 == 1;
+    const RunningBestPath &path = Trace(uses_finals, &search, &channel);
+    ASSERT_EQ(path.Words(),
+              BestWords(LatticeSoFar(uses_finals, &search, &channel)));
+    ASSERT_EQ(path.NumFrames(), channel.NumFramesDecoded());
+    int64 silence = 0;
+    while (silence < path.NumFrames() &&
+           is_silence[path.TransitionId(path.NumFrames() - 1 - silence)])
+      ++silence;
+    EXPECT_EQ(path.TrailingSilenceFrames(), silence);
+    const size_t unchanged = channel.BestPath().TakeNumUnchangedWords();
+    ASSERT_LE(unchanged, before.size());
+    EXPECT_TRUE(std::equal(before.begin(), before.begin() + unchanged,
+                           path.Words().begin()));
+    EXPECT_GT(unchanged + 100, before.size());
+    before = path.Words();
+  }
+}
+
+TEST_P(StreamingSearchTest, KeepsToItsBudgetsAndToTheBestPath) {
+  Rng rng(2);
+  const SearchGraph graph(stream(), RandomGraph(300, &rng),
+                          PdfsOfTransitions());
+  const BatchedSearchOptions options{14, 8, 10000, 1};
+  const ChannelBudget budget{1 << 15, 1 << 18};
+  StreamingSearch search(stream(), graph, options, budget);
+  const DeviceMatrix scores(stream(), UntiedScores(3000, &rng), "test");
+  StreamingChannel channel;
+  for (int32 first = 0; first < scores.NumRows(); first += 20) {
+    Advance(scores.View().RowRange(first, 20), &search, &channel);
+    // The tokens and the table of frames come on top.
+    ASSERT_LE(channel.DeviceBytes(), budget.device_bytes + 4096u);
+    ASSERT_LE(channel.History().Bytes(),
+              static_cast<size_t>(budget.host_bytes));
+  }
+  EXPECT_GT(channel.History().NumNarrowings(), 0);
+  EXPECT_FALSE(channel.History().IsFull());
+  const std::vector<int32> expected =
+      BestWords(WholeLattice(graph, options, scores));
+  EXPECT_EQ(BestWords(LatticeSoFar(true, &search, &channel)), expected);
+  EXPECT_EQ(Trace(true, &search, &channel).Words(), expected);
+
+  for (int32 pass = 0; pass < 3; ++pass) Advance(scores, &search, &channel);
+  EXPECT_TRUE(channel.History().IsFull());
+  EXPECT_EQ(channel.History().LatticeBeam(), 0);
+}
+
+KALDI_TEST_ON_EACH_DEVICE(StreamingSearchTest);
+
+// It runs on the GPU if one is selected, whatever the test's own stream is.
+class CudaDecoderTest : public ::testing::Test {
+ protected:
+  using Decoder = cuda_decoder::CudaDecoder;
+
+  void Advance(const std::vector<int32> &channels, int32 first, int32 end) {
+    for (int32 t = first; t < end; ++t) {
+      std::vector<std::pair<int32, const float *>> frames;
+      for (const int32 channel : channels)
+        frames.emplace_back(channel, scores_.View().RowData(t + channel));
+      decoder_.AdvanceDecoding(frames);
+    }
+  }
+
+  std::vector<int32> Words(int32 channel, bool uses_finals = true) {
+    Lattice path;
+    std::vector<Lattice *> paths{&path};
+    decoder_.GetBestPath({channel}, paths, uses_finals);
+    std::vector<int32> ids, words;
+    EXPECT_TRUE(fst::GetLinearSymbolSequence(path, &ids, &words, nullptr));
+    EXPECT_EQ(static_cast<int32>(ids.size()),
+              decoder_.NumFramesDecoded(channel));
+    return words;
+  }
+
+  Matrix<float> ScoresByLabel() {
+    const Matrix<float> by_pdf = UntiedScores(120, &rng_);
+    Matrix<float> scores(by_pdf.NumRows(), kNumSamplePdfs + 1);
+    for (int32 t = 0; t < scores.NumRows(); ++t)
+      std::copy_n(by_pdf.RowData(t), kNumSamplePdfs, scores.RowData(t) + 1);
+    return scores;
+  }
+
+  Rng rng_{5};
+  const Stream stream_{GpuAvailableForTests() ? DeviceKind::kGpu
+                                              : DeviceKind::kCpu};
+  const cuda_decoder::CudaFst graph_{ToVectorFst(RandomGraph(100, &rng_))};
+  const DeviceMatrix scores_{stream_, ScoresByLabel(), "test"};
+  Decoder decoder_{(stream_.Wait(), graph_), {}, 3};
+};
+
+TEST_F(CudaDecoderTest, ResultsLastUntilTheChannelIsFinalized) {
+  decoder_.InitDecoding({0, 2});
+  Advance({0, 2}, 0, 50);
+  cuda_decoder::PartialHypothesis *partial = nullptr;
+  decoder_.GetPartialHypothesis(2, &partial);
+  std::string text;
+  for (const int32 word : Words(2, false))
+    text += (text.empty() ? "" : " ") + std::to_string(word);
+  EXPECT_EQ(partial->out_str, text);
+  Advance({0, 2}, 50, 100);
+  const std::vector<int32> words = Words(2);
+  EXPECT_EQ(Words(2), words);
+  EXPECT_GT(decoder_.Usage(2).device_bytes, 0u);
+  EXPECT_GT(decoder_.Usage(2).host_bytes, 0u);
+
+  const std::vector<int32> others = Words(0);
+  decoder_.FinalizeDecoding({2});
+  decoder_.FinalizeDecoding({2, 1});
+  EXPECT_EQ(decoder_.Usage(2).device_bytes + decoder_.Usage(2).host_bytes, 0u);
+  KALDI_EXPECT_ERROR(Words(2), "Channel 2 has been finalized");
+  KALDI_EXPECT_ERROR(Advance({2}, 0, 1), "Channel 2 has been finalized");
+  EXPECT_EQ(Words(0), others);
+
+  // Asking for results on the way has changed nothing.
+  decoder_.InitDecoding({2});
+  Advance({2}, 0, 100);
+  EXPECT_EQ(Words(2), words);
+  decoder_.InitDecoding({2});
+  EXPECT_EQ(decoder_.NumFramesDecoded(2), 0);
+}
+
+TEST_F(CudaDecoderTest, NamesWhatIsMisused) {
+  KALDI_EXPECT_ERROR(decoder_.InitDecoding({3}), "no channel 3");
+  decoder_.InitDecoding({1});
+  KALDI_EXPECT_ERROR(Advance({1, 1}, 0, 1), "listed twice");
+  Lattice lattice;
+  KALDI_EXPECT_ERROR(decoder_.ConcurrentGetRawLatticeSingleChannel(1, &lattice),
+                     "PrepareForGetRawLattice");
+  KALDI_EXPECT_ERROR(decoder_.ReadConfig({}), "FinalizeDecoding");
+  KALDI_EXPECT_ERROR(decoder_.EndpointDetected(1),
+                     "SetOutputFrameShiftInSeconds");
+  Fill(stream_, NAN, scores_);
+  stream_.Wait();
+  Advance({1}, 0, 2);
+  KALDI_EXPECT_ERROR(Words(1), "NaN");
+}
+
+}  // namespace
+
+}  // namespace cortado
+}  // namespace kaldi
