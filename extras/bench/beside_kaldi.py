@@ -29,9 +29,14 @@ Figures = dict[str, float]
 QUEUES = "--main-q-capacity=30000 --aux-q-capacity=400000 --cuda-use-tensor-cores=true"
 # The fastest that were found for Kaldi on an H100. Cortado runs at its defaults.
 KALDI_FLAGS = {
-    "train": "--cuda-use-tf32-compute=true",
-    "decode": f"{QUEUES} --cuda-worker-threads=14 --max-batch-size=200 --frames-per-chunk=300",
-    "stream": f"{QUEUES} --cuda-worker-threads=8 --cuda-decoder-copy-threads=6",
+    "nnet3-chain-train": "--cuda-use-tf32-compute=true",
+    "nnet3-train": "",  # It has no flag for tensor cores.
+    "batched-wav-nnet3-cuda2": (
+        f"{QUEUES} --cuda-worker-threads=14 --max-batch-size=200 --frames-per-chunk=300"
+    ),
+    "batched-wav-nnet3-cuda-online": (
+        f"{QUEUES} --cuda-worker-threads=8 --cuda-decoder-copy-threads=6"
+    ),
 }
 GPU_QUERY = ["nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits", "-i", "0"]
 
@@ -71,14 +76,18 @@ def training_job(args: argparse.Namespace, scratch: Path) -> Job:
         for _ in range(args.copies):
             with open(args.egs, "rb") as egs:
                 shutil.copyfileobj(egs, job)
-    choice = "--frame-shift=1" if args.den_fst else "--frame=0"
+    choice = "--frame-shift=0" if args.den_fst else "--frame=0"
     examples = (
         f"ark,bg:{kind}-copy-egs {choice} ark:job.ark ark:- | {kind}-shuffle-egs"
         f" --buffer-size=5000 ark:- ark:- | {kind}-merge-egs"
         f" --minibatch-size={shlex.quote(args.minibatch_size)} ark:- ark:- |"
     )
     inputs = [str(path.resolve()) for path in (args.network, args.den_fst) if path]
-    chain = ["--leaky-hmm-coefficient=0.1", "--xent-regularize=0.1", "--apply-deriv-weights=false"]
+    chain = [
+        "--leaky-hmm-coefficient=0.1",
+        f"--xent-regularize={args.xent_regularize}",
+        "--apply-deriv-weights=false",
+    ]
 
     def score(log: str) -> Figures:
         pattern = r"Overall average objective function for 'output' is (\S+)"
@@ -212,6 +221,7 @@ def parse_arguments() -> argparse.Namespace:
     train.add_argument("egs", type=Path, help="an archive of examples that are not yet merged")
     train.add_argument("--den-fst", type=Path, help="for chain training; else cross-entropy")
     train.add_argument("--minibatch-size", default="64")
+    train.add_argument("--xent-regularize", type=float, default=0.1, help="0 with no output-xent")
     decode = tasks.add_parser("decode", help="whole recordings to lattices, with a chain model")
     stream = tasks.add_parser("stream", help="live streams to words, with a chain model")
     stream.add_argument("--streams", type=count, default=500)
@@ -229,7 +239,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def compare(args: argparse.Namespace, scratch: Path) -> None:
     job = (training_job if args.task == "train" else recognition_job)(args, scratch)
-    tuned = KALDI_FLAGS[args.task] if args.kaldi_flags is None else args.kaldi_flags
+    tuned = KALDI_FLAGS[job.program] if args.kaldi_flags is None else args.kaldi_flags
     sides = {"Kaldi": (args.kaldi, tuned)} if args.kaldi else {}
     sides["Cortado"] = (args.cortado, args.cortado_flags)
     runs: dict[str, list[Figures]] = {name: [] for name in sides}

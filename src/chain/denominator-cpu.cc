@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "chain/objective-backend.h"
+#include "device/cpu-threads.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -31,30 +33,40 @@ std::vector<MatrixView<T>> SequencesOf(MatrixView<T> matrix,
 double CpuDenominator::Compute(MatrixView<const float> output,
                                int32 num_sequences,
                                MatrixView<float> posteriors, bool by_sequence) {
-  double log_prob = 0;
-  for (int32 first = 0; first < num_sequences; first += kLanes) {
-    const int32 count = std::min(kLanes, num_sequences - first);
-    log_prob +=
-        Forward(SequencesOf(output, num_sequences, first, count, by_sequence));
-    if (!posteriors.Empty() &&
-        !Backward(
-            SequencesOf(posteriors, num_sequences, first, count, by_sequence)))
-      return NAN;
-  }
-  return log_prob;
+  const int32 num_groups = DivideRoundingUp(num_sequences, kLanes);
+  std::vector<double> log_probs(num_groups);
+  const auto cost =
+      static_cast<int64>(graph_.Arcs().size()) * output.rows / num_groups;
+  CpuThreads::Share(num_groups, cost, [&](int32 first_group, int32 end) {
+    Trellis trellis;
+    for (int32 group = first_group; group < end; ++group) {
+      const int32 first = group * kLanes,
+                  count = std::min(kLanes, num_sequences - first);
+      log_probs[group] =
+          Forward(SequencesOf(output, num_sequences, first, count, by_sequence),
+                  &trellis);
+      if (!posteriors.Empty() &&
+          !Backward(trellis, SequencesOf(posteriors, num_sequences, first,
+                                         count, by_sequence)))
+        log_probs[group] = NAN;
+    }
+  });
+  return std::accumulate(log_probs.begin(), log_probs.end(), 0.0);
 }
 
-double CpuDenominator::Forward(Span<const MatrixView<const float>> outputs) {
+double CpuDenominator::Forward(Span<const MatrixView<const float>> outputs,
+                               Trellis *trellis) const {
+  auto &[emissions, leaked, sums] = *trellis;
   const int32 frames = outputs[0].rows;
   const size_t states = graph_.NumStates(), pdfs = graph_.NumPdfs();
   const std::vector<float> &initial = graph_.InitialProbs();
-  emissions_.assign(frames * pdfs, Lanes{} + 1);
-  leaked_.assign((frames + 1) * states, Lanes{});
-  sums_.resize(frames + 1);
-  for (size_t s = 0; s < states; ++s) leaked_[s] += initial[s];
+  emissions.assign(frames * pdfs, Lanes{} + 1);
+  leaked.assign((frames + 1) * states, Lanes{});
+  sums.resize(frames + 1);
+  for (size_t s = 0; s < states; ++s) leaked[s] += initial[s];
   double log_prob = static_cast<double>(outputs.size) * std::log1p(leak_);
   for (int32 t = 0;; ++t) {
-    Lanes *now = &leaked_[t * states];
+    Lanes *now = &leaked[t * states];
     Lanes sum{};
     constexpr size_t kBlock = 256;  // one long sum of floats would lose digits
     for (size_t first = 0; first < states; first += kBlock) {
@@ -63,14 +75,14 @@ double CpuDenominator::Forward(Span<const MatrixView<const float>> outputs) {
         part += now[s];
       sum += part;
     }
-    sums_[t] = sum;
+    sums[t] = sum;
     for (size_t lane = 0; lane < outputs.size; ++lane)
       log_prob += std::log(double{sum[lane]});
     if (t == frames) return log_prob;
     const Lanes scale = 1 / sum;
     for (size_t s = 0; s < states; ++s)
       now[s] = now[s] * scale + leak_ * initial[s];
-    Lanes *x = &emissions_[t * pdfs], *next = now + states;
+    Lanes *x = &emissions[t * pdfs], *next = now + states;
     for (size_t lane = 0; lane < outputs.size; ++lane) {
       const float *row = outputs[lane].RowData(t);
       for (size_t pdf = 0; pdf < pdfs; ++pdf)
@@ -83,13 +95,16 @@ double CpuDenominator::Forward(Span<const MatrixView<const float>> outputs) {
 }
 
 // beta(t) is the derivative of the log probability by alpha(t).
-bool CpuDenominator::Backward(Span<const MatrixView<float>> posteriors) {
+bool CpuDenominator::Backward(const Trellis &trellis,
+                              Span<const MatrixView<float>> posteriors) const {
+  const std::vector<Lanes> &sums = trellis.sums;
   const int32 frames = posteriors[0].rows;
   const size_t states = graph_.NumStates(), pdfs = graph_.NumPdfs();
   const std::vector<float> &initial = graph_.InitialProbs();
-  std::vector<Lanes> after(states, 1 / sums_[frames]), beta, occupancy;
+  std::vector<Lanes> after(states, 1 / sums[frames]), beta, occupancy;
   for (int32 t = frames - 1; t >= 0; --t) {
-    const Lanes *x = &emissions_[t * pdfs], *leaked = &leaked_[t * states];
+    const Lanes *x = &trellis.emissions[t * pdfs],
+                *leaked = &trellis.leaked[t * states];
     beta.assign(states, Lanes{});
     occupancy.assign(pdfs, Lanes{});
     for (const DenominatorGraph::Arc &arc : graph_.Arcs()) {
@@ -99,7 +114,7 @@ bool CpuDenominator::Backward(Span<const MatrixView<float>> posteriors) {
     }
     Lanes jump{}, total{};
     for (size_t s = 0; s < states; ++s) jump += beta[s] * initial[s];
-    const Lanes scale = 1 / sums_[t];
+    const Lanes scale = 1 / sums[t];
     for (size_t s = 0; s < states; ++s)
       after[s] = (beta[s] + leak_ * jump) * scale;
     for (const Lanes &value : occupancy) total += value;

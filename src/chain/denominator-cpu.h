@@ -37,15 +37,21 @@ class CpuDenominator {
   static constexpr int32 kLanes = 8;
   using Lanes = float __attribute__((vector_size(kLanes * sizeof(float))));
 
+  // What the forward pass leaves for the backward one.
+  struct Trellis {
+    std::vector<Lanes> emissions;  // x: by frame, then pdf
+    std::vector<Lanes> leaked;     // by frame, then state
+    std::vector<Lanes> sums;       // of alpha, by frame
+  };
+
   // Each view has a row per frame.
-  double Forward(Span<const MatrixView<const float>> outputs);
-  bool Backward(Span<const MatrixView<float>> posteriors);
+  double Forward(Span<const MatrixView<const float>> outputs,
+                 Trellis *trellis) const;
+  bool Backward(const Trellis &trellis,
+                Span<const MatrixView<float>> posteriors) const;
 
   const DenominatorGraph graph_;
   const float leak_;
-  std::vector<Lanes> emissions_;  // x: by frame, then pdf
-  std::vector<Lanes> leaked_;     // by frame, then state
-  std::vector<Lanes> sums_;       // of alpha, by frame
 };
 
 }  // namespace chain

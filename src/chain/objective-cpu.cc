@@ -4,6 +4,7 @@
 #include "chain/denominator-cpu.h"
 #include "chain/numerator-layout.h"
 #include "chain/objective-backend.h"
+#include "device/cpu-threads.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -38,14 +39,26 @@ class CpuObjective final : public ObjectiveBackend {
     sums.log_prob_ratio =
         -denominator_.Compute(matrices.output, shape.num_sequences,
                               matrices.output_deriv, matrices.by_sequence);
-    for (int32 n = 0; n < shape.num_sequences; ++n) {
-      for (int32 t = 0; t <= shape.num_frames; ++t)
-        numerator.StepForward(n, t, 0, 1);
-      for (int32 t = shape.num_frames; t >= 0; --t)
-        numerator.StepBackward(n, t, 0, 1);
-      sums.log_prob_ratio += numerator.LogProb(n);
-      for (int32 t = 0; t < shape.num_frames; ++t)
-        FinishRow(numerator, n, t, terms, matrices, &sums);
+    std::vector<ChainSums> parts(shape.num_sequences);
+    CpuThreads::Share(shape.num_sequences,
+                      int64{shape.num_frames} * matrices.output.cols,
+                      [&](int32 first, int32 end) {
+                        std::vector<float> posteriors;
+                        for (int32 n = first; n < end; ++n) {
+                          for (int32 t = 0; t <= shape.num_frames; ++t)
+                            numerator.StepForward(n, t, 0, 1);
+                          for (int32 t = shape.num_frames; t >= 0; --t)
+                            numerator.StepBackward(n, t, 0, 1);
+                          parts[n].log_prob_ratio = numerator.LogProb(n);
+                          for (int32 t = 0; t < shape.num_frames; ++t)
+                            FinishRow(numerator, n, t, terms, matrices,
+                                      posteriors, &parts[n]);
+                        }
+                      });
+    for (const ChainSums &part : parts) {
+      sums.log_prob_ratio += part.log_prob_ratio;
+      sums.xent += part.xent;
+      sums.squared_outputs += part.squared_outputs;
     }
     *stats = terms.Stats(sums, matrices.output.rows);
     if (stats->failed) {
@@ -55,14 +68,15 @@ class CpuObjective final : public ObjectiveBackend {
   }
 
  private:
-  // On entry, output_deriv holds the denominator's posteriors.
-  void FinishRow(const Numerator &numerator, int32 n, int32 t,
-                 const ChainTerms &terms, const ChainMatrices &matrices,
-                 ChainSums *sums) {
+  // On entry, output_deriv holds the denominator's posteriors. `posteriors` is
+  // working memory.
+  static void FinishRow(const Numerator &numerator, int32 n, int32 t,
+                        const ChainTerms &terms, const ChainMatrices &matrices,
+                        std::vector<float> &posteriors, ChainSums *sums) {
     const int32 row = numerator.order.Row(n, t), pdfs = matrices.output.cols;
-    posteriors_.assign(pdfs, 0);
+    posteriors.assign(pdfs, 0);
     numerator.VisitPosteriors(n, t, 0, 1, [&](int32 pdf, float posterior) {
-      posteriors_[pdf] += posterior;
+      posteriors[pdf] += posterior;
       if (!matrices.xent_output.Empty())
         sums->xent += posterior * matrices.xent_output(row, pdf);
     });
@@ -74,13 +88,13 @@ class CpuObjective final : public ObjectiveBackend {
     if (!matrices.output_deriv.Empty()) {
       float *deriv = matrices.output_deriv.RowData(row);
       for (int32 pdf = 0; pdf < pdfs; ++pdf)
-        deriv[pdf] = scale * terms.OutputDeriv(output[pdf], posteriors_[pdf],
-                                               deriv[pdf]);
+        deriv[pdf] =
+            scale * terms.OutputDeriv(output[pdf], posteriors[pdf], deriv[pdf]);
     }
     if (!matrices.xent_deriv.Empty()) {
       float *deriv = matrices.xent_deriv.RowData(row);
       for (int32 pdf = 0; pdf < pdfs; ++pdf)
-        deriv[pdf] = scale * terms.XentDeriv(posteriors_[pdf]);
+        deriv[pdf] = scale * terms.XentDeriv(posteriors[pdf]);
     }
   }
 
@@ -89,7 +103,6 @@ class CpuObjective final : public ObjectiveBackend {
   CpuDenominator denominator_;
   DeviceBuffer<int32> block_;
   std::vector<double> values_;
-  std::vector<float> posteriors_;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "cudamatrix/device-matrix.h"
+#include "device/cpu-threads.h"
 #include "testing/front-end-samples.h"
 #include "testing/on-each-device.h"
 
@@ -15,8 +16,11 @@ using BlasTest = OnEachDevice;
 
 TEST_P(BlasTest, ProductsMatchTheDefinitionInEveryOrientation) {
   Rng rng(1);
-  for (int trial = 0; trial < 16; ++trial) {
-    const int32 rows = rng.Int(1, 70), cols = rng.Int(1, 70),
+  for (int trial = 0; trial < 32; ++trial) {
+    // Only large products are shared among threads.
+    const CpuThreads threads(3);
+    const int32 scale = trial < 16 ? 1 : 10;
+    const int32 rows = rng.Int(1, 70 * scale), cols = rng.Int(1, 70 * scale),
                 depth = rng.Int(1, 70);
     const bool trans_a = (trial & 1) != 0, trans_b = (trial & 2) != 0,
                reduced = (trial & 4) != 0;

@@ -1,6 +1,7 @@
 #include "cudamatrix/blas.h"
 
 #include "cudamatrix/device-matrix.h"
+#include "device/cpu-threads.h"
 #include "matrix/linear-algebra.h"
 
 #ifdef __CUDACC__
@@ -231,7 +232,25 @@ void Blas::Gemm([[maybe_unused]] MatmulPrecision precision, float alpha,
     return gpu_->Multiply(stream_, {{b, a, c}, {trans_b, trans_a}, precision},
                           alpha, beta, c.data);
 #endif
-  kaldi::Gemm(alpha, a, trans_a, b, trans_b, beta, c);
+  // Threads take strips across the longer side of `c`, since each must read all
+  // of one factor.
+  constexpr int32 kStrip = 16, kProductsInAnOperation = 16;
+  const bool by_rows = c.rows >= c.cols;
+  const int32 length = std::max(c.rows, c.cols);
+  CpuThreads::Share(
+      DivideRoundingUp(length, kStrip),
+      int64{depth} * std::min(c.rows, c.cols) * kStrip / kProductsInAnOperation,
+      [&](int32 first, int32 end) {
+        const auto part = [&](auto matrix, bool of_rows) {
+          const int32 start = first * kStrip,
+                      count = std::min(end * kStrip, length) - start;
+          return of_rows ? matrix.RowRange(start, count)
+                         : matrix.ColRange(start, count);
+        };
+        kaldi::Gemm(alpha, by_rows ? part(a, trans_a != kTrans) : a, trans_a,
+                    by_rows ? b : part(b, trans_b == kTrans), trans_b, beta,
+                    part(c, by_rows));
+      });
 }
 
 }  // namespace cortado

@@ -87,17 +87,22 @@ void SumColumns([[maybe_unused]] const Stream &stream, int32 rows,
 #endif
   const int32 group_rows = DivideRoundingUp(rows, sums.groups),
               packs = sums.cols / kWidth;
-  std::vector<ColumnTerms<kWidth>> totals;
-  for (int32 group = 0; group < sums.groups; ++group) {
-    totals.assign(packs, {});
-    for (int32 r = group * group_rows;
-         r < std::min(rows, (group + 1) * group_rows); ++r)
-      for (int32 pack = 0; pack < packs; ++pack)
-        terms.AddTo(r, pack * kWidth, &totals[pack]);
-    for (int32 q = 0; q < kNumColumnSums; ++q)
-      for (int32 c = 0; c < sums.cols; ++c)
-        sums.Groups(q, c)[group] = totals[c / kWidth].quantities[q][c % kWidth];
-  }
+  CpuThreads::Share(sums.groups, int64{group_rows} * sums.cols,
+                    [&](int32 first, int32 end) {
+                      const Terms own = terms;
+                      std::vector<ColumnTerms<kWidth>> totals;
+                      for (int32 group = first; group < end; ++group) {
+                        totals.assign(packs, {});
+                        for (int32 r = group * group_rows;
+                             r < std::min(rows, (group + 1) * group_rows); ++r)
+                          for (int32 pack = 0; pack < packs; ++pack)
+                            own.AddTo(r, pack * kWidth, &totals[pack]);
+                        for (int32 q = 0; q < kNumColumnSums; ++q)
+                          for (int32 c = 0; c < sums.cols; ++c)
+                            sums.Groups(q, c)[group] =
+                                totals[c / kWidth].quantities[q][c % kWidth];
+                      }
+                    });
 }
 
 }  // namespace cortado

@@ -211,7 +211,12 @@ void FisherUpdate::Run([[maybe_unused]] const Stream &stream) const {
     return UpdateOnGpu(stream, on_device_.View(), max_rank, max_dim);
   }
 #endif
-  for (const FisherEstimate &f : estimates_) UpdateOnCpu(f);
+  constexpr int64 kTypicalCost = 1 << 20;
+  CpuThreads::Share(static_cast<int32>(estimates_.size()), kTypicalCost,
+                    [&](int32 first, int32 end) {
+                      for (int32 i = first; i < end; ++i)
+                        UpdateOnCpu(estimates_[i]);
+                    });
 }
 
 }  // namespace cortado

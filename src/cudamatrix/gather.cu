@@ -57,8 +57,7 @@ __global__ void GatherTilesKernel(const GatherTile *tiles,
 
 void GatherTiles([[maybe_unused]] const Stream &stream,
                  Span<const GatherTile> tiles, const GatherSource *sources,
-                 int32 step_rows, [[maybe_unused]] int32 max_cols,
-                 float *arena) {
+                 int32 step_rows, int32 max_cols, float *arena) {
   if (tiles.Empty()) return;
 #ifdef __CUDACC__
   if (stream.OnGpu()) {
@@ -71,9 +70,13 @@ void GatherTiles([[maybe_unused]] const Stream &stream,
     return KALDI_CUDA_CHECK(cudaGetLastError());
   }
 #endif
-  for (const GatherTile &tile : tiles)
-    (tile.wide ? GatherTileOnCpu<4> : GatherTileOnCpu<1>)(tile, sources,
-                                                          step_rows, arena);
+  CpuThreads::Share(
+      static_cast<int32>(tiles.size), int64{step_rows} * max_cols,
+      [&](int32 first, int32 end) {
+        for (const GatherTile &tile : tiles.Range(first, end - first))
+          (tile.wide ? GatherTileOnCpu<4>
+                     : GatherTileOnCpu<1>)(tile, sources, step_rows, arena);
+      });
 }
 
 void SumShiftedTerms(const Stream &stream, MatrixView<const float> terms,

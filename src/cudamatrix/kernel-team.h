@@ -54,7 +54,11 @@ namespace internal {
 
 template <typename Body>
 void ForEachTeamOnCpu(int32 items, Body body) {
-  for (int32 item = 0; item < items; ++item) body(Team{item, 0});
+  constexpr int64 kTypicalCost = 512;
+  CpuThreads::Share(items, kTypicalCost, [&](int32 first, int32 end) {
+    const Body own = body;
+    for (int32 item = first; item < end; ++item) own(Team{item, 0});
+  });
 }
 
 #ifdef __CUDACC__

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "device/cpu-threads.h"
 #include "device/stream.h"
 
 #ifdef __CUDACC__
@@ -19,8 +20,13 @@ namespace internal {
 
 template <typename Body>
 void ForEachOnCpu(int32 rows, int32 cols, Body body) {
-  for (int32 r = 0; r < rows; ++r)
-    for (int32 c = 0; c < cols; ++c) body(r, c);
+  CpuThreads::Share(rows, cols, [&](int32 first, int32 end) {
+    // Copies, which the compiler can see that the body's writes do not change.
+    const Body own = body;
+    const int32 width = cols;
+    for (int32 r = first; r < end; ++r)
+      for (int32 c = 0; c < width; ++c) own(r, c);
+  });
 }
 
 #ifdef __CUDACC__

@@ -6,6 +6,8 @@
 #include "hmm/transition-model.h"
 #include "nnet3am/am-nnet-simple.h"
 #include "nnet3plan/utterance-scorer.h"
+#include "util/object-pool.h"
+#include "util/ordered-tasks.h"
 #include "util/parse-options.h"
 #include "util/program.h"
 
@@ -30,9 +32,11 @@ int main(int argc, char **argv) {
     UtteranceScorerOptions options;
     bool apply_exp = false, use_priors = false;
     float acoustic_scale = 1.0f;
+    int32 num_threads = 1;
     ParseOptions po(kUsage);
     GpuProgram gpu(&po, "yes");
     options.Register(&po);
+    RegisterNumThreads(&po, &num_threads);
     po.Register("acoustic-scale", &acoustic_scale, "Multiplies the outputs");
     po.Register("apply-exp", &apply_exp,
                 "Write the exponentials of the outputs");
@@ -46,25 +50,50 @@ int main(int argc, char **argv) {
       if (use_priors) ReadAcousticModel(args[0], &transitions, &model);
       nnet = use_priors ? std::move(model.GetNnet()) : ReadNnet(args[0]);
     });
-    const Stream stream(device.kind);
-    UtteranceScorer scorer(stream, device.precision, nnet, model.Priors(),
-                           options);
+    const auto make_scorer = [&] {
+      return std::make_unique<ScorerWithStream>(device.kind, device.precision,
+                                                nnet, model.Priors(), options);
+    };
+    const auto first = make_scorer();
+    ObjectPool<ScorerWithStream> scorers(make_scorer);
+    CheckNumThreads(num_threads);
+    if (device.kind == DeviceKind::kGpu) num_threads = 1;
+    const auto score = [&](const std::string &key,
+                           const Matrix<float> &features,
+                           const Matrix<float> &ivectors) {
+      const auto use = [&](ScorerWithStream *lent) {
+        return lent->scorer.Outputs(key, features, ivectors);
+      };
+      Matrix<float> outputs =
+          num_threads == 1 ? use(first.get()) : scorers.With(use);
+      if (acoustic_scale != 1.0f) outputs.Scale(acoustic_scale);
+      if (apply_exp) {
+        for (float &value : outputs.Elements()) value = std::exp(value);
+      }
+      return outputs;
+    };
     SequentialTableReader<Matrix<float>> reader(args[1]);
     TableWriter<Matrix<float>> writer(args[2]);
     const Timer timer;
     int64 num_frames = 0, num_failed = 0;
-    for (auto &[key, matrix] : reader) {
-      num_frames += matrix.NumRows();
-      if (!scorer.Score(key, &matrix)) {
-        ++num_failed;
-        continue;
+    OrderedTasks tasks(num_threads);
+    tasks.FinishAfter([&] {
+      for (auto &[key, matrix] : reader) {
+        num_frames += matrix.NumRows();
+        const Matrix<float> *found =
+            first->scorer.IvectorsOf(key, matrix.NumRows());
+        if (found == nullptr) {
+          ++num_failed;
+          continue;
+        }
+        tasks.Run(
+            [&, key = key, features = std::move(matrix), ivectors = *found] {
+              return [&writer, key, outputs = score(key, features, ivectors)] {
+                writer.Write(key, outputs);
+              };
+            });
       }
-      if (acoustic_scale != 1.0f) matrix.Scale(acoustic_scale);
-      if (apply_exp) {
-        for (float &value : matrix.Elements()) value = std::exp(value);
-      }
-      writer.Write(key, matrix);
-    }
+    });
     const int64 num_done = writer.Close();
     KALDI_LOG << "Time taken " << timer.Elapsed()
               << "s: real-time factor assuming 100 frames/sec is "

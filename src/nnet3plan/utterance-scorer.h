@@ -61,6 +61,17 @@ class UtteranceScorer {
   Matrix<float> whole_ivector_;
 };
 
+// One for each thread.
+struct ScorerWithStream {
+  ScorerWithStream(DeviceKind kind, MatmulPrecision precision, const Nnet &nnet,
+                   Span<const float> priors,
+                   const UtteranceScorerOptions &options)
+      : stream(kind), scorer(stream, precision, nnet, priors, options) {}
+
+  const Stream stream;
+  UtteranceScorer scorer;
+};
+
 }  // namespace nnet3
 }  // namespace cortado
 }  // namespace kaldi

@@ -2,6 +2,7 @@
 
 #include <iostream>
 
+#include "device/cpu-threads.h"
 #include "nnet3am/am-nnet-simple.h"
 #include "nnet3train/memory-estimate.h"
 
@@ -12,6 +13,9 @@ namespace nnet3 {
 ExampleJob::ExampleJob(ExampleKind kind, OptionsItf *options, GpuProgram *gpu)
     : kind_(kind), gpu_(gpu) {
   staging_.computation.Register(options);
+  options->Register("num-threads", &num_threads_,
+                    "Threads that run the network without a GPU; only rounding "
+                    "depends on it");
   options->RegisterIgnored("compiler.cache-capacity", 64);
   options->RegisterIgnored("compiler.use-shortcut", true);
   if (kind != ExampleKind::kChain) return;
@@ -46,6 +50,7 @@ void ExampleJob::ReportMemory(const NnetTrainerOptions &options,
 Nnet ExampleJob::Train(const NnetTrainerOptions &options,
                        bool apply_deriv_weights, const Files &files) {
   options.Check();
+  const CpuThreads threads(num_threads_);
   staging_.applies_deriv_weights = apply_deriv_weights;
   MinibatchLoader loader(kind_, files.examples);
   const ComputeDevice device = Start(files);
@@ -60,6 +65,7 @@ Nnet ExampleJob::Train(const NnetTrainerOptions &options,
 
 Nnet ExampleJob::Combine(const CombineOptions &options, const Files &files,
                          const std::vector<std::string> &others) {
+  const CpuThreads threads(num_threads_);
   const ComputeDevice device = Start(files);
   const Stream stream(device.kind);
   const ChainEvaluation evaluation(stream, device.precision, *chain_, staging_,
@@ -69,6 +75,7 @@ Nnet ExampleJob::Combine(const CombineOptions &options, const Files &files,
 
 void ExampleJob::ComputeProb(const NnetComputeProbOptions &options,
                              const Files &files) {
+  const CpuThreads threads(num_threads_);
   MinibatchLoader loader(kind_, files.examples);
   const ComputeDevice device = Start(files);
   const Stream stream(device.kind);

@@ -48,6 +48,7 @@ class ExampleJob {
 
   const ExampleKind kind_;
   GpuProgram *const gpu_;
+  int32 num_threads_ = 1;
   StagingOptions staging_;
   chain::ChainTrainingOptions chain_options_;
   Nnet nnet_;

@@ -9,12 +9,16 @@
 
 #include "nnet3train/minibatch-rule.h"
 #include "util/kaldi-table.h"
+#include "util/ordered-tasks.h"
 
 namespace kaldi {
 inline namespace cortado {
 namespace nnet3 {
 
 namespace {
+
+// Decompressing takes more than reading and writing, and a GPU waits for it.
+constexpr int32 kMergingThreads = 3;
 
 const std::vector<NnetIo> &Ios(const NnetExample &example) {
   return example.io;
@@ -163,10 +167,12 @@ class Merger {
  public:
   using Sink = std::function<void(const std::string &key, Example minibatch)>;
 
-  Merger(const ExampleMergingOptions &options, Sink sink)
+  // `sink` runs on the caller's thread, in order.
+  Merger(const ExampleMergingOptions &options, Sink sink, int32 num_threads = 1)
       : options_(options),
         rule_(options.minibatch_size),
-        sink_(std::move(sink)) {}
+        sink_(std::move(sink)),
+        tasks_(num_threads) {}
 
   void Accept(const std::string &key, Example example) {
     Group &group = GroupOf(example, options_.multilingual && kIsChain
@@ -176,6 +182,13 @@ class Merger {
     group.waiting.push_back(std::move(example));
     const auto count = static_cast<int32>(group.waiting.size());
     if (count == rule_.FullSize(group.stats.example_size)) Write(count, &group);
+  }
+
+  template <typename Reader>
+  void AcceptAll(Reader *reader) {
+    tasks_.FinishAfter([&] {
+      for (auto &[key, example] : *reader) Accept(key, std::move(example));
+    });
   }
 
   std::vector<ShapeStats> Finish() {
@@ -189,6 +202,7 @@ class Merger {
       stats.push_back(group.stats);
     }
 
+    tasks_.Finish();
     std::stable_sort(stats.begin(), stats.end(),
                      [](const ShapeStats &a, const ShapeStats &b) {
                        return a.example_size < b.example_size;
@@ -223,18 +237,22 @@ class Merger {
   }
 
   void Write(int32 count, Group *group) {
-    Example merged;
-    try {
-      merged = MergeExamples(Span<const Example>(group->waiting.data(), count),
-                             options_.compress);
-    } catch (...) {
-      RethrowWithContext("Merging the examples up to " + group->last_key);
-    }
-    sink_("merged-" + std::to_string(written_++) + "-" + std::to_string(count) +
-              group->key_suffix,
-          std::move(merged));
-    group->waiting.erase(group->waiting.begin(),
-                         group->waiting.begin() + count);
+    const auto first = group->waiting.begin();
+    auto examples = std::make_shared<std::vector<Example>>(
+        std::make_move_iterator(first), std::make_move_iterator(first + count));
+    group->waiting.erase(first, first + count);
+    const std::string key = "merged-" + std::to_string(written_++) + "-" +
+                            std::to_string(count) + group->key_suffix;
+    tasks_.Run([this, examples, key,
+                last_key = group->last_key]() -> OrderedTasks::Ending {
+      try {
+        auto merged = std::make_shared<Example>(
+            MergeExamples(Span<const Example>(*examples), options_.compress));
+        return [this, key, merged] { sink_(key, std::move(*merged)); };
+      } catch (...) {
+        RethrowWithContext("Merging the examples up to " + last_key);
+      }
+    });
     ++group->stats.minibatches_by_size[count];
   }
 
@@ -244,6 +262,7 @@ class Merger {
   std::deque<Group> groups_;
   std::unordered_map<int32, std::vector<Group *>> groups_by_size_;
   int64 written_ = 0;
+  OrderedTasks tasks_;
 };
 
 template <typename Example>
@@ -315,11 +334,13 @@ int64 MergeExampleTable(const ExampleMergingOptions &options,
                         const std::string &wspecifier) {
   auto reader = ReadTable<Example>(rspecifier);
   TableWriter<Example> writer(wspecifier);
-  Merger<Example> merger(options,
-                         [&](const std::string &key, const Example &minibatch) {
-                           writer.Write(key, minibatch);
-                         });
-  for (auto &[key, example] : reader) merger.Accept(key, std::move(example));
+  Merger<Example> merger(
+      options,
+      [&](const std::string &key, const Example &minibatch) {
+        writer.Write(key, minibatch);
+      },
+      std::min(kMergingThreads, NumUsableCores()));
+  merger.AcceptAll(&reader);
   const std::vector<ShapeStats> stats = merger.Finish();
   const int64 num_written = writer.Close();
   PrintSpecificStats(stats);

@@ -8,20 +8,6 @@
 namespace kaldi {
 inline namespace cortado {
 
-namespace {
-
-struct CpuScorer {
-  CpuScorer(const nnet3::AmNnetSimple &model,
-            const nnet3::UtteranceScorerOptions &options)
-      : scorer(cpu, MatmulPrecision::kFloat32, model.GetNnet(), model.Priors(),
-               options) {}
-
-  const Stream cpu;
-  nnet3::UtteranceScorer scorer;
-};
-
-}  // namespace
-
 int RunNnetLatgen(ParseOptions *po, int argc, char **argv) {
   LatgenOptions options;
   nnet3::UtteranceScorerOptions scorer_options;
@@ -34,18 +20,23 @@ int RunNnetLatgen(ParseOptions *po, int argc, char **argv) {
   ReadAcousticModel(model_file, &transitions, &model);
   CheckNumPdfs(transitions, model, model_file);
 
-  CpuScorer reader(model, scorer_options);  // of the i-vectors
-  ObjectPool<CpuScorer> scorers(
-      [&] { return std::make_unique<CpuScorer>(model, scorer_options); });
+  const auto make_scorer = [&] {
+    return std::make_unique<nnet3::ScorerWithStream>(
+        DeviceKind::kCpu, MatmulPrecision::kFloat32, model.GetNnet(),
+        model.Priors(), scorer_options);
+  };
+  const auto reader = make_scorer();  // of the i-vectors
+  ObjectPool<nnet3::ScorerWithStream> scorers(make_scorer);
   DecodeWriter writer(options.writer, options.acoustic_scale, lattices, words,
                       alignments);
   const auto make_search = [&](const std::string &key,
                                Matrix<float> feats) -> UtteranceSearch {
-    const Matrix<float> *found = reader.scorer.IvectorsOf(key, feats.NumRows());
+    const Matrix<float> *found =
+        reader->scorer.IvectorsOf(key, feats.NumRows());
     if (found == nullptr) return nullptr;
     return [&, key, feats = std::move(feats),
             ivectors = *found](LatticeFasterDecoder *decoder) {
-      const Matrix<float> scores = scorers.With([&](CpuScorer *lent) {
+      const Matrix<float> scores = scorers.With([&](auto *lent) {
         return lent->scorer.Outputs(key, feats, ivectors);
       });
       decoder->AdvanceDecoding(scores, options.acoustic_scale);

@@ -5,16 +5,12 @@
 namespace kaldi {
 inline namespace cortado {
 
-namespace {
-
 void CheckNumThreads(int32 num_threads) {
   constexpr int32 kMostThreads = 4096;
   if (num_threads < 1 || num_threads > kMostThreads)
     KALDI_ERR << "--num-threads must be from 1 to " << kMostThreads << ", not "
               << num_threads << '.';
 }
-
-}  // namespace
 
 OrderedTasks::OrderedTasks(int32 num_threads) {
   CheckNumThreads(num_threads);
@@ -39,10 +35,22 @@ void OrderedTasks::Finish() {
   while (!running_.empty()) EndOldest();
 }
 
+void OrderedTasks::FinishAfter(const std::function<void()> &submit) {
+  try {
+    submit();
+  } catch (const KaldiFatalError &) {
+    if (!has_failed_) Finish();
+    throw;
+  }
+  Finish();
+}
+
 void OrderedTasks::EndOldest() {
   std::future<Ending> oldest = std::move(running_.front());
   running_.pop_front();
+  has_failed_ = true;
   oldest.get()();
+  has_failed_ = false;
 }
 
 void RegisterNumThreads(OptionsItf *options, int32 *num_threads) {

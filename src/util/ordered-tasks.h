@@ -26,14 +26,20 @@ class OrderedTasks {
   void Run(std::function<Ending()> task);
   // Call this before anything that the tasks use is destroyed.
   void Finish();
+  // Calls `submit`, then Finish(). If its input turns out to be faulty, the
+  // tasks that it has run still end.
+  void FinishAfter(const std::function<void()> &submit);
 
  private:
   void EndOldest();
 
+  bool has_failed_ = false;
   std::deque<std::future<Ending>> running_;
   std::unique_ptr<ThreadPool> pool_;
 };
 
+// Throws, naming --num-threads, if it is out of range.
+void CheckNumThreads(int32 num_threads);
 // Binds --num-threads.
 void RegisterNumThreads(OptionsItf *options, int32 *num_threads);
 

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # Sourced by the drivers that need a whole GPU to themselves. Their argument is a
 # folder with den.fst, cegs.ark (examples not yet merged) and networks NAME.raw.
+# For peak-memory.sh, a network with frame-level examples NAME.egs is for nnet3-train.
 
 if [ $# -lt 1 ]; then
   echo "Usage: $0 FOLDER [NAME:MINIBATCH-SIZE...]; tests/README.md has more." >&2

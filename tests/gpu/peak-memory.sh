@@ -21,11 +21,16 @@ measure() {  # LABEL COMMAND...
 }
 
 for network in "${networks[@]}"; do
+  trainer=nnet3-chain-train frames=$job/${network%%:*}.egs
   set_training "$network" repeated.ark
-  measure "$network, Cortado" nnet3-chain-train --cuda-memory-history=history
+  if [ -f "$frames" ]; then
+    trainer=nnet3-train
+    training=("${network%%:*}.raw" "ark,bg:nnet3-merge-egs --minibatch-size=${network#*:} 'ark:$frames' ark:- |")
+  fi
+  measure "$network, Cortado" $trainer --cuda-memory-history=history
   expect_between $peak 1 3072
   expect_one_reset log
-  nnet3-chain-train --report-memory "${training[@]}" out 2>/dev/null >estimate
+  $trainer --report-memory "${training[@]}" out 2>/dev/null >estimate
   awk -F '\t' 'NR == FNR { estimate[$2] = $1 + 0; next }
     $2 == "allocate" || $2 == "free" {
       live[$6] += $2 == "free" ? -$4 : $4
@@ -41,7 +46,7 @@ for network in "${networks[@]}"; do
       exit wrong
     }' estimate history || fail 'the estimate is off by more than 10%'
 
-  [ -n "${STOCK_KALDI_BIN:-}" ] || continue
+  [[ -n ${STOCK_KALDI_BIN:-} && ! -f $frames ]] || continue
   stock=(env PATH="$STOCK_KALDI_BIN:$PATH" OPENBLAS_NUM_THREADS=1 nnet3-chain-train --cuda-use-tf32-compute=true)
   for ((n = 0; n < ${REPEATS:-1}; n++)); do
     measure "$network, Kaldi" "${stock[@]}"
