@@ -166,7 +166,9 @@ class Recognition(unittest.TestCase):
     """The folder `model` is the recipe's model, exported."""
 
     def setUp(self):
-        self.files = [line.split(None, 1)[1] for line in shell("cat data/test/wav.scp").splitlines()]
+        self.files = [
+            line.split(None, 1)[1] for line in shell("cat data/test/wav.scp").splitlines()
+        ]
         self.texts = [line.partition(" ")[2] for line in shell("cat exp/heard.txt").splitlines()]
 
     def samples(self, number):
@@ -205,7 +207,9 @@ class Recognition(unittest.TestCase):
             ended = recognizer.feed(batch, ending=[good])
             self.assertEqual(ended[good][0].text, self.texts[1])
             self.assertIn("NaN", ended[bad][0].error)
-            self.assertRaisesRegex(cortado.CortadoError, "44100", recognizer.stream(44100).feed, audio)
+            self.assertRaisesRegex(
+                cortado.CortadoError, "44100", recognizer.stream(44100).feed, audio
+            )
             recognizer.close()
             self.assertRaises(ValueError, abandoned.feed, audio)
 

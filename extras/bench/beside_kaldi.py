@@ -226,7 +226,7 @@ def parse_arguments() -> argparse.Namespace:
     stream = tasks.add_parser("stream", help="live streams to words, with a chain model")
     stream.add_argument("--streams", type=count, default=500)
     for task in (train, decode):
-        task.add_argument("--copies", type=count, default=1, help="of the data, to lengthen the job")
+        task.add_argument("--copies", type=count, default=1, help="of the data, to lengthen it")
     for task in (decode, stream):
         task.add_argument("model", type=Path, help="an exported model's folder")
         task.add_argument("wav_scp", type=Path)

@@ -40,6 +40,22 @@ struct ColumnTerms {
   Pack<kWidth> quantities[kNumColumnSums];
 };
 
+template <int kWidth, typename Terms>
+[[gnu::flatten]] void SumGroupOnCpu(int32 rows, const Terms &shared,
+                                    PartialSums sums, int32 group) {
+  const Terms terms = shared;
+  const int32 group_rows = DivideRoundingUp(rows, sums.groups),
+              packs = sums.cols / kWidth;
+  std::vector<ColumnTerms<kWidth>> totals(packs);
+  for (int32 r = group * group_rows;
+       r < std::min(rows, (group + 1) * group_rows); ++r)
+    for (int32 pack = 0; pack < packs; ++pack)
+      terms.AddTo(r, pack * kWidth, &totals[pack]);
+  for (int32 q = 0; q < kNumColumnSums; ++q)
+    for (int32 c = 0; c < sums.cols; ++c)
+      sums.Groups(q, c)[group] = totals[c / kWidth].quantities[q][c % kWidth];
+}
+
 #ifdef __CUDACC__
 
 // x covers the packs of a row. Block y takes a group of rows, and its threads y
@@ -85,23 +101,12 @@ void SumColumns([[maybe_unused]] const Stream &stream, int32 rows,
     return KALDI_CUDA_CHECK(cudaGetLastError());
   }
 #endif
-  const int32 group_rows = DivideRoundingUp(rows, sums.groups),
-              packs = sums.cols / kWidth;
-  CpuThreads::Share(sums.groups, int64{group_rows} * sums.cols,
+
+  CpuThreads::Share(sums.groups,
+                    int64{DivideRoundingUp(rows, sums.groups)} * sums.cols,
                     [&](int32 first, int32 end) {
-                      const Terms own = terms;
-                      std::vector<ColumnTerms<kWidth>> totals;
-                      for (int32 group = first; group < end; ++group) {
-                        totals.assign(packs, {});
-                        for (int32 r = group * group_rows;
-                             r < std::min(rows, (group + 1) * group_rows); ++r)
-                          for (int32 pack = 0; pack < packs; ++pack)
-                            own.AddTo(r, pack * kWidth, &totals[pack]);
-                        for (int32 q = 0; q < kNumColumnSums; ++q)
-                          for (int32 c = 0; c < sums.cols; ++c)
-                            sums.Groups(q, c)[group] =
-                                totals[c / kWidth].quantities[q][c % kWidth];
-                      }
+                      for (int32 group = first; group < end; ++group)
+                        SumGroupOnCpu<kWidth>(rows, terms, sums, group);
                     });
 }
 

@@ -21,8 +21,9 @@ KALDI_HD void GatherPack(const GatherTile &tile, const GatherSource *sources,
 }
 
 template <int kWidth>
-void GatherTileOnCpu(const GatherTile &tile, const GatherSource *sources,
-                     int32 step_rows, float *arena) {
+[[gnu::flatten]] void GatherTileOnCpu(const GatherTile &tile,
+                                      const GatherSource *sources,
+                                      int32 step_rows, float *arena) {
   for (int32 row = 0; row < step_rows; ++row)
     for (int32 col = 0; col < tile.cols; col += kWidth)
       GatherPack<kWidth>(tile, sources, row, col, arena);

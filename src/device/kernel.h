@@ -18,14 +18,21 @@ inline namespace cortado {
 
 namespace internal {
 
+// With all calls inlined and its own copy of the body, the compiler can hoist
+// what a row's columns share.
+template <typename Body>
+[[gnu::flatten, gnu::noinline]] void ForRowsOnCpu(int32 first, int32 end,
+                                                  int32 cols,
+                                                  const Body &shared) {
+  const Body body = shared;
+  for (int32 r = first; r < end; ++r)
+    for (int32 c = 0; c < cols; ++c) body(r, c);
+}
+
 template <typename Body>
 void ForEachOnCpu(int32 rows, int32 cols, Body body) {
   CpuThreads::Share(rows, cols, [&](int32 first, int32 end) {
-    // Copies, which the compiler can see that the body's writes do not change.
-    const Body own = body;
-    const int32 width = cols;
-    for (int32 r = first; r < end; ++r)
-      for (int32 c = 0; c < width; ++c) own(r, c);
+    ForRowsOnCpu(first, end, cols, body);
   });
 }
 

@@ -170,7 +170,8 @@ class Stream:
         return segments
 
     def _take_segments(self) -> list[Segment]:
-        segments, result = [], _Result()
+        segments: list[Segment] = []
+        result = _Result()
         while True:
             call("stream_next_result", self._recognizer.pointer, self._id, ctypes.byref(result))
             if result.text is None:
