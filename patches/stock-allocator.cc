@@ -97,7 +97,7 @@ void StockAllocator::Start() {
   Apply(flags_);
   DeferStopSignals(kGraceSeconds, ShutDown);
   CuDevice &device = CuDevice::Instantiate();
-  device.UseCurrentContext();
+  device.UseCurrentContextForMemory();
   // Registered after CUDA's own handler, so that it runs before.
   std::atexit([] {
     ShutDown();

@@ -88,10 +88,15 @@ $(BUILD)/obj/%.cu.o: %.cu $(CONFIG)
 	@echo "CXX  $<"
 	@$(compile) -x c++ -c $< -o $@
 
+# What NVCCFLAGS come to, in whatever form they are written: "sm_90 compute_90".
+gpu_targets = $(shell $(NVCC) $(NVCCFLAGS) --dryrun -c -x cu /dev/null 2>&1 | \
+  grep -o 'kind=[a-z]*,sm=[0-9a-z]*' | sed 's/kind=elf,sm=/sm_/; s/kind=ptx,sm=/compute_/' | sort -uV)
+$(BUILD)/obj/device/gpu-runtime.cu.cuda.o: defines = -DKALDI_GPU_TARGETS='"$(gpu_targets)"'
+
 $(BUILD)/obj/%.cu.cuda.o: %.cu $(CONFIG)
 	@mkdir -p $(@D)
 	@echo "NVCC $<"
-	@$(NVCC) -std=c++17 -I. $(CPPFLAGS) -O3 --extended-lambda \
+	@$(NVCC) -std=c++17 -I. $(CPPFLAGS) $(defines) -O3 --extended-lambda \
 	  --expt-relaxed-constexpr $(addprefix -Xcompiler=,$(warnings) $(code_flags)) \
 	  $(NVCCFLAGS) -MMD -MP -MF $(@:.o=.d) -c $< -o $@
 

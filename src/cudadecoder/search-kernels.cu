@@ -135,21 +135,19 @@ void RunTasksOnGpu(const Stream &stream, const Launch &launch,
                    Span<Task> tasks) {
   // Blocks share a multiprocessor, so that some work while others wait. What
   // their tables leave of its memory caches the graph and the scores.
-  // With few tasks, also on other streams, each can have one to itself.
-  const GpuProperties &gpu = CuDevice::Instantiate().Properties();
-  const bool is_alone =
-      tasks.size <= static_cast<size_t>(gpu.num_multiprocessors / 3);
-  const int32 threads =
-      is_alone ? (getenv("X_T") ? atoi(getenv("X_T")) : team::kMaxSize) : 512;
+  constexpr int32 kMaxTableBytes = 64 << 10;
   constexpr int32 kOtherSharedBytes = 4 << 10;
-  const int32 most_bytes = gpu.shared_bytes_per_block - kOtherSharedBytes;
+  const GpuProperties &gpu = CuDevice::Instantiate().Properties();
   const int32 table_bytes = std::min(
-      most_bytes,
-      is_alone ? (getenv("X_B") ? atoi(getenv("X_B")) : 128) << 10
-               : std::min(64 << 10, gpu.shared_bytes_per_multiprocessor / 2 -
-                                        kOtherSharedBytes));
+      kMaxTableBytes, std::min(gpu.shared_bytes_per_block,
+                               gpu.shared_bytes_per_multiprocessor / 2) -
+                          kOtherSharedBytes);
+  // A few can each have one to themselves, even beside other streams' launches.
+  const bool are_few =
+      3 * tasks.size <= static_cast<size_t>(gpu.num_multiprocessors);
+  const uint32 threads = are_few ? team::kMaxSize : team::kMaxSize / 2;
   KALDI_CUDA_CHECK(cudaFuncSetAttribute(
-      SearchKernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most_bytes));
+      SearchKernel, cudaFuncAttributeMaxDynamicSharedMemorySize, table_bytes));
   SearchKernel<<<tasks.size, threads, table_bytes, stream.Native()>>>(
       launch, tasks.data, table_bytes / sizeof(Slot));
   KALDI_CUDA_CHECK(cudaGetLastError());

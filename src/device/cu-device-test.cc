@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/kaldi-error.h"
+#include "testing/expect-error.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -33,6 +34,11 @@ class FakeCards final : public GpuRuntime {
   }
   void MakeCurrent(int32 card) noexcept override { current = card; }
   GpuProperties GetProperties(int32) override { return {"fake"}; }
+  GpuCode Code() override { return {12040, "sm_80 compute_80"}; }
+  int32 DriverVersion() override { return 13000; }
+  int32 Capability(int32 card) override {
+    return capabilities.empty() ? 80 : capabilities[card];
+  }
   void WaitForCard() noexcept override {}
   void ResetCard() noexcept override { --num_contexts; }
   Capacity GetCapacity() override { return {size_t(free_[current]), 100}; }
@@ -59,6 +65,7 @@ class FakeCards final : public GpuRuntime {
   void *AllocatePinned(size_t) override { return nullptr; }
   void FreePinned(void *) noexcept override {}
 
+  std::vector<int32> capabilities;
   int32 shared_card = -1;
   int32 current = -1;
   int32 num_contexts = 0;
@@ -66,6 +73,23 @@ class FakeCards final : public GpuRuntime {
  private:
   const std::vector<int32> free_;
 };
+
+TEST(CuDeviceTest, OpensNoCardThatTheBuildCannotRunOn) {
+  FakeCards cards({100, 10});
+  cards.capabilities = {70, 90};
+  CuDevice device(&cards);
+  EXPECT_EQ(device.Describe(),
+            (std::vector<std::string>{
+                "Build: CUDA 12.4 with native code for 8.0 and PTX for 8.0",
+                "Driver: for CUDA 13.0",
+                "GPU 0: fake, capability 7.0, cannot run this build",
+                "GPU 1: fake, capability 9.0, must compile PTX first"}));
+  KALDI_EXPECT_ERROR(device.SelectGpuId("wait", 0), "--cuda-arch=70");
+  EXPECT_EQ(cards.num_contexts, 0);
+  device.SelectGpuId("yes");
+  EXPECT_EQ(device.ActiveGpuId(), 1);
+  device.Shutdown(CuDevice::kResetContext);
+}
 
 TEST(CuDeviceTest, TakesTheRoomiestCardAndResetsItOnce) {
   FakeCards cards({10, -1, 60, 30});

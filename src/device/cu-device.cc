@@ -65,6 +65,11 @@ void CuDevice::SelectGpuId(const std::string &use_gpu, int32 card) {
                 << cards.back() << ".";
     cards = {card};
   }
+  // Waiting would not help these.
+  cards.erase(std::remove_if(
+                  cards.begin(), cards.end(),
+                  [&](int32 number) { return !CheckCode(number, &problem); }),
+              cards.end());
   for (int32 attempt = 0; !cards.empty(); ++attempt) {
     if (OpenBestCard(cards, &problem)) return StartSession(use_gpu == "wait");
     claim_.Drop();
@@ -80,7 +85,45 @@ void CuDevice::SelectGpuId(const std::string &use_gpu, int32 card) {
   KALDI_LOG << "Running on the CPU: " << problem << ".";
 }
 
-void CuDevice::UseCurrentContext() {
+GpuCode::Fit CuDevice::FitOn(int32 card) const {
+  return runtime_->Code().FitOn(runtime_->Capability(card),
+                                runtime_->DriverVersion());
+}
+
+bool CuDevice::CheckCode(int32 card, std::string *problem) const {
+  const GpuCode::Fit fit = FitOn(card);
+  if (fit.kind == GpuCode::Fit::kNone) *problem = fit.problem;
+  if (fit.kind == GpuCode::Fit::kNeedsCompiling)
+    KALDI_WARN << "There is no native code for GPU " << card << ": "
+               << fit.problem << ".";
+  return fit.kind != GpuCode::Fit::kNone;
+}
+
+std::vector<std::string> CuDevice::Describe() const {
+  if (!runtime_) return {"Build: without CUDA"};
+  const int32 driver = runtime_->DriverVersion();
+  std::vector<std::string> lines = {
+      "Build: " + runtime_->Code().ToString(),
+      "Driver: " +
+          (driver > 0 ? "for CUDA " + CudaVersionName(driver) : "none")};
+  std::string problem;
+  const int32 count = runtime_->CountCards(&problem);
+  for (int32 card = 0; card < count; ++card) {
+    constexpr const char *kFits[] = {
+        "runs native code", "must compile PTX first", "cannot run this build"};
+    lines.push_back("GPU " + std::to_string(card) + ": " +
+                    runtime_->GetProperties(card).name + ", capability " +
+                    CapabilityName(runtime_->Capability(card)) + ", " +
+                    kFits[FitOn(card).kind]);
+  }
+  return lines;
+}
+
+void CuDevice::UseCurrentContext() { AdoptContext(true); }
+
+void CuDevice::UseCurrentContextForMemory() { AdoptContext(false); }
+
+void CuDevice::AdoptContext(bool runs_kernels) {
   CheckAllocatorSettings();
   const std::lock_guard<std::mutex> lock(mutex_);
   if (Enabled())
@@ -89,6 +132,8 @@ void CuDevice::UseCurrentContext() {
   if (card_ < 0)
     KALDI_ERR << "This thread has no CUDA context; make one current, or call "
                  "SelectGpuId().";
+  if (std::string problem; runs_kernels && !CheckCode(card_, &problem))
+    KALDI_ERR << "GPU " << card_ << " cannot be used: " << problem << ".";
   Claim({card_});
   StartSession(false);
 }

@@ -38,11 +38,15 @@ class CuDevice {
     SelectGpuId("yes", card);
   }
   void UseCurrentContext();
+  // The same for one that runs none of Cortado's kernels, so any card will do.
+  void UseCurrentContextForMemory();
 
   bool Enabled() const { return session_ != 0; }
   // -1 if there is none.
   int32 ActiveGpuId() const { return Enabled() ? card_ : -1; }
   bool BuiltWithCuda() const { return runtime_ != nullptr; }
+  // Lines on what was built, the driver and each visible card. Opens no card.
+  std::vector<std::string> Describe() const;
   // Kaldi's programs call this; here any thread may always use the GPU.
   void AllowMultithreading() {}
 
@@ -77,6 +81,11 @@ class CuDevice {
  private:
   friend class GpuSession;
 
+  GpuCode::Fit FitOn(int32 card) const;
+  // False if the build cannot run on it. Warns if the driver must compile
+  // first.
+  bool CheckCode(int32 card, std::string *problem) const;
+  void AdoptContext(bool runs_kernels);
   bool OpenBestCard(std::vector<int32> cards, std::string *problem);
   int32 Claim(const std::vector<int32> &cards);
   void StartSession(bool waits);

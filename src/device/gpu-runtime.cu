@@ -63,8 +63,22 @@ class Cuda final : public GpuRuntime {
     const cudaError_t status = cudaGetDeviceCount(&count);
     if (Succeeded(status, problem)) return count;
     if (status == cudaErrorInsufficientDriver)
-      *problem = "the NVIDIA driver is missing, or too old for this build";
+      *problem = Code().DriverProblem(DriverVersion());
     return 0;
+  }
+  GpuCode Code() override { return {CUDART_VERSION, KALDI_GPU_TARGETS}; }
+  int32 DriverVersion() override {
+    int version = 0;
+    Ignore(cudaDriverGetVersion(&version));
+    return version;
+  }
+  int32 Capability(int32 card) override {
+    int major = 0, minor = 0;
+    KALDI_CUDA_CHECK(cudaDeviceGetAttribute(
+        &major, cudaDevAttrComputeCapabilityMajor, card));
+    KALDI_CUDA_CHECK(cudaDeviceGetAttribute(
+        &minor, cudaDevAttrComputeCapabilityMinor, card));
+    return 10 * major + minor;
   }
   bool OpenCard(int32 card, std::string *problem) override {
     return Succeeded(cudaSetDevice(card), problem) &&

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "device/cu-allocator.h"
+#include "device/gpu-code.h"
 
 struct CUevent_st;
 struct CUgraphExec_st;
@@ -41,6 +42,12 @@ class GpuRuntime : public MemoryBackend {
   virtual GpuProperties GetProperties(int32 card) = 0;
   virtual void WaitForCard() noexcept = 0;
   virtual void ResetCard() noexcept = 0;
+  // These three need no context.
+  virtual GpuCode Code() { return {}; }
+  virtual int32 DriverVersion() { return 0; }
+  virtual int32 Capability(int32 card) {
+    return GetProperties(card).compute_capability;
+  }
   // The same in every process, whichever cards are visible to it.
   virtual std::string CardId(int32 card) { return std::to_string(card); }
   // Whether this process already has the card's primary context.

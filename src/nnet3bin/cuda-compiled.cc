@@ -9,7 +9,8 @@ namespace {
 using namespace kaldi;
 
 constexpr const char *kUsage = R"(
-Exits with 0 if this build has CUDA, and with 1 if not.
+Logs what was built, the driver and the cards. Exits with 0 if this build has
+CUDA, and with 1 if not.
 
 Usage: cuda-compiled
  e.g.: cuda-compiled && echo yes
@@ -21,6 +22,8 @@ int main(int argc, char **argv) {
   return RunProgram([&] {
     ParseOptions po(kUsage);
     po.Positional<0>(argc, argv);
-    return CuDevice::Instantiate().BuiltWithCuda() ? 0 : 1;
+    const CuDevice &device = CuDevice::Instantiate();
+    for (const std::string &line : device.Describe()) KALDI_LOG << line;
+    return device.BuiltWithCuda() ? 0 : 1;
   });
 }
