@@ -49,7 +49,7 @@ def turns(recognizer, speech, args):
             assert stream.finish()[-1].words
         del audio
         usage.append(mib_in_use(recognizer))
-        if recognizer.card is not None and turn in (1, args.streams - 1):
+        if args.whole_card and turn in (1, args.streams - 1):
             usage[-1]["card"] = card_mib()
     return usage[1], usage[-1]
 
@@ -84,6 +84,7 @@ def main():
     parser.add_argument("options", nargs="*", help="NAME=VALUE, for the recogniser")
     parser.add_argument("--minutes", type=float, help="of a stream: 3, or 600 for the long one")
     parser.add_argument("--streams", type=int, default=40)
+    parser.add_argument("--whole-card", action="store_true", help="turns: nothing else uses it")
     parser.add_argument("--settling-minutes", type=int, default=10)
     args = parser.parse_intermixed_args()
     args.minutes = args.minutes or {"turns": 3, "long": 600}[args.test]
