@@ -54,7 +54,8 @@ for group in "$@"; do
     lint)
       want_command git git
       want_command clang-format-14 clang-format-14
-      want_command clang-tidy-14 clang-tidy-14
+      if apt-cache show clang-tidy-22 >/dev/null 2>&1; then tidy=clang-tidy-22; else tidy=clang-tidy-14; fi
+      want_command $tidy $tidy
       want_command shellcheck shellcheck
       python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)
       ;;
