@@ -13,11 +13,16 @@ export PYTHONPATH=$PWD/site
 mkdir model
 cp -r conf exp/final.mdl lang/{HCLG.fst,words.txt,word_boundary.int} model
 "$python" -B "$KALDI_ROOT/tests/python_package.py"
+expect_script_error forbidden "$python" -c 'import cortado, sys
+cortado.forbid_commands()
+try: list(cortado.read_table("ark:touch ran |"))
+except cortado.CortadoError as error: sys.exit(f"ERROR {error}")'
+[ ! -e ran ] || fail 'a forbidden command ran'
 
 memory=("$python" -B "$KALDI_ROOT/tests/gpu/stream_memory.py")
 speech=$(awk 'NR == 1 { print $2 }' data/test/wav.scp)
-"${memory[@]}" turns model "$speech" --minutes 0.5 --streams 12
-"${memory[@]}" long model "$speech" --minutes 24 --settling-minutes 6 max-channel-mem=300000
+"${memory[@]}" turns model "$speech" --heap --minutes 0.5 --streams 12
+"${memory[@]}" long model "$speech" --heap --minutes 36 --settling-minutes 12 max-channel-mem=300000
 
 "$python" package/examples/train_chain.py --epochs 3 lang/den.fst exp/cegs.ark 2>/dev/null | tee trained
 expect_between "$(awk '/^epoch 1/ { first = $4 } /^epoch 3/ { print $4 - first }' trained)" 0.1 10

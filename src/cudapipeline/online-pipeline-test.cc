@@ -368,12 +368,11 @@ TEST(SegmentationTest, SegmentsCoverARecordingAndShareOutItsWords) {
   const auto starts = [](double seconds, double min_length) {
     std::vector<double> all;
     double border = -std::numeric_limits<double>::infinity();
+    const auto num_samples = static_cast<int64>(100 * seconds);
     for (const SampleSegment &segment :
-         CutIntoSegments({true, 20, 1, min_length},
-                         static_cast<int64>(100 * seconds), 100)) {
+         CutIntoSegments({true, 20, 1, min_length}, num_samples, 100)) {
       EXPECT_EQ(segment.num_samples,
-                std::min<int64>(2000, static_cast<int64>(100 * seconds) -
-                                          segment.first_sample));
+                std::min<int64>(2000, num_samples - segment.first_sample));
       EXPECT_EQ(segment.place.words_from + 0.25,
                 std::exchange(border, segment.place.words_until));
       all.push_back(segment.place.start);

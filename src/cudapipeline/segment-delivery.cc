@@ -60,10 +60,8 @@ void SegmentDelivery::Deliver(StreamId id, const StreamListeners &listeners,
                          [&] { std::exchange(on_segment, nullptr)(segment); });
             segment = {};
             std::unique_lock<std::mutex> counting(mutex_);
-            // Only slow work
-            // can have
-            // touched much memory, and only idle workers have time to return
-            // it.
+            // Only slow work can have touched much memory, and only idle
+            // workers have time to return it.
             constexpr double kSlowSeconds = 0.01;
             if (timer.Elapsed() > kSlowSeconds && num_pending_ == 1) {
               counting.unlock();

@@ -5,6 +5,7 @@ stream with speech, silence and noise in turn, as fast as it is taken.
 """
 
 import argparse
+import ctypes
 import os
 import subprocess
 import sys
@@ -17,10 +18,26 @@ import numpy as np
 TOLERANCE = 1.02
 
 
-def mib_in_use(recognizer):
+class MallocInfo(ctypes.Structure):
+    _fields_ = [("counts", ctypes.c_size_t * 10)]
+
+
+def heap_mib():
+    query = ctypes.CDLL(None).mallinfo2
+    query.restype = MallocInfo
+    counts = query().counts
+    mapped, in_arenas = counts[4], counts[7]
+    return (mapped + in_arenas) / 2**20
+
+
+def mib_in_use(recognizer, args):
     """Of the host, by this process; and of the card, by its allocator."""
     with open("/proc/self/statm") as statm:
         host = int(statm.read().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
+    # Free pages go back when a worker has time. With a tiny model, whether it
+    # had any moves the resident size by more than the tolerance.
+    if args.heap:
+        host = heap_mib()
     if recognizer.card is None:
         return {"host": host}
     return {"host": host, "gpu": cortado.memory_stats().held_bytes / 2**20}
@@ -48,7 +65,7 @@ def turns(recognizer, speech, args):
             feed(stream, audio, 10 * rate)
             assert stream.finish()[-1].words
         del audio
-        usage.append(mib_in_use(recognizer))
+        usage.append(mib_in_use(recognizer, args))
         if args.whole_card and turn in (1, args.streams - 1):
             usage[-1]["card"] = card_mib()
     return usage[1], usage[-1]
@@ -66,7 +83,7 @@ def long(recognizer, speech, args):
             else:
                 audio = rng.integers(-3000, 3000, minute, np.int16)
             segments += feed(stream, audio, 10 * rate)
-            usage.append(mib_in_use(recognizer))
+            usage.append(mib_in_use(recognizer, args))
         last = stream.finish()[-1]
     assert abs(last.end - 60 * int(args.minutes)) < 0.1, last.end
     print(f"{segments + 1} segments")
@@ -85,6 +102,7 @@ def main():
     parser.add_argument("--minutes", type=float, help="of a stream: 3, or 600 for the long one")
     parser.add_argument("--streams", type=int, default=40)
     parser.add_argument("--whole-card", action="store_true", help="turns: nothing else uses it")
+    parser.add_argument("--heap", action="store_true", help="count allocated, not resident, bytes")
     parser.add_argument("--settling-minutes", type=int, default=10)
     args = parser.parse_intermixed_args()
     args.minutes = args.minutes or {"turns": 3, "long": 600}[args.test]
