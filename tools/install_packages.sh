@@ -2,9 +2,10 @@
 # Installs, with apt, the packages of the named groups that this machine lacks.
 # What was installed in another way counts as present.
 #
-# Usage: install_packages.sh (build|recipes|prompts|tests|slurm|lint)...
+# Usage: install_packages.sh (build|recipes|prompts|tests|deb|slurm|power|sanitizers|lint)...
 set -euo pipefail
 
+tools=$(dirname "$0")
 missing=() apt_options=()
 
 want_command() {  # COMMAND PACKAGE
@@ -26,13 +27,13 @@ for group in "$@"; do
     build)
       compiler=${CXX:-g++}
       want_command "${compiler%% *}" g++
-      want_header openblas_config.h libopenblas-dev
-      want_header fst/float-weight.h libfst-dev
+      [ -d "$tools/OpenBLAS/install/include" ] || want_header openblas_config.h libopenblas-dev
+      [ -d "$tools/openfst/include" ] || want_header fst/float-weight.h libfst-dev
       want_header sndfile.h libsndfile1-dev
       ;;
     recipes)
       want_command python3 python3
-      want_command fstcompile libfst-tools
+      [ -x "$tools/openfst/bin/fstcompile" ] || want_command fstcompile libfst-tools
       ;;
     prompts)
       want_file /usr/share/asterisk/sounds/en_US_f_Allison/digits/1.wav asterisk-core-sounds-en-wav
@@ -50,6 +51,20 @@ for group in "$@"; do
       ;;
     tests)
       want_header gtest/gtest.h libgtest-dev
+      want_command git git
+      want_command pkg-config pkg-config
+      ;;
+    deb)
+      want_command dpkg-shlibdeps dpkg-dev
+      ;;
+    power)
+      want_command powerpc64le-linux-gnu-g++ g++-powerpc64le-linux-gnu
+      want_command qemu-ppc64le qemu-user
+      ;;
+    sanitizers)
+      want_command clang++-14 clang-14
+      want_file /usr/share/doc/libclang-rt-14-dev libclang-rt-14-dev
+      want_command llvm-symbolizer-14 llvm-14
       ;;
     lint)
       want_command git git
@@ -60,7 +75,7 @@ for group in "$@"; do
       python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)
       ;;
     *)
-      echo "$0: there is no group '$group'; choose from build, recipes, prompts, tests, slurm and lint." >&2
+      echo "$0: there is no group '$group'; the top of this script lists them." >&2
       exit 2
       ;;
   esac
@@ -77,6 +92,7 @@ as_root=(env DEBIAN_FRONTEND=noninteractive)
 if [ "$(id -u)" -ne 0 ]; then
   if ! command -v sudo >/dev/null; then
     echo "$0: packages are missing; as root, run: apt-get install ${missing[*]}" >&2
+    echo "Without root, make -C tools openblas openfst builds those two from source." >&2
     exit 1
   fi
   as_root=(sudo "${as_root[@]}")

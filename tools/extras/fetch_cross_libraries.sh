@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# Unpacks another architecture's Debian packages of Cortado's libraries into a
+# folder, without root and without changing the system's apt. FOLDER is then a
+# prefix for configure's --fst-root, --openblas-root and --sndfile-root.
+#
+# Usage: fetch_cross_libraries.sh ARCHITECTURE FOLDER
+#  e.g.: fetch_cross_libraries.sh ppc64el ~/power-libraries
+# shellcheck source=tools/source-build.sh
+. "$(dirname "$(realpath "$0")")/../source-build.sh"
+[ $# -eq 2 ] || die 'give an architecture, such as ppc64el, and a folder.'
+need apt-get apt
+
+mkdir -p "$work"/{lists,archives}/partial "$work/staged/lib"
+touch "$work/status"
+apt=(apt-get -q -o "APT::Architecture=$1" -o "APT::Architectures=$1" -o "Dir::State::lists=$work/lists"
+  -o "Dir::State::status=$work/status" -o "Dir::Cache=$work" -o "Dir::Cache::archives=$work/archives"
+  -o Debug::NoLocking=true)
+# One source without this architecture fails the update, yet the others may suffice.
+"${apt[@]}" update >/dev/null 2>&1 || true
+quietly "Downloading packages for $1" "${apt[@]}" install -y --download-only --no-install-recommends \
+  libopenblas-serial-dev libfst-dev libsndfile1-dev libgtest-dev
+for package in "$work"/archives/*.deb; do
+  # The cross compiler brings its own.
+  [[ ${package##*/} =~ ^(libc6|libc-|libstdc|libgcc|linux-libc|libcrypt|libnsl|libtirpc|rpcsvc) ]] ||
+    dpkg-deb -x "$package" "$work/root"
+done
+cp -a "$work/root/usr/include" "$work/staged"
+cp -a "$work"/root/usr/include/*-linux-*/openblas-serial/. "$work/staged/include"
+find "$work"/root/usr/lib/*-linux-*/{.,openblas-serial} -maxdepth 1 -name 'lib*.*' -exec cp -a -t "$work/staged/lib" {} +
+deliver "$work/staged" "$2"

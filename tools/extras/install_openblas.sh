@@ -1,0 +1,1 @@
+../../extras/install_openblas.sh
