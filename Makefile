@@ -13,7 +13,7 @@ build_dir := $(call from_src,$(BUILD))
 jobs = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 src_flags = --no-print-directory -C src $(jobs) CONFIG=$(CONFIG) BUILD=$(BUILD)
 
-.PHONY: all install test demo clean distclean
+.PHONY: all install dist deb test demo clean distclean
 
 all: $(config_file)
 	@$(MAKE) $(src_flags) all
@@ -24,6 +24,17 @@ $(config_file):
 
 install: all
 	@$(MAKE) $(src_flags) install PREFIX="$(if $(filter /% ~%,$(PREFIX)),,$(CURDIR)/)$(PREFIX)"
+
+# Packages go to BUILD/packages. `dist` makes two: the source, and the built tree.
+packages := $(build_dir)/packages
+machine = $$($$(sed -n 's/^CXX = //p' $(config_file)) -dumpmachine)
+
+dist deb: all
+	@$(if $(filter deb,$@),tools/install_packages.sh deb,tools/make_package.sh source $(packages))
+	@rm -rf $(packages)/$@
+	@$(MAKE) $(src_flags) install PREFIX=/opt/cortado DESTDIR=$(BUILD)/packages/$@ >/dev/null
+	@tools/make_package.sh $(@:dist=tar) $(packages) $(packages)/$@ $(machine)
+	@rm -r $(packages)/$@
 
 # ONLY is a regular expression for the names of the tests to run.
 test: all

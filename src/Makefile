@@ -20,6 +20,7 @@ PREFIX ?= /usr/local
 
 ifneq ($(filter-out clean distclean,$(or $(MAKECMDGOALS),all)),)
 include $(CONFIG)
+include $(PLATFORM)
 endif
 
 $(CONFIG):
@@ -28,6 +29,7 @@ $(CONFIG):
 
 vpath patches/% ..
 vpath extras/% ..
+vpath tests/% ..
 
 program_sources := $(wildcard *bin/*.cc)
 test_sources := $(wildcard */*-test.cc)
@@ -52,38 +54,47 @@ gpu_library := $(if $(NVCC),$(BUILD)/lib/libcortado-cuda.a,$(cpu_library))
 shared_library := $(BUILD)/lib/libcortado.so
 preload_library := $(BUILD)/lib/libcortado-preload.so
 launcher := $(BUILD)/bin/with-cortado
+precompiled := $(BUILD)/obj/standard-headers.h.gch
+fuzzers := $(addprefix $(BUILD)/fuzz/,tables matrices audio models networks egs lattices arpa configs)
 benchmark := $(BUILD)/bench/allocator-replay
 
 warnings := -Wall -Wextra $(WERROR)
-code_flags := -pthread -fPIC -fno-math-errno -fno-trapping-math \
+code_flags := $(PLATFORM_FLAGS) -pthread -fPIC -fno-math-errno -fno-trapping-math \
   -ffunction-sections -fdata-sections
-compile = $(CXX) -std=c++17 -I. $(CPPFLAGS) $(includes) $(warnings) $(code_flags) \
-  $(optimization) $(CXXFLAGS) -MMD -MP -MF $(@:.o=.d)
-link = $(CXX) -pthread -Wl,--as-needed,--gc-sections $(LDFLAGS) -o $@ \
+cxx = $(CXX) -std=c++17 -I. $(CPPFLAGS) $(includes) $(warnings) $(code_flags) $(optimization) $(CXXFLAGS)
+compile = $(cxx) -include $(precompiled:.gch=) -MMD -MP -MF $(@:.o=.d)
+bundled_rpath := -Wl,-rpath,'$$ORIGIN/../lib/cortado/lib'
+link = $(CXX) -pthread -Wl,--as-needed,--gc-sections $(if $(BUNDLED_ROOTS),$(bundled_rpath)) $(LDFLAGS) -o $@ \
   $(filter %.o,$^) $(filter %.a,$^)
 
 # Programs and tests only wire library code together; -O1 compiles them faster.
 optimization := -O2
-$(call objects_of,$(program_sources) $(test_sources)): optimization := -O1
-$(call objects_of,$(kernel_sources) $(filter gmm/%,$(library_sources))): optimization := -O3
-$(call objects_of,$(patch_sources)): includes := -iquote ..
+$(call objects_of,$(program_sources) $(test_sources)): private optimization := -O1
+$(call objects_of,$(kernel_sources) $(filter gmm/%,$(library_sources))): private optimization := -O3
+$(call objects_of,$(patch_sources)): private includes := -iquote ..
 
-.PHONY: all always unit-tests shared-library patch bench depend install clean distclean
+.PHONY: all always unit-tests shared-library patch bench fuzzers kernels depend install clean distclean
 all: $(programs) shared-library patch
-unit-tests: $(unit_tests) bench
+unit-tests: $(unit_tests) bench fuzzers
+fuzzers: $(fuzzers)
 shared-library: $(shared_library)
 patch: $(preload_library) $(launcher)
 bench: $(benchmark)
+kernels: $(cuda_objects)
 
 # Kaldi's instructions call this; the compiler records dependencies by itself.
 depend: ;
 
-$(BUILD)/obj/%.cc.o: %.cc $(CONFIG)
+$(precompiled): makefiles/standard-headers.h $(CONFIG) $(PLATFORM)
+	@install -D -m 644 $< $(@:.gch=)
+	@$(cxx) -x c++-header $(@:.gch=) -o $@
+
+$(BUILD)/obj/%.cc.o: %.cc $(precompiled)
 	@mkdir -p $(@D)
 	@echo "CXX  $<"
 	@$(compile) -c $< -o $@
 
-$(BUILD)/obj/%.cu.o: %.cu $(CONFIG)
+$(BUILD)/obj/%.cu.o: %.cu $(precompiled)
 	@mkdir -p $(@D)
 	@echo "CXX  $<"
 	@$(compile) -x c++ -c $< -o $@
@@ -93,7 +104,7 @@ gpu_targets = $(shell $(NVCC) $(NVCCFLAGS) --dryrun -c -x cu /dev/null 2>&1 | \
   grep -o 'kind=[a-z]*,sm=[0-9a-z]*' | sed 's/kind=elf,sm=/sm_/; s/kind=ptx,sm=/compute_/' | sort -uV)
 $(BUILD)/obj/device/gpu-runtime.cu.cuda.o: defines = -DKALDI_GPU_TARGETS='"$(gpu_targets)"'
 
-$(BUILD)/obj/%.cu.cuda.o: %.cu $(CONFIG)
+$(BUILD)/obj/%.cu.cuda.o: %.cu $(CONFIG) $(PLATFORM)
 	@mkdir -p $(@D)
 	@echo "NVCC $<"
 	@$(NVCC) -std=c++17 -I. $(CPPFLAGS) $(defines) -O3 --extended-lambda \
@@ -149,11 +160,14 @@ $(benchmark): $(BUILD)/obj/extras/bench/allocator-replay.cu$(if $(NVCC),.cuda).o
 	@mkdir -p $(@D)
 	@$(link) $(CUDA_LDLIBS) $(LDLIBS)
 
-install: all
-	install -d "$(DESTDIR)$(PREFIX)/bin" "$(DESTDIR)$(PREFIX)/lib" "$(DESTDIR)$(PREFIX)/include"
-	@install -m 755 $(programs) $(launcher) "$(DESTDIR)$(PREFIX)/bin"
-	@install -m 755 $(shared_library) $(preload_library) "$(DESTDIR)$(PREFIX)/lib"
-	@install -m 644 capi/cortado.h "$(DESTDIR)$(PREFIX)/include"
+# Without libFuzzer they only replay files.
+$(BUILD)/fuzz/parsers: $(cpu_library) $(call objects_of,tests/fuzz/parsers.cc $(if $(LIBFUZZER),,tests/fuzz/replay.cc))
+	@mkdir -p $(@D)
+	@$(link) $(LIBFUZZER) $(LDLIBS)
+$(fuzzers): $(BUILD)/fuzz/parsers
+	@ln -sf parsers $@
+
+include makefiles/install.mk
 
 clean:
 	rm -rf $(BUILD)
@@ -161,4 +175,4 @@ clean:
 distclean: clean
 	rm -f $(CONFIG)
 
--include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/extras/*/*.d)
+-include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)

@@ -10,8 +10,8 @@ export "${settings[@]?}"
 
 mkdir -p 'check out'/{src/{base,bin,capi},patches} no-cuda
 cd 'check out'
-cp -r "$KALDI_ROOT"/{Makefile,tools} .
-cp "$KALDI_ROOT"/src/{Makefile,configure} src/
+tar -C "$KALDI_ROOT" -c --exclude={tools/OpenBLAS,'tools/openfst*','egs/*/s5/'{data,exp}} \
+  Makefile VERSION README.md LICENSE docs egs extras tools src/{Makefile,configure,makefiles} | tar -x
 cp "$KALDI_ROOT"/src/capi/{cortado.h,exports.map} src/capi/
 cp "$KALDI_ROOT"/patches/{with-cortado,exports.map} patches/
 echo 'constexpr int kAnswer = 1;' >src/base/value.h

@@ -35,7 +35,7 @@ def reachable(name, includes):
 
 def stands_above_all(name):
     directory = name.split("/")[0]
-    return directory.endswith("bin") or directory == "testing" or name.endswith("-test.cc")
+    return directory.endswith("bin") or directory in ("testing", "makefiles") or name.endswith("-test.cc")
 
 
 def faults_of(name, includes, aliases):

@@ -95,12 +95,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="?", default="", help="a regular expression for the names")
     parser.add_argument("--build", type=Path, default=ROOT / "build", help="the build folder")
+    parser.add_argument("--drivers", default=".", help="their folder under tests/")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     args = parser.parse_args()
 
     directories = sorted({path.parent.name for path in ROOT.glob("src/*/*-test.cc")})
     jobs = [(f"{directory}-test", run_unit_tests) for directory in directories]
-    jobs += [(path.stem, run_driver) for path in sorted(ROOT.glob("tests/*-test.sh"))]
+    drivers = sorted((ROOT / "tests" / args.drivers).glob("*-test.sh"))
+    jobs += [(str(path.relative_to(ROOT / "tests"))[:-3], run_driver) for path in drivers]
     jobs = [job for job in jobs if re.search(args.only, job[0])]
     if not jobs:
         parser.error(f"no test's name matches '{args.only}'")

@@ -7,4 +7,7 @@ if [ -f "${KALDI_ROOT:?set KALDI_ROOT to the Cortado checkout}/src/kaldi.mk" ]; 
   cortado_fst_root=$(sed -n 's/^FST_ROOT = //p' "$KALDI_ROOT/src/kaldi.mk")
   if [ -n "$cortado_fst_root" ]; then export PATH="$cortado_fst_root/bin:$PATH"; fi
   unset cortado_fst_root
+elif [ -d "$KALDI_ROOT/../../lib/cortado/bin" ]; then  # An installation brought its own.
+  export PATH="$KALDI_ROOT/../../lib/cortado/bin:$PATH"
+  export LD_LIBRARY_PATH="$KALDI_ROOT/../../lib/cortado/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
 fi

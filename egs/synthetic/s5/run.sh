@@ -2,7 +2,7 @@
 # Trains a chain model on synthetic speech, and decodes new voices with it. Uses
 # a GPU if there is one.
 #
-# Usage: run.sh [--dir FOLDER]
+# Usage: run.sh [--dir FOLDER] [--utterances N] [--test-utterances N]
 set -euo pipefail
 
 recipe=$(cd "$(dirname "$0")" && pwd)
@@ -12,11 +12,12 @@ export KALDI_ROOT=$recipe/../../.. LC_ALL=C PYTHONDONTWRITEBYTECODE=1
 # shellcheck source=tools/config/common_path.sh
 . "$KALDI_ROOT/tools/config/common_path.sh"
 
-dir=$KALDI_ROOT/build/demo
-if [ $# -eq 2 ] && [ "$1" = --dir ]; then
-  dir=$2
-elif [ $# -ne 0 ]; then
-  echo "Usage: $0 [--dir FOLDER]" >&2
+dir=$KALDI_ROOT/build/demo utterances=192 test_utterances=40
+help_message="Usage: $0 [--dir FOLDER] [--utterances N] [--test-utterances N]"
+# shellcheck source=egs/wsj/s5/utils/parse_options.sh
+. "$KALDI_ROOT/egs/wsj/s5/utils/parse_options.sh"
+if [ $# -ne 0 ]; then
+  echo "$help_message" >&2
   exit 2
 fi
 mkdir -p "$dir/log" "$dir/conf" "$dir/exp"
@@ -32,8 +33,8 @@ exec 3>&2
 trap '[ $? -eq 0 ] || { tail -n 5 "$log"; echo "$0 failed; see $PWD/$log"; } >&3' EXIT
 
 prepare() {
-  "$recipe/local/make_speech.py" 192 data/train
-  "$recipe/local/make_speech.py" 40 data/test
+  "$recipe/local/make_speech.py" "$utterances" data/train
+  "$recipe/local/make_speech.py" "$test_utterances" data/test
   "$recipe/local/make_lang.py" lang
   fstcompile lang/den.txt lang/den.fst
   fstcompile lang/HCLG.txt lang/HCLG.fst

@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# Cross-compiles for POWER8, and runs the unit tests and both-ways.sh under
+# emulation. NATIVE-BUILD is a finished build for this machine.
+#
+# Usage: run.sh NATIVE-BUILD FOLDER [CONFIGURE-OPTION...]
+set -euo pipefail
+checkout=$(realpath "$(dirname "$0")/../..")
+native=$(realpath "$1") build=$(realpath -m "$2")
+host=powerpc64le-linux-gnu libraries=$build/libraries
+
+"$checkout/tools/install_packages.sh" power
+[ -d "$libraries" ] || "$checkout/tools/extras/fetch_cross_libraries.sh" ppc64el "$libraries"
+"$checkout/src/configure" --output="$build/power.mk" --host=$host --werror \
+  --{fst,openblas,sndfile}-root="$libraries" "${@:3}"
+make -s -C "$checkout/src" -j"$(nproc)" CONFIG="$build/power.mk" BUILD="$build" all unit-tests | { grep -v '^CXX ' || true; }
+
+# Programs start each other by name, so each gets a script that emulates it.
+for program in "$build"/{bin,test}/*; do
+  script=$build/emulated/${program#"$build"/}
+  printf '#!/bin/sh\nexec qemu-ppc64le -cpu power8 -L /usr/%s -E LD_LIBRARY_PATH="%s" "%s" "$@"\n' \
+    $host "$libraries/lib" "$program" | install -D /dev/stdin "$script"
+done
+NATIVE_BIN=$native/bin POWER_BUILD=$build "$checkout/tests/run.py" --build "$build/emulated" --drivers power
