@@ -16,10 +16,13 @@ extern "C" {
 
 /* NOLINTBEGIN: this is C. */
 
-#define CORTADO_API_VERSION 2
+#define CORTADO_API_VERSION 3
 int32_t cortado_api_version(void);
 /* Of this thread; valid until its next failure. */
 const char *cortado_last_error(void);
+/* From now on, a name that ends or begins with '|' is an error and runs no
+ * command, in a script file too. Nothing undoes this. */
+int cortado_forbid_commands(void);
 
 /* ---- The GPU and its memory ---- */
 

@@ -3,6 +3,7 @@
 #include "base/kaldi-error.h"
 #include "capi/cortado.h"
 #include "device/gpu-runtime.h"
+#include "util/command-policy.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -41,5 +42,9 @@ int GuardGpu(const char *function, std::initializer_list<const void *> required,
 }  // namespace kaldi
 
 int32_t cortado_api_version() { return CORTADO_API_VERSION; }
+
+int cortado_forbid_commands() {
+  return kaldi::Guard(__func__, {}, kaldi::ForbidCommands);
+}
 
 const char *cortado_last_error() { return kaldi::last_error.c_str(); }

@@ -18,6 +18,8 @@ struct FileOffset {
 };
 // Splits "path:offset"; empty for any other rxfilename.
 std::optional<FileOffset> ParseFileOffset(const std::string &rxfilename);
+// Also empty if the colon and the digits are part of a file's own name.
+std::optional<FileOffset> FindFileOffset(const std::string &rxfilename);
 
 // The names as errors give them.
 std::string InputName(const std::string &rxfilename);

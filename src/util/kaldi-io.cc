@@ -31,6 +31,8 @@ DescriptorReadBuffer &StandardInputBuffer() {
   return buffer;
 }
 
+bool Exists(const std::string &path) { return access(path.c_str(), F_OK) == 0; }
+
 void RefuseSpecifier(const std::string &name) {
   if (ParseRspecifier(name) || ParseWspecifier(name))
     KALDI_ERR << "Expected a filename but got the table " << name
@@ -54,7 +56,7 @@ Input::Input(const std::string &rxfilename)
   s.name = internal::InputName(rxfilename);
   RefuseSpecifier(rxfilename);
   const std::string_view trimmed = Trim(rxfilename);
-  const auto place = internal::ParseFileOffset(rxfilename);
+  const auto place = internal::FindFileOffset(rxfilename);
   if (IsStandardStream(rxfilename)) {
     s.buffer = &StandardInputBuffer();
   } else if (EndsWith(trimmed, "|")) {
@@ -183,7 +185,10 @@ std::pair<std::string, std::string> SplitRange(const std::string &rxfilename) {
   const size_t open = rxfilename.rfind('[');
   if (open == std::string::npos || !EndsWith(rxfilename, "]"))
     return {rxfilename, ""};
-  return {rxfilename.substr(0, open),
+  std::string name = rxfilename.substr(0, open);
+  if (!internal::ParseFileOffset(name) && Exists(rxfilename))
+    return {rxfilename, ""};
+  return {std::move(name),
           rxfilename.substr(open + 1, rxfilename.size() - open - 2)};
 }
 
@@ -196,6 +201,12 @@ std::optional<FileOffset> ParseFileOffset(const std::string &rxfilename) {
       !ParseNumber(std::string_view(rxfilename).substr(colon + 1), &offset))
     return std::nullopt;
   return FileOffset{rxfilename.substr(0, colon), offset};
+}
+
+std::optional<FileOffset> FindFileOffset(const std::string &rxfilename) {
+  std::optional<FileOffset> place = ParseFileOffset(rxfilename);
+  if (place && !Exists(place->path) && Exists(rxfilename)) place.reset();
+  return place;
 }
 
 std::string InputName(const std::string &rxfilename) {

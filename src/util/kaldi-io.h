@@ -63,7 +63,8 @@ void ReadFrom(const std::string &rxfilename,
 void WriteTo(const std::string &wxfilename,
              const std::function<void(std::ostream &)> &write);
 
-// Splits "name[range]". The range is empty if there is none.
+// Splits "name[range]". The range is empty if there is none, or if a file has
+// the whole name.
 std::pair<std::string, std::string> SplitRange(const std::string &rxfilename);
 
 // One object in a file of its own; `rxfilename` may end with a range.

@@ -73,12 +73,13 @@ AnyObject ScriptEntryLoader::LoadOrThrow(
 
 AnyObject ScriptEntryLoader::LoadWhole(const std::string &rxfilename) {
   const std::optional<FileOffset> place = ParseFileOffset(rxfilename);
-  if (!place) {
+  const bool is_open = place && archive_ && archive_path_ == place->path;
+  if (!is_open && !FindFileOffset(rxfilename)) {
     AnyObject object;
     ReadFrom(rxfilename, [&](std::istream &is) { object = decoder_.read(is); });
     return object;
   }
-  if (archive_ && archive_path_ == place->path) {
+  if (is_open) {
     archive_->Stream().clear();
     archive_->Stream().seekg(place->offset);
   } else {

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "base/kaldi-error.h"
+#include "util/command-policy.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -46,6 +47,9 @@ int Spawn(const std::string &command, int descriptor, int as_descriptor,
 }  // namespace
 
 ShellCommand::ShellCommand(const std::string &command, Direction direction) {
+  if (CommandsAreForbidden())
+    KALDI_ERR << "Cannot run '" << command
+              << "': commands are forbidden in this process; name a file.";
   int ends[2];
   if (pipe2(ends, O_CLOEXEC) != 0)
     KALDI_ERR << "Cannot make a pipe for '" << command

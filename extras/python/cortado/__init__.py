@@ -12,7 +12,7 @@ from .memory import (
     trim_memory,
 )
 from .recognizer import Recognizer, Segment, Stream, Transcript, Word
-from .tables import TableIndex, TableWriter, read_table
+from .tables import TableIndex, TableWriter, forbid_commands, read_table
 
 __all__ = [
     "ChainExample",
@@ -26,6 +26,7 @@ __all__ = [
     "Transcript",
     "Word",
     "dump_memory_history",
+    "forbid_commands",
     "memory_stats",
     "read_chain_examples",
     "read_table",

@@ -11,6 +11,11 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from ._library import DTYPES, Array, Handle, call, encode
 
 
+def forbid_commands() -> None:
+    """Makes a name that ends or begins with | an error from now on, in script files too."""
+    call("forbid_commands")
+
+
 def _open(rspecifier: str, dtype: DTypeLike, ndim: int) -> Handle:
     if np.dtype(dtype) not in DTYPES:
         raise ValueError(f"Tables are read as float32, float64 or int32, not {np.dtype(dtype)}.")
