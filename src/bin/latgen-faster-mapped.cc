@@ -1,5 +1,6 @@
 
 #include "decoder/decode-table.h"
+#include "nnet3am/chain-defaults.h"
 #include "util/kaldi-io.h"
 #include "util/parse-options.h"
 #include "util/program.h"
@@ -33,6 +34,7 @@ int main(int argc, char **argv) {
     const auto [model_file, graphs, scores, lattices, words, alignments] =
         po.Positional<4, 2>(argc, argv);
     const auto model = ReadKaldiObject<TransitionModel>(model_file);
+    nnet3::WarnOfChainDefaults(po, model, model_file);
     DecodeWriter writer(options, acoustic_scale, lattices, words, alignments);
     const auto as_given = [](const std::string & /*key*/,
                              Matrix<float> * /*scores*/) { return true; };

@@ -4,6 +4,7 @@
 #include "cudapipeline/stream-simulation.h"
 #include "device/gpu-program.h"
 #include "hmm/hmm-utils.h"
+#include "nnet3am/chain-defaults.h"
 #include "util/parse-options.h"
 #include "util/program.h"
 
@@ -78,6 +79,7 @@ int main(int argc, char **argv) {
     std::vector<Recording> recordings;
     const ComputeDevice device = SelectDeviceWhile(&gpu, [&] {
       models.emplace(config.feature_opts, args[0]);
+      nnet3::WarnOfChainDefaults(po, models->acoustic, args[0]);
       graph = ReadGraphFor(models->transitions, args[1]);
       recordings = ReadAll(input, args[2], models->features.features);
     });

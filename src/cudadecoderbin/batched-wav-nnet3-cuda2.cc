@@ -5,6 +5,7 @@
 #include "device/gpu-program.h"
 
 #include "hmm/hmm-utils.h"
+#include "nnet3am/chain-defaults.h"
 #include "util/parse-options.h"
 #include "util/program.h"
 
@@ -49,6 +50,7 @@ int main(int argc, char **argv) {
     FlatFst fst;
     const ComputeDevice device = SelectDeviceWhile(&gpu, [&] {
       models.emplace(feature_config, args[0]);
+      nnet3::WarnOfChainDefaults(po, models->acoustic, args[0]);
       fst = ReadGraphFor(models->transitions, args[1]);
     });
     const Stream stream(device.kind);

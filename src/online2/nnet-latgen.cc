@@ -1,7 +1,7 @@
 #include "online2/nnet-latgen.h"
 
 #include "decoder/decode-table.h"
-#include "nnet3am/am-nnet-simple.h"
+#include "nnet3am/chain-defaults.h"
 #include "nnet3plan/utterance-scorer.h"
 #include "util/object-pool.h"
 
@@ -19,6 +19,7 @@ int RunNnetLatgen(ParseOptions *po, int argc, char **argv) {
   nnet3::AmNnetSimple model;
   ReadAcousticModel(model_file, &transitions, &model);
   CheckNumPdfs(transitions, model, model_file);
+  WarnOfChainDefaults(*po, model, model_file);
 
   const auto make_scorer = [&] {
     return std::make_unique<nnet3::ScorerWithStream>(

@@ -1,6 +1,7 @@
 
 #include "decoder/decode-writer.h"
 #include "feat/wave-reader.h"
+#include "nnet3am/chain-defaults.h"
 #include "nnet3plan/chunk-options.h"
 #include "online2/online-utterance-decoder.h"
 #include "recognizer/recognizer-models.h"
@@ -95,6 +96,7 @@ int main(int argc, char **argv) {
     const auto [model_file, graph_file, spk2utt, wav_table, lattices] =
         po.Positional<5>(argc, argv);
     RecognizerModels models(options.features, model_file);
+    WarnOfChainDefaults(po, models.acoustic, model_file);
     if (!options.online) {
       models.features.ivector_extractor_info.use_most_recent_ivector = true;
       models.features.ivector_extractor_info.greedy_ivector_extractor = true;
