@@ -10,13 +10,16 @@ make_data 200 'my corpus/data'
 print_lexicon >lexicon
 recipe=("$KALDI_ROOT/egs/custom/s5/run.sh" --use-gpu no --epochs 6)
 inputs=('my corpus/data' lexicon)
-"${recipe[@]}" --nj 2 --dir 'first run' "${inputs[@]}" >summary
-tdnn='first run/exp/chain/tdnn'
-expect_between "$(wer_in 'first run/exp/tri3b/decode_test/scoring_kaldi/best_wer')" 0 10
+# shellcheck disable=SC2016  # No shell may expand it.
+first='run [1] "Zoë'\''s" $(false) `false` <b>#JOB; *'
+"${recipe[@]}" --nj 2 --dir "$first" "${inputs[@]}" >summary
+tdnn="$first/exp/chain/tdnn"
+expect_between "$(wer_in "$first/exp/tri3b/decode_test/scoring_kaldi/best_wer")" 0 10
 expect_between "$(wer_in "$tdnn/decode_test/scoring_kaldi/best_wer")" 0 10
 grep -q '^heard: ' summary
 grep -q '<polyline' "$tdnn/report.html"
-expect_equal "$("${recipe[@]}" --dir 'first run' "${inputs[@]}" 2>&1 | grep -c '^\[[0-9]' || true)" 0
+grep -q '&lt;b&gt;' "$tdnn/report.html"
+expect_equal "$("${recipe[@]}" --dir "$first" "${inputs[@]}" 2>&1 | grep -c '^\[[0-9]' || true)" 0
 
 # Starts the recipe, and kills it and its programs once the file exists.
 kill_at() {  # FILE
@@ -35,8 +38,8 @@ kill_at second/exp/chain/tdnn/objectives.tsv
 [ ! -e second/exp/chain/tdnn/final.mdl ] || fail 'training ended before it was killed'
 "${recipe[@]}" --nj 1 --dir second "${inputs[@]}" 2>resumed
 expect_equal "$(grep -m 1 -o 'steps/.*' resumed)" 'steps/nnet3/chain/train.py exp/chain/tdnn'
-expect_same_file second/exp/tri3b/final.mdl 'first run/exp/tri3b/final.mdl'
-expect_same_file second/exp/model/final.mdl 'first run/exp/model/final.mdl'
+expect_same_file second/exp/tri3b/final.mdl "$first/exp/tri3b/final.mdl"
+expect_same_file second/exp/model/final.mdl "$first/exp/model/final.mdl"
 
 # A language model trained without "one" changes the lattices, and adds no "one".
 (
@@ -77,7 +80,7 @@ expect_same_file second/exp/model/final.mdl 'first run/exp/model/final.mdl'
 )
 
 mv second/exp/model 'moved model'
-rm -r second 'first run'
+rm -r second "$first"
 mapfile -t files < <(head -n 20 'my corpus/data/wav.scp' | cut -d ' ' -f 2-)
 'moved model/transcribe.sh' "${files[@]}" >heard
 head -n 20 'my corpus/data/text' >said

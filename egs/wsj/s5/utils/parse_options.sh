@@ -8,7 +8,7 @@ for ((option_index = 1; option_index < $#; option_index++)); do
   if [ "${!option_index}" = --config ]; then
     option_value=${*:option_index+1:1}
     # shellcheck disable=SC1090  # The user names the file.
-    . "$(realpath -- "$option_value")" || exit 1
+    . <(LC_ALL=C sed '1s/^\xef\xbb\xbf//; s/\r$//' <"$option_value" || echo 'exit 1') || exit 1
   fi
 done
 

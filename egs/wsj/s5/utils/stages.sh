@@ -39,8 +39,7 @@ make_absolute() {  # VARIABLE...
 # Call it from the folder where the user typed the command.
 start_stages() {  # RECIPE-FOLDER
   dir=$(realpath -m -- "${dir:-$1}")
-  mkdir -p "$dir/data" "$dir/exp"
-  touch "$dir/stages.tsv"
+  { mkdir -p "$dir/data" "$dir/exp" && touch "$dir/stages.tsv"; } || refuse "cannot write in $dir; give another --dir."
   cd "$1" || exit
   jobs=(--cmd "$cmd" --nj "$nj")
   stage_number=0

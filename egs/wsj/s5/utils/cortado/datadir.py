@@ -1,5 +1,6 @@
 """A Kaldi data directory in memory."""
 
+import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -20,6 +21,16 @@ BY_UTTERANCE = (
 BY_RECORDING = ("wav.scp", "reco2dur", "reco2file_and_channel")
 BY_SPEAKER = ("cmvn.scp", "spk2gender")
 FROM_FEATURES = ("feats.scp", "cmvn.scp", "vad.scp", "utt2num_frames")
+_WORD, _NUMBER = r"[^ \t]+", r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
+# What follows the key.
+FORMS = {
+    "utt2spk": re.compile(_WORD),
+    "segments": re.compile(rf"{_WORD}([ \t]+{_NUMBER}){{2}}([ \t]+{_WORD})?"),
+    "utt2dur": re.compile(_NUMBER),
+    "utt2num_frames": re.compile(r"\d+"),
+    "wav.scp": re.compile(".+"),
+    "feats.scp": re.compile(".+"),
+}
 Table = dict[str, str]
 
 
@@ -34,9 +45,9 @@ class DataDir:
             require(folder / name, remedy=f"run {made_by[name]}" if name in made_by else "")
         paths = [folder / name for name in (*BY_UTTERANCE, *BY_RECORDING, *BY_SPEAKER)]
         data = DataDir({path.name: read_table(path) for path in paths if path.exists()})
-        for name, sizes in (("utt2spk", (1,)), ("segments", (3, 4))):
+        for name, form in FORMS.items():
             for key, value in data.tables.get(name, {}).items():
-                if len(fields(value)) not in sizes:
+                if not form.fullmatch(value):
                     raise RecipeError(f"{folder / name} has a malformed line for {key}; mend it.")
         if not data.utt2spk:
             raise RecipeError(

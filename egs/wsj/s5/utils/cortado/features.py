@@ -1,10 +1,11 @@
 """Computing the features of a data directory."""
 
+import re
 from pathlib import Path
 
 from .cli import Command, RecipeError, require, say
 from .datadir import FROM_FEATURES, DataDir
-from .files import read_table, write_lines
+from .files import read_lines, read_table, write_lines
 from .jobs import Jobs, flags
 
 
@@ -57,8 +58,8 @@ def _make(kind: str) -> None:
     if len(done.utt2spk) < len(data.utt2spk):
         data.write(args.data / ".backup")
     done.write(args.data)
-    shifts = [w for w in config.read_text().split() if w.startswith("--frame-shift=")] or ["=10"]
-    write_lines(args.data / "frame_shift", [float(shifts[-1].split("=")[1]) / 1000])
+    shifts = re.findall(r"^--frame[-_]shift=([^#\n]+)", "\n".join(read_lines(config)), re.M)
+    write_lines(args.data / "frame_shift", [float((shifts or ["10"])[-1]) / 1000])
     hours = sum(map(float, done.tables["utt2dur"].values())) / 3600
     say(f"{len(done.utt2spk)} of {len(data.utt2spk)} utterances have features: {hours:.2f} h.")
 

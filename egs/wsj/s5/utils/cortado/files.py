@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import sys
+import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO
@@ -34,9 +35,14 @@ def read_lines(path: Path) -> Iterator[str]:
     with _open(path) as file:
         try:
             for line in file:
+                if "\0" in line:
+                    raise RecipeError(
+                        f"{path} is binary or UTF-16; save it as UTF-8 text, or end a gzip "
+                        "file's name with .gz."
+                    )
                 if line := line.lstrip("\ufeff").strip(" \t\r\n"):
                     yield line
-        except (EOFError, gzip.BadGzipFile) as error:
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise RecipeError(f"{path} is cut short or is not gzip data: {error}") from None
 
 
@@ -74,6 +80,9 @@ def write_lines(path: Path, lines: Iterable[object]) -> None:
             else:
                 file.writelines(data)
         partial.replace(path)
+    except OSError as error:
+        error.filename = error.filename or str(path)  # A full disk names none.
+        raise
     finally:
         partial.unlink(missing_ok=True)
 

@@ -1,5 +1,6 @@
 """How steps run programs: through --cmd, into a log, with their progress shown."""
 
+import glob
 import os
 import re
 import shlex
@@ -34,6 +35,13 @@ def from_gzip(*paths: Path) -> str:
 
 def to_gzip(path: Path) -> str:
     return f"ark:| gzip -1 -n >{shlex.quote(str(path))}"
+
+
+def _inert(path: Path) -> str:
+    """One word that comes whole through a launcher's quoting and the shell."""
+    if re.fullmatch(r"[\w/.-]+", str(path), re.ASCII):
+        return str(path)
+    return "$'" + "".join(f"\\x{byte:02x}" for byte in bytes(path)) + "'"
 
 
 def output_of(*commands: Words) -> str:
@@ -134,17 +142,20 @@ class Jobs:
     def run_array(self, name: str, commands: list[Words], gpu: bool = False) -> list[str]:
         """Runs commands side by side through the launcher, and returns their logs."""
         cases = "".join(f"{n}) {pipeline(c)};;\n" for n, c in enumerate(commands, 1))
-        words = ["--gpu", "1"] * gpu + [f"JOB=1:{len(commands)}", f"{self.logs}/{name}.JOB.log"]
-        self._submit(words, name, f"case $1 in\n{cases}esac", "JOB", Progress())
+        job = "JOB"
+        while job in f"{self.logs}/{name}":  # The launcher replaces it everywhere.
+            job += "_"
+        words = ["--gpu", "1"] * gpu + [f"{job}=1:{len(commands)}", f"{self.logs}/{name}.{job}.log"]
+        self._submit(words, name, f"case $1 in\n{cases}esac", job, Progress())
         return [self._checked(self.logs / f"{name}.{n + 1}.log") for n in range(len(commands))]
 
     def _submit(self, words: list[str], name: str, text: str, job: str, progress: Progress) -> None:
         # Launchers have a shell read their words again, so the command goes in a file.
         script = self.logs / "q" / f"{name}.command"
         write_lines(script, [text])
-        for stale in self.logs.glob(f"{name}.[0-9]*.log" if job else f"{name}.log"):
+        for stale in self.logs.glob(glob.escape(name) + (".[0-9]*.log" if job else ".log")):
             stale.unlink()
-        process = subprocess.Popen([*self.launcher, *words, "bash", str(script), job])
+        process = subprocess.Popen([*self.launcher, *words, "bash", _inert(script), job])
         try:
             while process.poll() is None:
                 time.sleep(0.02)

@@ -162,7 +162,11 @@ def _fixed_affine(layer: Layer) -> None:
 
 
 def _matrix_setting(path: str) -> str:
-    return f'matrix="{path}"' if re.search(r"[=\s]", path) else f"matrix={path}"
+    # A config has no way to escape these, so a command spells the name out.
+    if re.search(r'["#\n]', path):
+        octal = "".join(f"\\\\{byte:03o}" for byte in bytes(Path(path)))
+        return f"""matrix='cat -- "$(printf {octal})" |'"""
+    return f'matrix="{path}"' if re.search(r"[='\s]", path) else f"matrix={path}"
 
 
 def _idct(layer: Layer) -> None:

@@ -1,0 +1,82 @@
+#include <gtest/gtest.h>
+#include <sndfile.h>
+
+#include <cmath>
+#include <filesystem>
+
+#include "feat/wave-reader.h"
+#include "testing/expect-error.h"
+#include "testing/scratch-dir.h"
+#include "util/kaldi-io.h"
+
+namespace kaldi {
+namespace {
+
+constexpr int32 kRate = 16000, kChannels = 2, kSamples = 16000;
+
+double Tone(int32 channel, int32 sample) {
+  return std::round(12000 * std::sin(0.05 * (channel + 1) * sample));
+}
+
+void WriteTones(const std::string &path, int format) {
+  std::vector<double> interleaved;
+  for (int32 i = 0; i < kSamples * kChannels; ++i)
+    interleaved.push_back(Tone(i % kChannels, i / kChannels) / 32768);
+  SF_INFO info{0, kRate, kChannels, format, 0, 0};
+  SNDFILE *file = sf_open(path.c_str(), SFM_WRITE, &info);
+  ASSERT_NE(file, nullptr) << sf_strerror(nullptr);
+  EXPECT_EQ(sf_writef_double(file, interleaved.data(), kSamples), kSamples);
+  sf_close(file);
+}
+
+struct Encoding {
+  int format;
+  double tolerance;  // of the root mean square, in 16-bit steps
+};
+
+constexpr Encoding kEncodings[] = {
+    {SF_FORMAT_WAV | SF_FORMAT_PCM_U8, 256},
+    {SF_FORMAT_WAV | SF_FORMAT_PCM_16, 1},
+    {SF_FORMAT_WAV | SF_FORMAT_PCM_24, 1},
+    {SF_FORMAT_WAV | SF_FORMAT_PCM_32, 1},
+    {SF_FORMAT_WAV | SF_FORMAT_FLOAT, 0},
+    {SF_FORMAT_WAV | SF_FORMAT_DOUBLE, 0},
+    {SF_FORMAT_WAV | SF_FORMAT_ULAW, 256},
+    {SF_FORMAT_WAV | SF_FORMAT_ALAW, 256},
+    {SF_FORMAT_WAVEX | SF_FORMAT_PCM_16, 1},
+    {SF_FORMAT_WAVEX | SF_FORMAT_FLOAT, 0},
+    {SF_FORMAT_RF64 | SF_FORMAT_PCM_16, 1},
+    {SF_FORMAT_AIFF | SF_FORMAT_PCM_16, 1},
+    {SF_FORMAT_FLAC | SF_FORMAT_PCM_16, 1},
+    {SF_FORMAT_FLAC | SF_FORMAT_PCM_24, 1},
+    {SF_FORMAT_OGG | SF_FORMAT_VORBIS, 800},
+    {SF_FORMAT_OGG | SF_FORMAT_OPUS, 1200},
+    {SF_FORMAT_NIST | SF_FORMAT_PCM_16, 1},
+    {SF_FORMAT_NIST | SF_FORMAT_PCM_16 | SF_ENDIAN_BIG, 1},
+    {SF_FORMAT_NIST | SF_FORMAT_ULAW, 256}};
+
+TEST(AudioFormatsTest, EachGivesTheSixteenBitRangeAndNoticesTruncation) {
+  const ScratchDir scratch;
+  const std::string path = scratch.Path("take [1]");
+  for (const auto &[format, tolerance] : kEncodings) {
+    SCOPED_TRACE(::testing::Message() << std::hex << format);
+    WriteTones(path, format);
+    for (const std::string &name : {path, "cat '" + path + "' |"}) {
+      const auto wave = ReadKaldiObject<WaveData>(name);
+      EXPECT_EQ(wave.SampFreq(), kRate);
+      ASSERT_EQ(wave.NumChannels(), kChannels);
+      ASSERT_EQ(wave.Data().NumCols(), kSamples);
+      double squares = 0;
+      for (int32 c = 0; c < kChannels; ++c)
+        for (int32 i = 0; i < kSamples; ++i)
+          squares += std::pow(wave.Data()(c, i) - Tone(c, i), 2);
+      EXPECT_LE(std::sqrt(squares / kSamples / kChannels), tolerance);
+      EXPECT_EQ(ReadKaldiObject<WaveDuration>(name).seconds, 1);
+    }
+    std::filesystem::resize_file(path, std::filesystem::file_size(path) - 200);
+    KALDI_EXPECT_ERROR(ReadKaldiObject<WaveData>(path), "take [1]");
+  }
+}
+
+}  // namespace
+}  // namespace kaldi
