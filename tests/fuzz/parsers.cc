@@ -236,8 +236,8 @@ void (*target)(const File &) = nullptr;
 
 extern "C" int LLVMFuzzerInitialize(int * /*argc*/, char ***argv) {
   const std::map<std::string, void (*)(const File &)> targets = {
-      {"tables", Tables},     {"matrices", Matrices}, {"audio", Audio},
-      {"models", Models},     {"networks", Networks}, {"egs", Examples},
+      {"tables", Tables},     {"matrices", Matrices},   {"audio", Audio},
+      {"models", Models},     {"networks", Networks},   {"egs", Examples},
       {"lattices", Lattices}, {"arpa", LanguageModels}, {"configs", Configs}};
   const std::string path = **argv;
   target = targets.at(path.substr(path.rfind('/') + 1));
