@@ -52,7 +52,9 @@ if [ -n "$host" ]; then
   sed -i 's/^as_fn_error [$]? \("cannot run test program while cross\)/: \1/' configure
 fi
 quietly 'Configuring OpenFst' ./configure "--prefix=$prefix" "--build=$(gcc -dumpmachine)" \
-  ${host:+"--host=$host"} --enable-shared --enable-static --with-pic CXXFLAGS=-O2 "${settings[@]}"
+  ${host:+"--host=$host"} --enable-shared --disable-static CXXFLAGS=-O2 "${settings[@]}"
 quietly 'Building it' make "-j$jobs"
 quietly 'Staging it' make install "DESTDIR=$work/staged"
+# --enable-static would compile everything twice, and only this one is needed.
+"${host:+$host-}ar" rcs "$work/staged$prefix/lib/libfst.a" src/lib/.libs/*.o
 deliver "$work/staged$prefix" "$prefix"
