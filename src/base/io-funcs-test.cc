@@ -124,6 +124,19 @@ TEST(ErrorTest, ContextsNest) {
   KALDI_EXPECT_ERROR(fail(), "Outer: Inner 1.");
 }
 
+TEST(ReadArrayTest, AllocatesLittleMoreThanTheInputHolds) {
+  constexpr size_t kHeld = 100000;
+  std::istringstream is("ab" + std::string(kHeld - 1, 'x') + "z");
+  std::vector<char> values;
+  is.ignore(2);
+  ReadArray(is, kHeld, &values);
+  EXPECT_EQ(values.front(), 'x');
+  EXPECT_EQ(values.back(), 'z');
+  is.seekg(2);
+  EXPECT_THROW(ReadArray(is, size_t{1} << 40, &values), KaldiFatalError);
+  EXPECT_LE(values.capacity(), 2 * kHeld);
+}
+
 TEST(RandomTest, HasTheRightMomentsAndBounds) {
   constexpr int kDraws = 20000;
   Rng rng(3);

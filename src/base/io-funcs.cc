@@ -285,6 +285,18 @@ int PeekToken(std::istream &is, bool binary) {
   return second;
 }
 
+size_t BytesToExpect(std::istream &is, size_t claimed) {
+  constexpr size_t kNotWorthAsking = 64 << 10, kFromPipe = 16 << 20;
+  if (claimed <= kNotWorthAsking) return claimed;
+  std::streambuf &buffer = *is.rdbuf();
+  const std::streamoff here = buffer.pubseekoff(0, std::ios::cur, std::ios::in);
+  if (here < 0) return std::min(claimed, kFromPipe);
+  const std::streamoff end = buffer.pubseekoff(0, std::ios::end, std::ios::in);
+  buffer.pubseekpos(here, std::ios::in);
+  return std::clamp<size_t>(std::max(end, here) - here, kNotWorthAsking,
+                            claimed);
+}
+
 void ReadBytes(std::istream &is, void *data, size_t size) {
   const auto count = static_cast<std::streamsize>(size);
   if (size > 0 && is.rdbuf()->sgetn(static_cast<char *>(data), count) != count)

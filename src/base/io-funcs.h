@@ -4,6 +4,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <istream>
 #include <ostream>
 #include <string>
@@ -58,16 +59,21 @@ int PeekToken(std::istream &is, bool binary);
 // Reads exactly `size` bytes.
 void ReadBytes(std::istream &is, void *data, size_t size);
 
+// How many of the `claimed` bytes to allocate before any has been read: what a
+// file has left, or a fixed share of a pipe. Positive if `claimed` is.
+size_t BytesToExpect(std::istream &is, size_t claimed);
+
 // Reads `count` raw elements. `values` grows as data arrives, so a corrupt
 // count fails at the end of the input instead of exhausting memory.
 template <typename T, typename Allocator>
 void ReadArray(std::istream &is, size_t count,
                std::vector<T, Allocator> *values) {
-  constexpr size_t kFirstStep = (size_t{16} << 20) / sizeof(T);
+  const size_t bytes = std::min(count, SIZE_MAX / sizeof(T)) * sizeof(T);
+  const size_t first_step = 1 + BytesToExpect(is, bytes) / sizeof(T);
   values->clear();
   while (values->size() < count) {
     const size_t have = values->size();
-    values->resize(std::min(count, std::max(kFirstStep, 2 * have)));
+    values->resize(std::min(count, std::max(first_step, 2 * have)));
     ReadBytes(is, values->data() + have, (values->size() - have) * sizeof(T));
   }
 }

@@ -5,6 +5,7 @@
 #include <istream>
 #include <string_view>
 
+#include "base/io-funcs.h"
 #include "base/kaldi-error.h"
 #include "util/text-utils.h"
 
@@ -37,7 +38,8 @@ uint64 BigEndian32(std::string_view bytes, size_t offset) {
 template <typename Buffer>
 size_t AppendUpTo(std::istream &is, size_t size, Buffer *buffer) {
   constexpr size_t kElement = sizeof(typename Buffer::value_type);
-  const size_t first_step = size == kUntilEnd ? 1 << 18 : 1 << 25;
+  const size_t first_step =
+      size == kUntilEnd ? 1 << 18 : BytesToExpect(is, size);
   const size_t start = buffer->size();
   size_t done = 0;
   while (done < size && is) {

@@ -73,11 +73,10 @@ void WriteBinaryIndexes(std::ostream &os, const std::vector<Index> &indexes) {
 
 void ReadIndexVector(std::istream &is, bool binary,
                      std::vector<Index> *indexes) {
-  constexpr int32 kMaxTrustedCount = 1 << 20;
   ExpectToken(is, binary, "<I1V>");
   const int32 count = ReadCount(is, binary, "number of indexes");
   indexes->clear();
-  indexes->reserve(std::min(count, kMaxTrustedCount));
+  indexes->reserve(BytesToExpect(is, count));  // Each takes a byte or more.
   Index index;
   for (int32 i = 0; i < count; ++i) {
     if (binary) {
