@@ -86,12 +86,3 @@ echo 'a touch ran |' >commands.scp
 CORTADO_FORBID_COMMANDS=1 expect_error forbidden wav-to-duration scp:commands.scp ark:/dev/null
 CORTADO_FORBID_COMMANDS=1 expect_error forbidden copy-int-vector ark:text.int 'ark:| touch ran'
 [ ! -e ran ] || fail 'a name ran as a command'
-
-# A writer that is killed half way leaves the old model.
-cp 0.mdl old.mdl
-python3 -c 'import os, signal, subprocess, sys
-writer = subprocess.Popen(sys.argv[1:])
-while writer.poll() is None and not any(name.startswith(".partial") for name in os.listdir()): pass
-writer.kill()
-sys.exit(writer.wait() != -signal.SIGKILL)' gmm-init-mono --binary=false lang/topo 60000 0.mdl other.tree
-expect_same_file 0.mdl old.mdl

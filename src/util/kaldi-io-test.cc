@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <iterator>
 
 #include "base/random.h"
@@ -114,6 +115,19 @@ TEST(KaldiIoTest, TheOldFileStaysUntilTheNewIsComplete) {
   Output(path).Stream() << "abandoned" << std::flush;
   EXPECT_EQ(dir.Read("model"), "old");
   EXPECT_EQ(ReadAll("ls -A " + dir.Path("") + " |"), "model\n");
+}
+
+TEST(KaldiIoTest, AWriterThatIsKilledLeavesTheOldFile) {
+  const ScratchDir dir;
+  const std::string path = dir.Path("model");
+  WriteAll(path, "old");
+  const auto die_half_way = [](std::ostream &os) {
+    os << std::string(1 << 20, 'x') << std::flush;
+    std::raise(SIGKILL);
+  };
+  EXPECT_EXIT(WriteTo(path, die_half_way), ::testing::KilledBySignal(SIGKILL),
+              "");
+  EXPECT_EQ(ReadAll(path), "old");
 }
 
 TEST(KaldiIoTest, ReplacingKeepsLinksAndPermissions) {
