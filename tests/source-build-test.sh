@@ -29,10 +29,13 @@ expect_script_error "not OpenFst's" "$openfst" --archive=blas.tar.gz --prefix=ot
 
 cat >fst/configure <<'SCRIPT'
 #!/bin/sh
-printf 'all:\ninstall: ; mkdir -p $(DESTDIR)%s && echo %s >$(DESTDIR)%s/settings\n' "${1#*=}" "$*" "${1#*=}" >Makefile
+printf 'all:\ninstall: ; mkdir -p $(DESTDIR)%s/lib && echo %s >$(DESTDIR)%s/settings\n' "${1#*=}" "$*" "${1#*=}" >Makefile
 SCRIPT
 chmod +x fst/configure
+mkdir -p fst/src/lib/.libs
+touch fst/src/lib/.libs/fst.o
 tar -czf fst.tar.gz fst
 make -C "$KALDI_ROOT/tools" openfst OPENFST_ARCHIVE="$PWD/fst.tar.gz" \
   OPTIONS="--prefix=$PWD/built --sha256=$(sha256sum fst.tar.gz | cut -d ' ' -f 1) --disable-bin"
 grep -e "--build=$(gcc -dumpmachine) .*--disable-bin" built/settings
+expect_equal "$(ar t built/lib/libfst.a)" fst.o

@@ -33,6 +33,7 @@
 #include "transform/mllt.h"
 #include "tree/context-dep.h"
 #include "tree/questions.h"
+#include "util/command-policy.h"
 #include "util/kaldi-io.h"
 #include "util/kaldi-table.h"
 #include "util/parse-options.h"
@@ -204,6 +205,15 @@ void LanguageModels(const File &file) {
   });
 }
 
+// Such a config is valid, and rightly takes minutes or gigabytes.
+bool MayAskForVastNetwork(const std::string &text) {
+  for (size_t at = 0; (at = text.find('=', at)) != text.npos;) {
+    const auto number = std::strtoll(text.c_str() + ++at, nullptr, 10);
+    if (number > 300 && number <= kMaxDim) return true;
+  }
+  return false;
+}
+
 void Configs(const File &file) {
   MayRefuse([&] {
     OnlineNnet2FeaturePipelineConfig config;
@@ -211,6 +221,7 @@ void Configs(const File &file) {
   });
   MayRefuse([&] { MinibatchRule(file.bytes).SizeUpTo(50, 7); });
   MayRefuse([&] { IntegerSet(file.bytes, "list"); });
+  if (MayAskForVastNetwork(file.bytes)) return;
   MayRefuse([&] {
     Nnet nnet;
     ReadNnetConfig(file.name, 0, &nnet);
@@ -239,6 +250,7 @@ extern "C" int LLVMFuzzerInitialize(int * /*argc*/, char ***argv) {
       {"tables", Tables},     {"matrices", Matrices},   {"audio", Audio},
       {"models", Models},     {"networks", Networks},   {"egs", Examples},
       {"lattices", Lattices}, {"arpa", LanguageModels}, {"configs", Configs}};
+  ForbidCommands();  // A config may name a file, which may be a pipe.
   const std::string path = **argv;
   target = targets.at(path.substr(path.rfind('/') + 1));
   return 0;
