@@ -124,6 +124,17 @@ TEST(ErrorTest, ContextsNest) {
   KALDI_EXPECT_ERROR(fail(), "Outer: Inner 1.");
 }
 
+TEST(ErrorTest, QuotedBytesDoNotHideTheRemedy) {
+  const auto fail = [] {
+    try {
+      KALDI_ERR << "Bad '" << '\0' << "\x1b'; mend it.";
+    } catch (const std::exception &) {
+      RethrowWithContext(std::string("a\0b", 3));
+    }
+  };
+  KALDI_EXPECT_ERROR(fail(), R"(a\x00b: Bad '\x00\x1b'; mend it.)");
+}
+
 TEST(ReadArrayTest, AllocatesLittleMoreThanTheInputHolds) {
   constexpr size_t kHeld = 100000;
   std::istringstream is("ab" + std::string(kHeld - 1, 'x') + "z");

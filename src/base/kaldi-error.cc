@@ -36,6 +36,20 @@ std::string Describe(const SourceLocation &where) {
          ":" + std::to_string(where.line);
 }
 
+// Errors quote bad input. A zero in it would end what() before the remedy, and
+// other control bytes would act on the terminal.
+std::string WithControlBytesSpelled(const std::string &text) {
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  std::string spelled;
+  for (const unsigned char c : text) {
+    if (c >= ' ' || c == '\n' || c == '\t')
+      spelled += static_cast<char>(c);
+    else
+      spelled += {'\\', 'x', kDigits[c / 16], kDigits[c % 16]};
+  }
+  return spelled;
+}
+
 }  // namespace
 
 void SetProgramName(const std::string &name) { ProgramName() = name; }
@@ -55,7 +69,8 @@ void RethrowWithContext(const std::string &context) {
   try {
     throw;
   } catch (const KaldiFatalError &error) {
-    throw KaldiFatalError(context + ": " + error.what(), error.Where());
+    throw KaldiFatalError(
+        WithControlBytesSpelled(context) + ": " + error.what(), error.Where());
   } catch (const std::bad_alloc &) {
     KALDI_ERR << context << ": Out of memory.";
   } catch (const std::exception &error) {
@@ -70,7 +85,7 @@ void Logger::operator&(const Message &message) const {
 }
 
 void Thrower::operator&(const Message &message) const {
-  throw KaldiFatalError(message.Text(), where);
+  throw KaldiFatalError(WithControlBytesSpelled(message.Text()), where);
 }
 
 void FailAssertion(const char *condition, const SourceLocation &where) {
