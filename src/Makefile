@@ -58,14 +58,20 @@ precompiled := $(BUILD)/obj/standard-headers.h.gch
 fuzzers := $(addprefix $(BUILD)/fuzz/,tables matrices audio models networks egs lattices arpa configs)
 benchmark := $(BUILD)/bench/allocator-replay
 
+# Kaldi's users write -j without a number, which would start every compiler at
+# once and exhaust memory. Such jobs queue instead, in turn, for one lock a core.
+cores := $(shell seq $$(nproc))
+next_core = $(eval cores := $(wordlist 2,$(words $(cores)),$(cores)) $(firstword $(cores)))$(firstword $(cores))
+in_turn = $(if $(filter -j,$(MAKEFLAGS)),flock $(BUILD)/obj/core$(next_core).lock)
+
 warnings := -Wall -Wextra $(WERROR)
 code_flags := $(PLATFORM_FLAGS) -pthread -fPIC -fno-math-errno -fno-trapping-math \
   -ffunction-sections -fdata-sections
 cxx = $(CXX) -std=c++17 -I. $(CPPFLAGS) $(includes) $(warnings) $(code_flags) $(optimization) $(CXXFLAGS)
-compile = $(cxx) -include $(precompiled:.gch=) -MMD -MP -MF $(@:.o=.d)
+compile = $(in_turn) $(cxx) -include $(precompiled:.gch=) -MMD -MP -MF $(@:.o=.d)
 bundled_rpath := -Wl,-rpath,'$$ORIGIN/../lib/cortado/lib'
-link = $(CXX) -pthread -Wl,--as-needed,--gc-sections $(if $(BUNDLED_ROOTS),$(bundled_rpath)) $(LDFLAGS) -o $@ \
-  $(filter %.o,$^) $(filter %.a,$^)
+link = $(in_turn) $(CXX) -pthread -Wl,--as-needed,--gc-sections $(if $(BUNDLED_ROOTS),$(bundled_rpath)) $(LDFLAGS) \
+  -o $@ $(filter %.o,$^) $(filter %.a,$^)
 
 # Programs and tests only wire library code together; -O1 compiles them faster.
 optimization := -O2
@@ -107,7 +113,7 @@ $(BUILD)/obj/device/gpu-runtime.cu.cuda.o: defines = -DKALDI_GPU_TARGETS='"$(gpu
 $(BUILD)/obj/%.cu.cuda.o: %.cu $(CONFIG) $(PLATFORM)
 	@mkdir -p $(@D)
 	@echo "NVCC $<"
-	@$(NVCC) -std=c++17 -I. $(CPPFLAGS) $(defines) -O3 --extended-lambda \
+	@$(in_turn) $(NVCC) -std=c++17 -I. $(CPPFLAGS) $(defines) -O3 --extended-lambda \
 	  --expt-relaxed-constexpr $(addprefix -Xcompiler=,$(warnings) $(code_flags)) \
 	  $(NVCCFLAGS) -MMD -MP -MF $(@:.o=.d) -c $< -o $@
 

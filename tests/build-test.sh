@@ -43,6 +43,11 @@ expect_equal "$(compiled)" base/answer.cc
 make install PREFIX=/usr DESTDIR="$scratch/stage"
 expect_equal "$(../stage/usr/bin/answer)" 2
 
+# -j without a number runs one compiler a core. This variable sets nproc's answer.
+printf '#!/bin/sh\nmkdir busy && sleep 0.1 && g++ "$@" && rmdir busy\n' | install /dev/stdin src/alone
+touch src/*/*.cc
+OMP_NUM_THREADS=1 make -C src -j CXX=./alone
+
 # A deleted source leaves the library, and its deleted header is no obstacle.
 rm src/base/{answer.cc,value.h}
 if make -C src 2>errors; then fail 'the program still links a deleted source'; fi
