@@ -63,7 +63,8 @@ expect_same_times() {  # CTM
   expect_equal "$(words_of_ctm "$1")" "$(words_of_ctm whole.ctm)"
   expect_between "$(paste whole.ctm "$1" | awk '{ gap = ($3 - $9) ^ 2; if (gap > most) most = gap } END { print sqrt(most) }')" 0 0.1
 }
-"${offline[@]}" --segmentation --segment-length=4 --segment-overlap=1.5 "${long[@]}" segments.ctm
+# Segments start on the whole recording's 30 ms frames. On others, a doubtful word may rightly differ.
+"${offline[@]}" --segmentation --segment-length=4 --segment-overlap=1.6 "${long[@]}" segments.ctm
 expect_same_times segments.ctm
 endpoints=(--reset-on-endpoint --frames-per-chunk=6 --endpoint.rule2.min-trailing-silence=0.4)
 "${offline[@]}" "${endpoints[@]}" "${long[@]}" endpoints.ctm
