@@ -50,7 +50,7 @@ unpack "$archive" "${given_sha256:-$sha256}" "$work/openblas"
 [ -f "$work/openblas/TargetList.txt" ] || die "$archive is not OpenBLAS's source; check the archive."
 # Without locking, a build that has no threads is unsafe in a program that has.
 settings=("CC=$cc" HOSTCC=gcc BINARY=64 USE_OPENMP=0 USE_LOCKING=1 "USE_THREAD=$USE_THREAD"
-  "NUM_THREADS=$NUM_THREADS" "MAKE_NB_JOBS=$jobs" ${TARGET:+"TARGET=$TARGET"}
+  "NUM_THREADS=$NUM_THREADS" "MAKE_NB_JOBS=$(nproc)" ${TARGET:+"TARGET=$TARGET"}
   ${DYNAMIC_ARCH:+"DYNAMIC_ARCH=$DYNAMIC_ARCH"} ${host:+CROSS=1 "CROSS_SUFFIX=$host-"})
 if [ -d "$work/openblas/lapack-netlib" ]; then
   [ -z "$lapack" ] || die "$archive has its own LAPACK; leave out --lapack."
@@ -70,7 +70,7 @@ quietly 'Staging it' make -C "$work/openblas" "${settings[@]}" "PREFIX=$work/sta
 rm -rf "$work"/staged/lib/{cmake,pkgconfig}
 if [ -n "$lapack" ]; then
   cp "$work"/lapack/make.inc{.example,}
-  quietly "Building LAPACK's double-precision routines" make -C "$work/lapack/SRC" "-j$jobs" "FC=$fc" "CC=$cc" \
+  quietly "Building LAPACK's double-precision routines" make -C "$work/lapack/SRC" "-j$(nproc)" "FC=$fc" "CC=$cc" \
     "AR=${host:+$host-}ar" "RANLIB=${host:+$host-}ranlib" 'FFLAGS=-O2 -frecursive -fPIC' \
     'FFLAGS_NOOPT=-O0 -frecursive -fPIC' double
   cp "$work/lapack/liblapack.a" "$work/staged/lib"

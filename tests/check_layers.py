@@ -35,7 +35,8 @@ def reachable(name, includes):
 
 def stands_above_all(name):
     directory = name.split("/")[0]
-    return directory.endswith("bin") or directory in ("testing", "makefiles") or name.endswith("-test.cc")
+    is_test = directory == "testing" or name.endswith("-test.cc")
+    return is_test or directory.endswith("bin") or directory == "makefiles"
 
 
 def faults_of(name, includes, aliases):

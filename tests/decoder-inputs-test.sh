@@ -38,7 +38,7 @@ for decoder in 'online2-wav-nnet3-latgen-faster MODEL ark:data/test/spk2utt' 'ba
   expect_equal "$("${command[0]}" --mfcc-config=down.conf "${command[@]:1}" ark:- | words)" "$(words <exp/lat.ark)"
 done
 for program in compute-{mfcc,fbank,plp,spectrogram}-feats; do
-  expect_error "$key" $program --sample-frequency=8000 scp:wide.scp ark:/dev/null
+  expect_error "$key" "$program" --sample-frequency=8000 scp:wide.scp ark:/dev/null
   expect_equal "$($program --sample-frequency=8000 --allow-downsample --channel=1 scp:wide.scp ark:- | feat-to-len ark:- ark,t:-)" \
     "$key 180"
 done

@@ -57,7 +57,7 @@ expect_between "$(awk '/^%WER/ { print $2 }' run/exp/wer)" 0 3
 "$tree/bin/with-cortado" printenv LD_PRELOAD | grep "$tree/lib/libcortado-preload.so"
 
 export PKG_CONFIG_PATH=$tree/lib/pkgconfig
-read -ra cxx <<<"$CXX"
+read -ra cxx < <(printenv CXX)
 read -ra flags < <(pkg-config --cflags --libs cortado)
 "${cxx[@]}" -std=c++17 kaldi-style.cc "${flags[@]}" -o kaldi-style
 expect_equal "$(./kaldi-style --cuda-memory-proportion=0.25)" '332 10 0.25'

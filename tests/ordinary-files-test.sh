@@ -62,7 +62,7 @@ prepare() {  # COMMAND-THAT-RESAVES-FILES...
 (cd given && prepare as_saved '\t')
 for file in durations seed data/{text,frame_shift,data/raw_mfcc_data.ark} lang/L.fst G.fst rescoring/G.carpa \
   0.mdl graphs configs/final.config 0.raw; do
-  expect_same_file {clean,given}/$file
+  expect_same_file {clean,given}/"$file"
 done
 
 cd clean

@@ -7,7 +7,6 @@ set -euo pipefail
 unset MAKEFLAGS MFLAGS MAKELEVEL
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-jobs=$(nproc)
 
 die() {
   echo "${0##*/}: ERROR: $*" >&2

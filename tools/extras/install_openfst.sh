@@ -53,7 +53,7 @@ if [ -n "$host" ]; then
 fi
 quietly 'Configuring OpenFst' ./configure "--prefix=$prefix" "--build=$(gcc -dumpmachine)" \
   ${host:+"--host=$host"} --enable-shared --disable-static CXXFLAGS=-O2 "${settings[@]}"
-quietly 'Building it' make "-j$jobs"
+quietly 'Building it' make "-j$(nproc)"
 quietly 'Staging it' make install "DESTDIR=$work/staged"
 # --enable-static would compile everything twice, and only this one is needed.
 "${host:+$host-}ar" rcs "$work/staged$prefix/lib/libfst.a" src/lib/.libs/*.o
