@@ -118,3 +118,8 @@ KALDI_TEST_ON_GPU(ShutdownTest);
 
 }  // namespace cortado
 }  // namespace kaldi
+
+// A test here exhausts memory, which AddressSanitizer would take for a fault.
+extern "C" const char *__asan_default_options() {
+  return "allocator_may_return_null=1";
+}
