@@ -35,7 +35,7 @@ build_deb() {  # STAGE MACHINE
   architecture=$(dpkg-architecture -t "$2" -q DEB_HOST_ARCH 2>/dev/null)
   mkdir -p debian DEBIAN etc/profile.d
   touch debian/control
-  libraries=$(find opt/cortado/{bin,lib} -maxdepth 1 -type f -perm -u+x ! -name with-cortado -print0 |
+  libraries=$(find "$PWD"/opt/cortado/{bin,lib} -maxdepth 1 -type f -perm -u+x ! -name with-cortado -print0 |
     xargs -0 dpkg-shlibdeps -O --ignore-missing-info --warnings=0 -lopt/cortado/lib/cortado/lib)
   rm -r debian
   # Under /opt, since OpenFst's package has a /usr/bin/fstproject of its own.
