@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Cross-compiles for POWER8, and runs the unit tests and both-ways.sh under
+# Cross-compiles for POWER8, and runs the unit tests and both-ways-test.sh under
 # emulation. NATIVE-BUILD is a finished build for this machine.
 #
 # Usage: run.sh NATIVE-BUILD FOLDER [CONFIGURE-OPTION...]
@@ -12,7 +12,11 @@ host=powerpc64le-linux-gnu libraries=$build/libraries
 [ -d "$libraries" ] || "$checkout/tools/extras/fetch_cross_libraries.sh" ppc64el "$libraries"
 "$checkout/src/configure" --output="$build/power.mk" --host=$host --werror \
   --{fst,openblas,sndfile}-root="$libraries" "${@:3}"
-make -s -C "$checkout/src" -j"$(nproc)" CONFIG="$build/power.mk" BUILD="$build" all unit-tests | { grep -v '^CXX ' || true; }
+# Of the programs, only those that the recipe and its test name, which saves minutes.
+mapfile -t programs < <(basename -a "$native"/bin/* |
+  grep -howFf - "$checkout"/{egs/synthetic/s5/run.sh,tests/power/both-ways-test.sh} | sort -u)
+make -s -C "$checkout/src" -j"$(nproc)" CONFIG="$build/power.mk" BUILD="$build" \
+  "${programs[@]}" shared-library patch unit-tests | { grep -v '^CXX ' || true; }
 
 # Programs start each other by name, so each gets a script that emulates it.
 for program in "$build"/{bin,test}/*; do
