@@ -111,7 +111,16 @@ KALDI_TEAM_FUNCTION uint32 Replace(uint32 *value, uint32 expected, uint32 by) {
 }
 KALDI_TEAM_FUNCTION uint32 Peek(const uint32 &value) { return value; }
 KALDI_TEAM_FUNCTION void Prefetch(const void * /*address*/) {}
-KALDI_TEAM_FUNCTION float Multiply(float a, float b) { return a * b; }
+// The search needs a cost to be the same wherever it is computed, and where the
+// processor has fused multiply-adds, the compiler would use them only in part.
+KALDI_TEAM_FUNCTION float Multiply(float a, float b) {
+#ifdef __FP_FAST_FMAF
+  const volatile float product = a * b;
+  return product;
+#else
+  return a * b;
+#endif
+}
 
 template <typename RangeOf, typename Visit>
 KALDI_TEAM_FUNCTION void ForEachInRanges(uint32 num_owners, RangeOf range_of,
