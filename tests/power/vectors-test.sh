@@ -6,8 +6,8 @@
 [ "$(uname -m)" = x86_64 ] || skip 'this machine is not x86-64'
 
 for object in gmm/{diag-gmm,gmm-stats}.cc.o cudamatrix/{activation,parameter-update}.cu.o; do
-  expect_between "$(powerpc64le-linux-gnu-objdump -d "$POWER_BUILD/obj/$object" | grep -cE 'xv(madd[am]|mul|add)sp')" 4 1e6
-  expect_between "$(objdump -d "$NATIVE_BIN/../obj/$object" | grep -cE '(mul|add|fmadd[0-9]+)ps')" 4 1e6
+  expect_between "$(powerpc64le-linux-gnu-objdump -d "$POWER_BUILD/obj/$object" | grep -cE 'xv(madd[am]|mul|add)[sd]p')" 4 1e6
+  expect_between "$(objdump -d "$NATIVE_BIN/../obj/$object" | grep -cE '(mul|add|fmadd[0-9]+)p[sd]')" 4 1e6
 done
 for suite in gmm cudamatrix nnet3train; do
   qemu-x86_64 -cpu qemu64 "$NATIVE_BIN/../test/$suite-test"
