@@ -10,6 +10,11 @@ host=powerpc64le-linux-gnu libraries=$build/libraries
 
 "$checkout/tools/install_packages.sh" power
 [ -d "$libraries" ] || "$checkout/tools/extras/fetch_cross_libraries.sh" ppc64el "$libraries"
+qemu=qemu-ppc64le
+if dpkg --compare-versions "$($qemu --version | awk 'NR == 1 { print $3 }')" lt 8.2; then
+  qemu=$build/qemu/bin/$qemu
+  [ -x "$qemu" ] || "$checkout/tests/power/fetch_qemu.sh" "$build/qemu"
+fi
 "$checkout/src/configure" --output="$build/power.mk" --host=$host --werror \
   --{fst,openblas,sndfile}-root="$libraries" "${@:3}"
 # Of the programs, only those that the recipe and its test name, which saves minutes.
@@ -21,7 +26,7 @@ make -s -C "$checkout/src" -j"$(nproc)" CONFIG="$build/power.mk" BUILD="$build" 
 # Programs start each other by name, so each gets a script that emulates it.
 for program in "$build"/{bin,test}/*; do
   script=$build/emulated/${program#"$build"/}
-  printf '#!/bin/sh\nexec qemu-ppc64le -cpu power8 -L /usr/%s -E LD_LIBRARY_PATH="%s" "%s" "$@"\n' \
-    $host "$libraries/lib" "$program" | install -D /dev/stdin "$script"
+  printf '#!/bin/sh\nexec "%s" -cpu power8 -L /usr/%s -E LD_LIBRARY_PATH="%s" "%s" "$@"\n' \
+    "$qemu" $host "$libraries/lib" "$program" | install -D /dev/stdin "$script"
 done
 NATIVE_BIN=$native/bin POWER_BUILD=$build "$checkout/tests/run.py" --build "$build/emulated" --drivers power
