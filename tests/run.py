@@ -99,10 +99,11 @@ def main():
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     args = parser.parse_args()
 
-    directories = sorted({path.parent.name for path in ROOT.glob("src/*/*-test.cc")})
-    jobs = [(f"{directory}-test", run_unit_tests) for directory in directories]
+    # The drivers take longest, so they start first.
     drivers = sorted((ROOT / "tests" / args.drivers).glob("*-test.sh"))
-    jobs += [(str(path.relative_to(ROOT / "tests"))[:-3], run_driver) for path in drivers]
+    jobs = [(str(path.relative_to(ROOT / "tests"))[:-3], run_driver) for path in drivers]
+    directories = sorted({path.parent.name for path in ROOT.glob("src/*/*-test.cc")})
+    jobs += [(f"{directory}-test", run_unit_tests) for directory in directories]
     jobs = [job for job in jobs if re.search(args.only, job[0])]
     if not jobs:
         parser.error(f"no test's name matches '{args.only}'")
