@@ -1,12 +1,21 @@
 #!/usr/bin/env bash
-# A small recipe runs on POWER8, and each architecture reads the other's files.
+# A small recipe learns on POWER8 as on x86, and each reads the other's files.
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../lib.sh"
 power=$CORTADO_BIN
 
-CORTADO_BIN=$power "$KALDI_ROOT/egs/synthetic/s5/run.sh" --dir power --utterances 64 --test-utterances 6
-CORTADO_BIN=$NATIVE_BIN "$KALDI_ROOT/egs/synthetic/s5/run.sh" --dir native --utterances 64 --test-utterances 6
-expect_between "$(awk '/^%WER/ { print $2 }' power/exp/wer)" 0 10
+recipe=("$KALDI_ROOT/egs/synthetic/s5/run.sh" --utterances 64 --test-utterances 6)
+CORTADO_BIN=$power "${recipe[@]}" --dir power | tee power.log
+CORTADO_BIN=$NATIVE_BIN "${recipe[@]}" --dir native | tee native.log
+
+# Emulation allows too little speech for a steady error rate, so x86 is the measure.
+objective() { awk -v epoch="$2:" '$1 == "epoch" && $2 == epoch { print $4 }' "$1.log"; }
+errors() { awk '/^%WER/ { print $4 }' "$1/exp/wer"; }
+for epoch in {1..6}; do
+  expect_between "$(awk "BEGIN { print ($(objective power "$epoch")) - ($(objective native "$epoch")) }")" -0.01 0.01
+done
+expect_between "$(objective power 6)" -0.05 0
+expect_between "$(errors power)" 0 $(($(errors native) + 2))
 
 # The reader decodes with the writer's model, and prints its files as it does.
 reads() (  # READER WRITER FOLDER
