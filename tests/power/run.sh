@@ -10,7 +10,7 @@ host=powerpc64le-linux-gnu libraries=$build/libraries
 
 "$checkout/tools/install_packages.sh" power
 [ -d "$libraries" ] || "$checkout/tools/extras/fetch_cross_libraries.sh" ppc64el "$libraries"
-qemu=qemu-ppc64le
+qemu='qemu-ppc64le'
 if dpkg --compare-versions "$($qemu --version | awk 'NR == 1 { print $3 }')" lt 8.2; then
   qemu=$build/qemu/bin/$qemu
   [ -x "$qemu" ] || "$checkout/tests/power/fetch_qemu.sh" "$build/qemu"
