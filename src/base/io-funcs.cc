@@ -1,5 +1,6 @@
 #include "base/io-funcs.h"
 
+#include <algorithm>
 #include <cctype>
 #include <cstring>
 #include <type_traits>

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <numeric>
 
 #include "fstext/symbol-map.h"

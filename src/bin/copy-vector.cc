@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "matrix/kaldi-vector.h"
 #include "util/copy-objects.h"
 #include "util/parse-options.h"

@@ -1,5 +1,6 @@
 #include "chain/chain-training.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "chain/objective-backend.h"

@@ -1,5 +1,6 @@
 #include "chain/flat-acceptor.h"
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <limits>

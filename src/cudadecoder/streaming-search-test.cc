@@ -1,5 +1,7 @@
 #include "cudadecoder/streaming-search.h"
 
+#include <algorithm>
+
 #include "cudadecoder/cuda-decoder.h"
 #include "cudamatrix/device-matrix.h"
 #include "device/cu-device.h"

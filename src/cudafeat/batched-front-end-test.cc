@@ -1,5 +1,6 @@
 #include "cudafeat/batched-front-end.h"
 
+#include <algorithm>
 #include <limits>
 
 #include "cudafeat/streaming-front-end.h"

@@ -1,5 +1,7 @@
 #include "cudafeat/batched-posteriors.h"
 
+#include <algorithm>
+
 #include "cudamatrix/kernel-team.h"
 
 namespace kaldi {

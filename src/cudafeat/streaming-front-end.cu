@@ -1,5 +1,7 @@
 #include "cudafeat/streaming-front-end.h"
 
+#include <algorithm>
+
 #include "device/kernel.h"
 
 namespace kaldi {

@@ -2,6 +2,7 @@
 
 #include "cudamatrix/cu-matrix.h"
 
+#include <algorithm>
 #include <sstream>
 
 #include "testing/expect-error.h"

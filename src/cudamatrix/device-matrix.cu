@@ -1,5 +1,7 @@
 #include "cudamatrix/device-matrix.h"
 
+#include <algorithm>
+
 #include "device/kernel.h"
 
 namespace kaldi {

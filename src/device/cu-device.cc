@@ -63,7 +63,7 @@ void CuDevice::SelectGpuId(const std::string &use_gpu, int32 card) {
     if (card < 0 || card > cards.back())
       KALDI_ERR << "There is no GPU " << card << "; choose from 0 to "
                 << cards.back() << ".";
-    cards = {card};
+    cards.assign(1, card);
   }
   // Waiting would not help these.
   cards.erase(std::remove_if(

@@ -47,7 +47,8 @@ Matrix<float> FeatureComputer::Accept(float samp_freq,
     resampler_->Accept(samples, last, &pending_);
     samples = pending_;
   } else if (!pending_.empty()) {
-    pending_.insert(pending_.end(), samples.begin(), samples.end());
+    pending_.resize(pending_.size() + samples.size);
+    std::copy_backward(samples.begin(), samples.end(), pending_.end());
     samples = pending_;
   }
   const Audio audio{samples.data, first_pending_,

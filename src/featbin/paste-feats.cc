@@ -1,4 +1,6 @@
 
+#include <algorithm>
+
 #include "feat/feature-tables.h"
 #include "util/kaldi-table.h"
 #include "util/parse-options.h"

@@ -1,5 +1,7 @@
 #include "fstext/flat-fst.h"
 
+#include <algorithm>
+
 #include "fstext/fst-file.h"
 #include "util/kaldi-io.h"
 

@@ -1,5 +1,6 @@
 #include "gmm/ubm-training.h"
 
+#include <algorithm>
 #include <numeric>
 
 #include "gmm/gaussians.h"

@@ -1,5 +1,6 @@
 #include "gmmam/gmm-model.h"
 
+#include <algorithm>
 #include <set>
 
 #include "gmm/gaussians.h"

@@ -1,5 +1,7 @@
 #include "hmm/hmm-utils.h"
 
+#include <algorithm>
+
 #include "fstext/epsilon-levels.h"
 
 namespace kaldi {

@@ -1,5 +1,6 @@
 #include "ivector/extractor-training.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "matrix/linear-algebra.h"

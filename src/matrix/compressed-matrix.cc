@@ -6,6 +6,7 @@
 
 #include "matrix/compressed-matrix.h"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstring>

@@ -1,5 +1,7 @@
 #include "matrix/general-matrix.h"
 
+#include <algorithm>
+
 namespace kaldi {
 inline namespace cortado {
 

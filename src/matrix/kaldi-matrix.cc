@@ -1,5 +1,6 @@
 #include "matrix/kaldi-matrix.h"
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <type_traits>

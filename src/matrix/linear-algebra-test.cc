@@ -1,5 +1,6 @@
 #include "matrix/linear-algebra.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/random.h"

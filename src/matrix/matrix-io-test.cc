@@ -1,6 +1,7 @@
 // The stored forms of vectors and of full, symmetric, sparse and compressed
 // matrices.
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/random.h"

@@ -1,5 +1,6 @@
 #include "matrix/packed-matrix.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "matrix/real-io.h"

@@ -1,5 +1,7 @@
 #include "matrix/sparse-matrix.h"
 
+#include <algorithm>
+
 #include "base/number-text.h"
 #include "util/text-utils.h"
 

@@ -1,5 +1,6 @@
 #include "nnet3plan/device-nnet.h"
 
+#include <algorithm>
 #include <numeric>
 
 #include "cudamatrix/activation.h"

@@ -1,5 +1,7 @@
 #include "nnet3train/utterance-splitter.h"
 
+#include <algorithm>
+
 #include <gtest/gtest.h>
 
 #include "testing/expect-error.h"

@@ -1,5 +1,6 @@
 #include "recipe/chain-schedule.h"
 
+#include <algorithm>
 #include <cstdio>
 #include <fstream>
 

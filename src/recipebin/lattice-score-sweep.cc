@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <map>
 
 #include "fstext/symbol-map.h"

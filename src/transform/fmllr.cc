@@ -1,5 +1,7 @@
 #include "transform/fmllr.h"
 
+#include <algorithm>
+
 #include "matrix/linear-algebra.h"
 
 namespace kaldi {

@@ -1,5 +1,6 @@
 #include "transform/lda-estimate.h"
 
+#include <algorithm>
 #include <cmath>
 #include <ostream>
 

@@ -1,5 +1,6 @@
 #include "util/parse-options.h"
 
+#include <algorithm>
 #include <cctype>
 #include <cmath>
 #include <cstdio>
