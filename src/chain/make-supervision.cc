@@ -175,7 +175,7 @@ void MakeUnconstrained(const TransitionModel &model, Rng *rng,
            "--convert-to-pdfs=false, with that model.";
   FlatFst fst = ToTransducer(chunk->fst);
   for (int32 state = fst.start; !fst.Arcs(state).Empty();) {
-    const FlatArc &arc = fst.Arcs(state)[rng->Bits() % fst.Arcs(state).size];
+    const FlatArc arc = fst.Arcs(state)[rng->Bits() % fst.Arcs(state).size];
     chunk->alignment_pdfs.push_back(model.TransitionIdToPdf(arc.ilabel));
     state = arc.nextstate;
   }

@@ -48,7 +48,7 @@ int main(int argc, char **argv) {
     po.Register("deriv-weights-rspecifier", &weights_table,
                 "Table of vectors that weight each output frame's derivative");
     const std::vector<std::string> arguments = po.Arguments(argc, argv, 3, 4);
-    const std::string &feats_table = arguments.end()[-3];
+    const std::string &feats_table = arguments[arguments.size() - 3];
 
     SequentialTableReader<GeneralMatrix> reader(feats_table);
     std::optional<FlatFst> normalization;
