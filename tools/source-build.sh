@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Sourced by the scripts that build a library from source. It makes a temporary
+# Sourced by the scripts that build or fetch a dependency. It makes a temporary
 # folder, `work`, since those libraries do not build in a path with spaces.
 
 set -euo pipefail
@@ -45,6 +45,14 @@ quietly() {  # MESSAGE COMMAND...
   "${@:2}" >"$work/log" 2>&1 && return
   tail -n 30 "$work/log" >&2
   die "this failed, for the reason above: ${*:2}"
+}
+
+# apt-get on an empty state in `work`, so it needs no root and changes nothing.
+private_apt() {  # ARGUMENT...
+  mkdir -p "$work"/{lists,archives}/partial
+  touch "$work/status"
+  apt-get -q -o "Dir::State::lists=$work/lists" -o "Dir::State::status=$work/status" -o "Dir::Cache=$work" \
+    -o "Dir::Cache::archives=$work/archives" -o Debug::NoLocking=true "$@"
 }
 
 # Copies a finished installation, so that a failed build leaves the old one.

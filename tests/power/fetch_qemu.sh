@@ -10,11 +10,9 @@
 folder=$(realpath -m "$1")
 
 cd "$work"
-mkdir -p lists/partial staged/bin
-touch status
+mkdir -p staged/bin
 echo 'deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] http://deb.debian.org/debian trixie main' >sources.list
-apt=(apt-get -q -o "Dir::Etc::sourcelist=$work/sources.list" -o Dir::Etc::sourceparts=- -o "Dir::State::lists=$work/lists"
-  -o "Dir::State::status=$work/status" -o "Dir::Cache=$work" -o Debug::NoLocking=true)
+apt=(private_apt -o "Dir::Etc::sourcelist=$work/sources.list" -o Dir::Etc::sourceparts=-)
 quietly "Reading Debian 13's list of packages" "${apt[@]}" update
 quietly 'Downloading QEMU' "${apt[@]}" download qemu-user
 dpkg-deb --fsys-tarfile qemu-user_*.deb | tar -x -C staged/bin --strip-components=3 ./usr/bin/qemu-ppc64le

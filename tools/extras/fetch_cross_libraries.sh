@@ -10,11 +10,8 @@
 [ $# -eq 2 ] || die 'give an architecture, such as ppc64el, and a folder.'
 need apt-get apt
 
-mkdir -p "$work"/{lists,archives}/partial "$work/staged/lib"
-touch "$work/status"
-apt=(apt-get -q -o "APT::Architecture=$1" -o "APT::Architectures=$1" -o "Dir::State::lists=$work/lists"
-  -o "Dir::State::status=$work/status" -o "Dir::Cache=$work" -o "Dir::Cache::archives=$work/archives"
-  -o Debug::NoLocking=true)
+mkdir -p "$work/staged/lib"
+apt=(private_apt -o "APT::Architecture=$1" -o "APT::Architectures=$1")
 # One source without this architecture fails the update, yet the others may suffice.
 "${apt[@]}" update >/dev/null 2>&1 || true
 quietly "Downloading packages for $1" "${apt[@]}" install -y --download-only --no-install-recommends \
