@@ -55,13 +55,36 @@ void AppendString(const std::string &text, std::string *bytes) {
 // Text without its closing empty line is taken as whole only if every state
 // that an arc enters has a line of its own.
 void CheckTextIsWhole(const FstText &text) {
-  std::vector<bool> listed(text.num_states);
-  for (const FstText::Line &line : text.lines) listed[line.from] = true;
+  std::vector<int32> listed;
+  listed.reserve(text.lines.size());
+  for (const FstText::Line &line : text.lines) listed.push_back(line.from);
   for (const FstText::Line &line : text.lines) {
-    if (line.to >= 0 && !listed[line.to])
+    if (line.to >= 0 &&
+        !std::binary_search(listed.begin(), listed.end(), line.to))
       KALDI_ERR << "The text ends before state " << line.to
                 << " is listed; it is truncated.";
   }
+}
+
+// Numbers the states that the text names from 0, in their order.
+void CloseGaps(FstText *text) {
+  std::vector<int32> named;
+  for (const FstText::Line &line : text->lines) {
+    named.push_back(line.from);
+    if (line.to >= 0) named.push_back(line.to);
+  }
+  std::sort(named.begin(), named.end());
+  named.erase(std::unique(named.begin(), named.end()), named.end());
+  const auto renumber = [&](int32 *state) {
+    *state = static_cast<int32>(
+        std::lower_bound(named.begin(), named.end(), *state) - named.begin());
+  };
+  renumber(&text->start);
+  for (FstText::Line &line : text->lines) {
+    renumber(&line.from);
+    if (line.to >= 0) renumber(&line.to);
+  }
+  text->num_states = static_cast<int32>(named.size());
 }
 
 }  // namespace
@@ -145,6 +168,10 @@ void FstText::Read(std::istream &is) {
       lines.begin(), lines.end(),
       [](const Line &a, const Line &b) { return a.from < b.from; });
   if (!closed) CheckTextIsWhole(*this);
+  // A line names two states at most. Those between would take memory too.
+  constexpr size_t kGapsKept = 1000;
+  if (static_cast<size_t>(highest) > 2 * lines.size() + kGapsKept)
+    CloseGaps(this);
 }
 
 int32 ParseFstLabel(std::string_view text) {

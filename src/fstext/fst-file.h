@@ -48,7 +48,8 @@ struct FstFileHeader {
 // Whether an archive entry that starts here is binary.
 bool IsBinaryFst(std::istream &is);
 
-// The lines of fstprint, between a newline and an empty line.
+// The lines of fstprint, between a newline and an empty line. States keep
+// their numbers, unless those are far more than the lines can name.
 struct FstText {
   struct Line {
     int32 from;

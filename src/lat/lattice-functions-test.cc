@@ -5,6 +5,7 @@
 #include <cmath>
 #include <sstream>
 
+#include "fstext/flat-fst.h"
 #include "lat/kaldi-lattice.h"
 #include "testing/expect-error.h"
 #include "testing/lattice-samples.h"
@@ -76,6 +77,34 @@ TEST(LatticeTest, EveryTruncationOfABinaryLatticeIsAnError) {
     KALDI_EXPECT_ERROR(ObjectFormat<FlatLattice>::Read(file, &lattice),
                        "truncated");
   }
+}
+
+template <typename T>
+T FromText(const std::string &text) {
+  std::istringstream file(text);
+  T object;
+  ObjectFormat<T>::Read(file, &object);
+  return object;
+}
+
+TEST(LatticeTest, AStateNumberInTextTakesNoMemory) {
+  const auto lattice = FromText<FlatLattice>(
+      "\n5000 9000000 7 1,2,3\n9000000 40 8\n40 0.5,0,\n\n");
+  EXPECT_EQ(lattice.NumStates(), 3);
+  const std::vector<PathSummary> paths = AllPaths(lattice);
+  ASSERT_EQ(paths.size(), 1u);
+  EXPECT_EQ(paths[0].words, (std::vector<int32>{7, 8}));
+  EXPECT_EQ(paths[0].graph_cost, 1.5);
+
+  const auto fst = FromText<FlatFst>("\n9000000 3 1 2\n3\n\n");
+  EXPECT_EQ(fst.finals, (std::vector<float>{0, kInfiniteCost}));
+  EXPECT_EQ(fst.start, 1);
+  EXPECT_EQ(fst.arcs.at(0).nextstate, 0);
+
+  EXPECT_EQ(FromText<FlatLattice>("\n0 900 7\n900\n\n").NumStates(), 901);
+  KALDI_EXPECT_ERROR(FromText<FlatLattice>("\n0 9000000 7\n"),
+                     "before state 9000000");
+  KALDI_EXPECT_ERROR(FromText<FlatLattice>("\n2000000000\n\n"), "out of range");
 }
 
 TEST(LatticeTest, BestPathsComeInOrder) {
