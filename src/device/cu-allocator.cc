@@ -203,6 +203,7 @@ class CuMemoryAllocator::State {
 
   // Gives up more of the cache at each try.
   Block *Grow(size_t bytes, internal::BlockCache *cache) {
+    // Another thread may have freed one while this one waited.
     if (Block *block = space_.Take(bytes, cache)) return block;
     const size_t whole = RoundUpToMultiple(bytes, 2 * kMiB);
     if (const size_t growth = space_.GrowthFor(bytes, cache); growth > 0) {

@@ -29,12 +29,18 @@ CuDevice &CuDevice::Instantiate() {
   return *device;
 }
 
-void CuDevice::RegisterDeviceOptions(OptionsItf *options) {
-  options->Register("cuda-use-tensor-cores", &use_tensor_cores,
+void RegisterTensorFloat32Flags(OptionsItf *options, bool *tensor_cores,
+                                bool *tf32_compute) {
+  options->Register("cuda-use-tensor-cores", tensor_cores,
                     "The same as --cuda-use-tf32-compute");
   options->Register(
-      "cuda-use-tf32-compute", &use_tf32_compute,
-      "Multiply matrices in TF32 on tensor cores, instead of in strict FP32");
+      "cuda-use-tf32-compute", tf32_compute,
+      "Whether the GPU multiplies matrices in TF32 on tensor cores, or in "
+      "strict FP32. If neither flag is given, the program chooses");
+}
+
+void CuDevice::RegisterDeviceOptions(OptionsItf *options) {
+  RegisterTensorFloat32Flags(options, &use_tensor_cores, &use_tf32_compute);
 }
 
 bool CuDevice::WantsTensorFloat32() {

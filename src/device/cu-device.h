@@ -16,6 +16,10 @@
 namespace kaldi {
 inline namespace cortado {
 
+// Kaldi's two names for one choice.
+void RegisterTensorFloat32Flags(OptionsItf *options, bool *tensor_cores,
+                                bool *tf32_compute);
+
 class CuDevice {
  public:
   static constexpr int32 kAnyCard = -1;

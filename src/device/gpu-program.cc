@@ -20,12 +20,7 @@ GpuProgram::GpuProgram(OptionsItf *options, std::string default_use_gpu)
   options->Register(
       "cuda-device", &card_,
       "Which of the visible cards to use, from 0; -1 for the least busy");
-  options->Register("cuda-use-tensor-cores", &use_tensor_cores_,
-                    "The same as --cuda-use-tf32-compute");
-  options->Register("cuda-use-tf32-compute", &use_tf32_compute_,
-                    "Whether the GPU multiplies matrices in TF32 on tensor "
-                    "cores, or in strict "
-                    "FP32. If neither flag is given, the program chooses");
+  RegisterTensorFloat32Flags(options, &use_tensor_cores_, &use_tf32_compute_);
   RegisterCuAllocatorOptions(options);
 }
 
