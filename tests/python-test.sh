@@ -19,6 +19,11 @@ try: list(cortado.read_table("ark:touch ran |"))
 except cortado.CortadoError as error: sys.exit(f"ERROR {error}")'
 [ ! -e ran ] || fail 'a forbidden command ran'
 
+cp -r model plain
+sed -i '/acoustic-scale\|subsampling/d' plain/conf/online.conf
+warnings() { "$python" -c "import cortado; cortado.Recognizer('$1')" 2>&1 | grep -c '^WARNING.*chain model'; }
+expect_equal "$(warnings plain) $(warnings model)" '2 0'
+
 memory=("$python" -B "$KALDI_ROOT/tests/gpu/stream_memory.py")
 speech=$(awk 'NR == 1 { print $2 }' data/test/wav.scp)
 "${memory[@]}" turns model "$speech" --heap --minutes 0.5 --streams 12

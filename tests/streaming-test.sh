@@ -93,8 +93,12 @@ else
 fi
 compute-mfcc-feats --config=conf/mfcc.conf $audio ark:- |
   nnet3-compute --use-gpu=no --frame-subsampling-factor=3 exp/final.mdl ark:- ark:scores.ark
-./server --config=conf/online.conf "${model[@]}" lang/words.txt ctm.conf $audio ark:scores.ark served.ctm >served
+./server --config=conf/online.conf "${model[@]}" lang/words.txt ctm.conf $audio ark:scores.ark served.ctm >served 2>server.log
+if grep 'chain model' server.log; then fail 'the right settings drew a warning'; fi
 for way in batches hypotheses batcher scores; do
   expect_equal "$(sed -n "s/^$way //p" served | sort)" "$expected"
 done
 expect_equal "$(sort -s -k 1,1 served.ctm | cut -d ' ' -f 1-5)" "$(sort -s -k 1,1 words.ctm | cut -d ' ' -f 1-5)"
+./server --config=conf/online.conf --acoustic-scale=0.1 "${model[@]}" lang/words.txt ctm.conf $audio ark:scores.ark \
+  served.ctm >served 2>server.log
+grep -q '^WARNING.*chain model.*give --acoustic-scale' server.log

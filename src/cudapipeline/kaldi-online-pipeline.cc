@@ -6,6 +6,7 @@
 #include "cudapipeline/lattice-finisher.h"
 #include "cudapipeline/online-pipeline.h"
 #include "device/cu-device.h"
+#include "nnet3am/chain-defaults.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -100,6 +101,9 @@ Pipeline::BatchedThreadedNnet3CudaOnlinePipeline(
     const nnet3::AmNnetSimple &am_nnet, const TransitionModel &trans_model)
     : state_(
           std::make_unique<State>(config, decode_fst, am_nnet, trans_model)) {
+  nnet3::WarnOfChainDefaults(config.compute_opts.acoustic_scale,
+                             config.compute_opts.frame_subsampling_factor,
+                             am_nnet);
   SetLatticePostprocessor(nullptr);
 }
 

@@ -3,6 +3,7 @@
 #include <fstream>
 
 #include "hmm/hmm-utils.h"
+#include "nnet3am/chain-defaults.h"
 #include "util/parse-options.h"
 
 namespace kaldi {
@@ -46,11 +47,12 @@ ModelFolder::ModelFolder(
   for (const auto &[name, value] : flags) parser.Set(name, value);
   if (config.compute_opts.frame_subsampling_factor > 1 &&
       !parser.WasGiven("acoustic-scale"))
-    config.compute_opts.acoustic_scale = 1;
+    parser.Set("acoustic-scale", "1");
   config.CheckAndFixConfigs();
 
   models.emplace(OnlineNnet2FeaturePipelineInfo(config.feature_opts, path),
                  Require(path, {"final.mdl"}));
+  nnet3::WarnOfChainDefaults(parser, models->acoustic, folder + "/final.mdl");
   graph = ReadGraphFor(models->transitions,
                        Require(path, {"HCLG.fst", "graph/HCLG.fst"}));
   symbols = SymbolMap(Require(path, {"words.txt", "graph/words.txt"}));

@@ -8,12 +8,17 @@ namespace nnet3 {
 
 namespace {
 
-void WarnUnlessGiven(const ParseOptions &options, const std::string &flag,
-                     const char *usual_value, const std::string &model_name) {
-  if (!options.WasGiven(flag))
-    KALDI_WARN << model_name << " is a chain model, and the default of --"
-               << flag << " will multiply its errors; give --" << flag << "="
-               << usual_value << ".";
+struct Flag {
+  const char *name, *usual_value;
+};
+constexpr Flag kScale{"acoustic-scale", "1.0"};
+constexpr Flag kSubsampling{"frame-subsampling-factor",
+                            "3, or the factor that it was trained with"};
+
+void Warn(const Flag &flag, const std::string &model_name) {
+  KALDI_WARN << model_name << " is a chain model, and the default of --"
+             << flag.name << " will multiply its errors; give --" << flag.name
+             << "=" << flag.usual_value << ".";
 }
 
 }  // namespace
@@ -33,16 +38,23 @@ bool IsChainModel(const AmNnetSimple &model) {
 void WarnOfChainDefaults(const ParseOptions &options, const AmNnetSimple &model,
                          const std::string &model_name) {
   if (!IsChainModel(model)) return;
-  WarnUnlessGiven(options, "acoustic-scale", "1.0", model_name);
-  WarnUnlessGiven(options, "frame-subsampling-factor",
-                  "3, or the factor that it was trained with", model_name);
+  for (const Flag &flag : {kScale, kSubsampling})
+    if (!options.WasGiven(flag.name)) Warn(flag, model_name);
+}
+
+void WarnOfChainDefaults(float acoustic_scale, int32 frame_subsampling_factor,
+                         const AmNnetSimple &model) {
+  constexpr float kDefaultScale = 0.1f;
+  if (!IsChainModel(model)) return;
+  if (acoustic_scale == kDefaultScale) Warn(kScale, "This");
+  if (frame_subsampling_factor == 1) Warn(kSubsampling, "This");
 }
 
 void WarnOfChainDefaults(const ParseOptions &options,
                          const TransitionModel &model,
                          const std::string &model_name) {
-  if (!model.GetTopo().IsHmm())
-    WarnUnlessGiven(options, "acoustic-scale", "1.0", model_name);
+  if (!model.GetTopo().IsHmm() && !options.WasGiven(kScale.name))
+    Warn(kScale, model_name);
 }
 
 }  // namespace nnet3

@@ -20,6 +20,9 @@ bool IsChainModel(const AmNnetSimple &model);
 // unless they were given.
 void WarnOfChainDefaults(const ParseOptions &options, const AmNnetSimple &model,
                          const std::string &model_name);
+// For a library, which sees the values but not whether they were given.
+void WarnOfChainDefaults(float acoustic_scale, int32 frame_subsampling_factor,
+                         const AmNnetSimple &model);
 // For a decoder that has only scores, and so goes by the topology.
 void WarnOfChainDefaults(const ParseOptions &options,
                          const TransitionModel &model,
