@@ -8,7 +8,6 @@ recipe=("$KALDI_ROOT/egs/synthetic/s5/run.sh" --utterances 64 --test-utterances 
 CORTADO_BIN=$power "${recipe[@]}" --dir power | tee power.log
 CORTADO_BIN=$NATIVE_BIN "${recipe[@]}" --dir native | tee native.log
 
-# Emulation allows too little speech for a steady error rate, so x86 is the measure.
 objective() { awk -v epoch="$2:" '$1 == "epoch" && $2 == epoch { print $4 }' "$1.log"; }
 errors() { awk '/^%WER/ { print $4 }' "$1/exp/wer"; }
 for epoch in {1..6}; do
@@ -16,6 +15,19 @@ for epoch in {1..6}; do
 done
 expect_between "$(objective power 6)" -0.05 0
 expect_between "$(errors power)" 0 $(($(errors native) + 2))
+
+# Emulation decodes too little for a steady error rate, so x86 tries that model on more.
+mkdir more
+cp -r native/{conf,lang} power/exp/final.mdl more
+(
+  cd more
+  "$KALDI_ROOT/egs/synthetic/s5/local/make_speech.py" 40 data/test
+  "$KALDI_ROOT/egs/wsj/s5/utils/sym2int.pl" -f 2- lang/words.txt data/test/text >said
+  export PATH=$NATIVE_BIN:$PATH
+  batched-wav-nnet3-cuda2 --use-gpu=no --config=conf/online.conf final.mdl lang/HCLG.fst scp:data/test/wav.scp ark:- |
+    lattice-best-path ark:- ark,t:heard
+  expect_between "$(compute-wer --text ark:said ark:heard | awk '/^%WER/ { print $2 }')" 0 10
+)
 
 # The reader decodes with the writer's model, and prints its files as it does.
 reads() (  # READER WRITER FOLDER
