@@ -25,3 +25,15 @@ expect_error 'two outputs' fstdeterminizestar <(printf '0 1 1 1\n0 1 1 2\n1\n' |
 expect_error lattice-align-phones chain-get-supervision --lattice-input chain/tree chain/final.mdl ark:train.lat ark:/dev/null
 head -n 12 lm.arpa >cut.arpa
 expect_error cut.arpa arpa2fst cut.arpa /dev/null
+
+# Absurd numbers.
+expect_error --delta fstdeterminizestar --delta=-1 <(printf '0 1 1 1\n1\n' | fstcompile)
+expect_error 'word id 2000000000' arpa-to-const-arpa --bos-symbol=1 --eos-symbol=2 \
+  <(printf '%s\n' "\\data\\" 'ngram 1=3' '\1-grams:' '-1 1' '-1 2' '-1 2000000000' "\\end\\") /dev/null
+for flag in --{left,right}-context --left-context-initial --right-context-final; do
+  expect_error "$flag must" nnet3-get-egs --num-pdfs=2 "$flag=2000000000" scp:data/train/feats.scp ark:/dev/null ark:/dev/null
+done
+for flag in --extra-{left,right}-context --extra-left-context-initial --extra-right-context-final; do
+  expect_error "$flag must" nnet3-compute --use-gpu=no "$flag=2000000000" chain/nnet.mdl scp:data/train/feats.scp ark:/dev/null
+done
+expect_error --frame-shift nnet3-chain-copy-egs --frame-shift=2147483647 ark:/dev/null ark:/dev/null

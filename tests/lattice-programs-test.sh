@@ -63,6 +63,9 @@ printf '0 0 9 0\n0\n' | fstcompile >unprojected.fst
 expect_error fstproject lattice-lmrescore ark:lat.ark unprojected.fst ark:/dev/null
 expect_error lattice-1best nbest-to-ctm ark:lat.ark -
 expect_error ark:ctm nbest-to-ctm ark:lat.ark ark:ctm
+expect_error --precision nbest-to-ctm --precision=2000000000 ark:lat.ark -
+expect_error --confidence-digits lattice-to-ctm-conf --confidence-digits=2000000000 ark:lat.ark -
+expect_error --delta lattice-determinize-pruned --delta=-1 ark:lat.ark ark:/dev/null
 head -c 100 lat.ark >cut.ark
 expect_error cut.ark lattice-best-path ark:cut.ark
 printf 'loop\n0 1 1 0,0,2\n1 0 1 0,0,2\n1\n\n' >cycle.txt

@@ -230,6 +230,8 @@ class Determinizer {
 }  // namespace
 
 FlatFst DeterminizeStar(const FlatFst &fst, const DeterminizeOptions &options) {
+  if (!(options.delta >= 0))
+    KALDI_ERR << "--delta must be 0 or more, not " << options.delta << '.';
   return fst.start == kNoState ? FlatFst() : Determinizer(fst, options).Run();
 }
 

@@ -16,6 +16,13 @@ void CtmFormat::FitTimeDigits() {
   }
 }
 
+void CheckCtmDigits(const char *flag, int32 digits) {
+  constexpr int32 kMostDigits = 100;
+  if (digits > kMostDigits)
+    KALDI_ERR << flag << " must be at most " << kMostDigits << ", not "
+              << digits << '.';
+}
+
 CtmFormat BatchedCtmFormat(float frame_shift) {
   CtmFormat format{frame_shift};
   format.channel = "0 ";

@@ -20,6 +20,9 @@ struct CtmFormat {
   void FitTimeDigits();
 };
 
+// Throws, naming `flag`, if `digits` is an absurd number of decimal places.
+void CheckCtmDigits(const char *flag, int32 digits);
+
 // As Kaldi's batched decoders write it.
 CtmFormat BatchedCtmFormat(float frame_shift);
 

@@ -38,8 +38,10 @@ void DeterminizeLatticeOptions::RegisterForDecoder(OptionsItf *opts) {
 
 class LatticeDeterminizer::Sweep {
  public:
-  explicit Sweep(const DeterminizeLatticeOptions &options)
-      : options_(options) {}
+  explicit Sweep(const DeterminizeLatticeOptions &options) : options_(options) {
+    if (!(options.delta >= 0))
+      KALDI_ERR << "--delta must be 0 or more, not " << options.delta << '.';
+  }
 
   float Determinize(const RawLattice &raw, float beam, FlatLattice *out) {
     for (;;) {
@@ -48,9 +50,9 @@ class LatticeDeterminizer::Sweep {
       beam_ = beam;
       if (input_.NumStates() == 0) return beam;
       if (Run(out)) break;
-      constexpr float kWidestRetry = 64.0f;
+      constexpr float kNarrowestRetry = 1e-6f, kWidestRetry = 64.0f;
       beam = std::min(0.75f * beam, kWidestRetry);
-      if (beam < options_.delta)
+      if (beam < std::max(options_.delta, kNarrowestRetry))
         KALDI_ERR << "The lattice cannot be determinized within --max-mem="
                   << options_.max_mem << "; raise it.";
     }

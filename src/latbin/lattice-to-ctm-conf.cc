@@ -36,6 +36,7 @@ int main(int argc, char **argv) {
     po.Register("confidence-digits", &format.confidence_digits,
                 "Decimal places of the confidences and times");
     const std::vector<std::string> args = po.Arguments(argc, argv, 2, 3);
+    CheckCtmDigits("--confidence-digits", format.confidence_digits);
     format.time_digits = format.confidence_digits;
     const LatticeScales scales = scale_options.Scales();
     RandomAccessTableReader<std::vector<int32>> transcripts(

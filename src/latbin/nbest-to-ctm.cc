@@ -32,6 +32,7 @@ int main(int argc, char **argv) {
     po.Register("print-silence", &print_silence,
                 "Also list silences, as word 0");
     const auto [from, to] = po.Positional<2>(argc, argv);
+    CheckCtmDigits("--precision", format.time_digits);
     if (!po.WasGiven("precision")) format.FitTimeDigits();
     Output output(CheckedCtmName(to));
     const LatticeCounts counts =

@@ -11,6 +11,9 @@ inline namespace cortado {
 
 namespace {
 
+// The format has an entry for every id up to the largest.
+constexpr int32 kLargestWord = 1 << 26;
+
 int32 BitsOf(float value) {
   int32 bits = 0;
   std::memcpy(&bits, &value, sizeof(bits));
@@ -35,6 +38,9 @@ class Packer {
                      first_child_.begin());
     for (int32 i = 0; i < first_child_[1]; ++i) {
       const int32 word = ngrams_[sorted_[i]].word;
+      if (word > kLargestWord)
+        KALDI_ERR << "The word id " << word << " is above " << kLargestWord
+                  << "; number the words from 0, as in words.txt.";
       unigram_nodes.resize(static_cast<size_t>(word) + 1);
       unigram_nodes[word] = Pack(sorted_[i]) + 1;
     }

@@ -78,6 +78,14 @@ void CheckPositive(const char *key, double value) {
     KALDI_ERR << key << " must be positive, not " << value << ".";
 }
 
+void CheckContext(const char *key, int32 frames) {
+  CheckRange(key, frames, 0, kMaxTimeOffset);
+}
+
+void CheckOptionalContext(const char *key, int32 frames) {
+  if (frames >= 0) CheckContext(key, frames);
+}
+
 void CheckBlockDim(int32 dim, int32 block_dim) {
   CheckDim("dim", dim);
   if (block_dim < 1 || dim % block_dim != 0)

@@ -23,6 +23,9 @@ void CheckDim(const char *key, int64 dim);
 void CheckSize(const char *key, int64 size, int64 expected);
 void CheckRange(const char *key, double value, double low, double high);
 void CheckPositive(const char *key, double value);
+void CheckContext(const char *key, int32 frames);
+// A negative number stands for none given.
+void CheckOptionalContext(const char *key, int32 frames);
 void CheckBlockDim(int32 dim, int32 block_dim);
 
 Matrix<float> RandomMatrix(int32 rows, int64 cols, float stddev, Rng *rng);

@@ -1,5 +1,6 @@
 #include "nnet3plan/chunk-options.h"
 
+#include "nnet3/component-support.h"
 #include "nnet3/nnet-computation-options.h"
 
 namespace kaldi {
@@ -28,9 +29,12 @@ void NnetChunkOptions::Register(OptionsItf *options) {
 }
 
 void NnetChunkOptions::Check() const {
-  if (extra_left_context < 0 || extra_right_context < 0)
-    KALDI_ERR << "--extra-left-context and --extra-right-context must not be "
-                 "negative.";
+  CheckContext("--extra-left-context", extra_left_context);
+  CheckContext("--extra-right-context", extra_right_context);
+  CheckOptionalContext("--extra-left-context-initial",
+                       extra_left_context_initial);
+  CheckOptionalContext("--extra-right-context-final",
+                       extra_right_context_final);
 }
 
 ExtraContext NnetChunkOptions::ExtraContextOf(bool is_first,

@@ -5,6 +5,8 @@
 #include <unordered_map>
 
 #include "base/random.h"
+#include "nnet3/component-support.h"
+#include "nnet3/nnet-descriptor.h"
 #include "nnet3train/example-edit.h"
 #include "util/kaldi-table.h"
 #include "util/text-utils.h"
@@ -37,6 +39,10 @@ class Copier {
         rng_(options.srand),
         weights_(options.weights_rspecifier),
         names_(options.outputs_rspecifier) {
+    CheckRange("--frame-shift", options.frame_shift, -kMaxTimeOffset,
+               kMaxTimeOffset);
+    CheckOptionalContext("--left-context", options.left_context);
+    CheckOptionalContext("--right-context", options.right_context);
     for (const std::string &wspecifier : wspecifiers)
       writers_.emplace_back(wspecifier);
   }

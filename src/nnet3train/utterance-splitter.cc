@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/kaldi-error.h"
+#include "nnet3/component-support.h"
 #include "util/text-utils.h"
 
 namespace kaldi {
@@ -79,8 +80,10 @@ UtteranceSplitter::UtteranceSplitter(const ExampleGenerationConfig &config)
     : config_(config) {
   if (config.frame_subsampling_factor < 1)
     KALDI_ERR << "--frame-subsampling-factor must be at least 1.";
-  if (config.left_context < 0 || config.right_context < 0)
-    KALDI_ERR << "--left-context and --right-context must not be negative.";
+  CheckContext("--left-context", config.left_context);
+  CheckContext("--right-context", config.right_context);
+  CheckOptionalContext("--left-context-initial", config.left_context_initial);
+  CheckOptionalContext("--right-context-final", config.right_context_final);
   if (config.num_frames == "-1") return;
   sizes_ = ParseIntegers(config.num_frames, ",", "--num-frames");
   if (sizes_.empty() || *std::min_element(sizes_.begin(), sizes_.end()) < 1)
