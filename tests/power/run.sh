@@ -26,7 +26,7 @@ make -s -C "$checkout/src" -j"$(nproc)" CONFIG="$build/power.mk" BUILD="$build" 
 # Programs start each other by name, so each gets a script that emulates it.
 for program in "$build"/{bin,test}/*; do
   script=$build/emulated/${program#"$build"/}
-  printf '#!/bin/sh\nexec "%s" -cpu power8 -L /usr/%s -E LD_LIBRARY_PATH="%s" "%s" "$@"\n' \
+  printf '#!/bin/sh\nexec "%s" -cpu power8 -U OPENBLAS_CORETYPE -L /usr/%s -E LD_LIBRARY_PATH="%s" "%s" "$@"\n' \
     "$qemu" $host "$libraries/lib" "$program" | install -D /dev/stdin "$script"
 done
 NATIVE_BIN=$native/bin POWER_BUILD=$build "$checkout/tests/run.py" --build "$build/emulated" --drivers power

@@ -10,6 +10,7 @@ for object in gmm/{diag-gmm,gmm-stats}.cc.o cudamatrix/{activation,parameter-upd
   expect_between "$(objdump -d "$NATIVE_BIN/../obj/$object" | grep -cE '(mul|add|fmadd[0-9]+)p[sd]')" 4 1e6
 done
 # As the first Opteron: no SSE3, but 3DNow!, which OpenBLAS expects of it.
+# Kernels that the environment chose for the real processor would not run on it.
 for suite in gmm cudamatrix nnet3train; do
-  qemu-x86_64 -cpu qemu64,-pni,-cx16,+3dnow,+3dnowext "$NATIVE_BIN/../test/$suite-test"
+  qemu-x86_64 -U OPENBLAS_CORETYPE -cpu qemu64,-pni,-cx16,+3dnow,+3dnowext "$NATIVE_BIN/../test/$suite-test"
 done
