@@ -4,7 +4,12 @@
 # shellcheck source=tests/gpu/lib.sh
 . "$(dirname "$0")/lib.sh"
 
-host_available() { awk '/^MemAvailable/ { print int($2 / 1024) }' /proc/meminfo; }
+# In MiB. MemAvailable omits the free pages that each processor keeps at hand, which
+# are hundreds of MiB for some seconds after a process ends.
+host_available() {
+  awk -v page="$(getconf PAGESIZE)" '$1 == "MemAvailable:" { bytes += $2 * 1024 } $1 == "count:" { bytes += $2 * page }
+    END { print int(bytes / 2 ^ 20) }' /proc/{meminfo,zoneinfo}
+}
 
 expect_stopped() {  # SIGNAL LINE-TO-WAIT-FOR COMMAND...
   local status=0
