@@ -6,6 +6,8 @@ set -euo pipefail
 recipe=$(dirname "$(realpath "$0")")
 # shellcheck source=egs/wsj/s5/utils/stages.sh
 . "$recipe/utils/stages.sh"
+# shellcheck source=egs/wsj/s5/steps/flow.sh
+. "$recipe/steps/flow.sh"
 
 test='' lm=''
 oov='<UNK>'
@@ -31,11 +33,11 @@ if [ $# -ne 2 ]; then
 fi
 source=$1 lexicon=$2 typed_in=$PWD
 make_absolute source lexicon test lm
-start_stages "$recipe"
+own_outputs=(data/local/conf)
+[ -n "$lm" ] || own_outputs+=(data/local/lm.arpa.gz)
+start_stages "$recipe" "${flow_outputs[@]}" "${own_outputs[@]}"
 # shellcheck source=egs/wsj/s5/path.sh
 . ./path.sh
-# shellcheck source=egs/wsj/s5/steps/flow.sh
-. steps/flow.sh
 epochs=${epochs:-1} check_before_starting "$source" "$lexicon" "$test" "$lm"
 data=$dir/data conf=$dir/data/local/conf
 

@@ -6,6 +6,8 @@ set -euo pipefail
 recipe=$(dirname "$(realpath "$0")")
 # shellcheck source=egs/wsj/s5/utils/stages.sh
 . "$recipe/utils/stages.sh"
+# shellcheck source=egs/wsj/s5/steps/flow.sh
+. "$recipe/steps/flow.sh"
 
 train='' test='' lexicon='' lm=''
 mirror=https://www.openslr.org/resources
@@ -26,11 +28,9 @@ It downloads what is not given, from OpenSLR 31 and 11, and resumes if cut off.
 . "$recipe/utils/parse_options.sh"
 no_more_arguments "$@"
 make_absolute train test lexicon lm
-start_stages "$recipe"
+start_stages "$recipe" "${flow_outputs[@]}"
 # shellcheck source=egs/wsj/s5/path.sh
 . ./path.sh
-# shellcheck source=egs/wsj/s5/steps/flow.sh
-. steps/flow.sh
 check_before_starting "$train" "$test" "$lexicon" "$lm"
 data=$dir/data corpus=$dir/data/corpus
 

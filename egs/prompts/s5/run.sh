@@ -7,6 +7,8 @@ set -euo pipefail
 recipe=$(dirname "$(realpath "$0")")
 # shellcheck source=egs/wsj/s5/utils/stages.sh
 . "$recipe/utils/stages.sh"
+# shellcheck source=egs/wsj/s5/steps/flow.sh
+. "$recipe/steps/flow.sh"
 
 epochs=15
 use_gpu=optional
@@ -22,11 +24,9 @@ help_message="Usage: $0 [options]
 . "$recipe/utils/parse_options.sh"
 no_more_arguments "$@"
 make_absolute sounds script cmudict
-start_stages "$recipe"
+start_stages "$recipe" "${flow_outputs[@]}" data/local/{lexicon.txt,lm.arpa.gz}
 # shellcheck source=egs/wsj/s5/path.sh
 . ./path.sh
-# shellcheck source=egs/wsj/s5/steps/flow.sh
-. steps/flow.sh
 check_before_starting
 data=$dir/data
 

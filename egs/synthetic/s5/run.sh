@@ -20,6 +20,12 @@ if [ $# -ne 0 ]; then
   echo "$help_message" >&2
   exit 2
 fi
+for output in conf/{mfcc.conf,network.config,online.conf} data/{train,test} lang exp/final.mdl; do
+  if [[ -e $dir/$output && ! -e $dir/log/prepare.log ]]; then
+    echo "$0: ERROR: the recipe would replace $dir/$output, which it did not make; give another --dir." >&2
+    exit 1
+  fi
+done
 mkdir -p "$dir/log" "$dir/conf" "$dir/exp"
 cp "$recipe"/conf/* "$dir/conf"
 cd "$dir"

@@ -12,7 +12,7 @@ help_message="Usage: $0 [options]
 . "$recipe/utils/parse_options.sh"
 no_more_arguments "$@"
 [[ $corpus == *://* ]] || make_absolute corpus
-start_stages "$recipe"
+start_stages "$recipe" data/{train,test,lang,lang_test} data/local/{lexicon.txt,dict,lang} exp/mono
 # shellcheck source=egs/wsj/s5/path.sh
 . ./path.sh
 data=$dir/data exp=$dir/exp

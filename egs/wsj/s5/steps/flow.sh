@@ -4,6 +4,13 @@
 # start from $dir/data/{train,test} and $dir/data/local/dict, and use the
 # recipe's conf/mfcc.conf and conf/mfcc_hires.conf unless $conf is set.
 
+# What the functions below write within $dir, for start_stages.
+# shellcheck disable=SC2034  # The recipe reads it.
+flow_outputs=(data/{train,train_short,train_sp,train_sp_hires,train_sp_hires_max2,test,test_hires}
+  data/{lang,lang_nosp,lang_test,lang_chain} data/local/{dict,dict_probs,lang}
+  exp/{mono,tri1,tri2b}{,_ali} exp/{tri3b,model} exp/chain/{lats,tree,tdnn}
+  exp/nnet3/{pca,diag_ubm,extractor,ivectors_train,ivectors_test})
+
 # Refuses now what would otherwise fail after the early stages. Needs: epochs, use_gpu.
 check_before_starting() {  # FILE-OR-EMPTY...
   local file

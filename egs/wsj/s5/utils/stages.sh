@@ -12,6 +12,7 @@ cmd=run.pl
 nj=0
 seed=0
 stage=
+given_paths=()
 stage_help='
   --dir DIR        where data/ and exp/ go (default: the recipe'\''s folder)
   --cmd COMMAND    run.pl or slurm.pl, with their options (default: run.pl)
@@ -28,17 +29,22 @@ no_more_arguments() {  # ARGUMENT...
   [ $# -eq 0 ] || refuse "'$1' is not an option; see --help."
 }
 
-# For paths that the user typed, before start_stages leaves their folder.
+# For paths that the user typed, before start_stages leaves their folder. The
+# recipe will not write over them.
 make_absolute() {  # VARIABLE...
   local name
   for name; do
-    [ -z "${!name}" ] || printf -v "$name" %s "$(realpath -m -- "${!name}")"
+    [ -n "${!name}" ] || continue
+    printf -v "$name" %s "$(realpath -m -- "${!name}")"
+    given_paths+=("${!name}")
   done
 }
 
 # Call it from the folder where the user typed the command.
-start_stages() {  # RECIPE-FOLDER
+start_stages() {  # RECIPE-FOLDER OUTPUT-WITHIN-DIR...
   dir=$(realpath -m -- "${dir:-$1}")
+  python3 "$1/utils/launch.py" workspace.claim "$0" "$dir" "$PWD" "${given_paths[@]/#/--given=}" \
+    --writes "${@:2}" || exit
   { mkdir -p "$dir/data" "$dir/exp" && touch "$dir/stages.tsv"; } || refuse "cannot write in $dir; give another --dir."
   cd "$1" || exit
   jobs=(--cmd "$cmd" --nj "$nj")

@@ -25,6 +25,7 @@ from .jobs import (
     pipeline,
 )
 from .lang import check_same_phones
+from .protection import protect_from_step
 from .report import read_objectives, write_report
 from .schedule import Iteration, make_schedule
 
@@ -124,6 +125,8 @@ class Training:
     def check(self) -> None:
         """Refuses what would otherwise fail later."""
         args = self.args
+        inputs = [args.feat_dir, args.tree_dir, args.lat_dir, args.online_ivector_dir]
+        protect_from_step(inputs, self.dir, "final.mdl", "tree", "cmvn_opts", "*.raw", "egs")
         check_same_phones(args.tree_dir, args.lat_dir)
         if (
             self.gpu in ("yes", "wait")

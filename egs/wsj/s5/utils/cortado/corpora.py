@@ -5,11 +5,13 @@ import wave
 from pathlib import Path
 
 from .cli import Command, RecipeError, require, say
-from .datadir import DataDir, spread
+from .datadir import DATA_FILES, DataDir, spread
 from .files import fields, read_lines, read_table, write_lines, write_rows
 from .jobs import flags, output_of, pipeline
+from .protection import protect_from_step
 
 AUDIO_SUFFIXES = (".flac", ".wav", ".opus", ".ogg", ".sph")
+SPLIT_FILES = [f"{part}/{name}" for part in ("train", "test") for name in DATA_FILES]
 
 
 def _data_dir(utterances: dict[str, tuple[str, Path, str]]) -> DataDir:
@@ -57,6 +59,7 @@ def prompts() -> None:
     about = "Makes train, test (each tenth prompt) and a lexicon from Asterisk's English prompts."
     args = Command(about, "sounds", "script", "cmudict", "data").parse()
     require(args.sounds, args.script, args.cmudict, remedy="run tools/install_packages.sh prompts")
+    protect_from_step([args.script, args.cmudict], args.data, "local/lexicon.txt", *SPLIT_FILES)
     lexicon: dict[str, list[str]] = {}
     for word, phones in (fields(line, 1) for line in read_lines(args.cmudict)):
         lexicon.setdefault(word.split("(")[0], []).append(phones)
@@ -131,6 +134,7 @@ def custom() -> None:
     command.option("relative-to", ".", "the folder that the paths in wav.scp start from")
     command.option("sample-rate", 0, "0 for the first recording's, up to 16000")
     args = command.parse()
+    protect_from_step([args.source, args.test], args.data, *SPLIT_FILES)
     start = Path(args.relative_to).absolute()
     train = _users_data(args.source, start)
     _write_feature_configs(train, args.sample_rate, args.data / "local/conf")

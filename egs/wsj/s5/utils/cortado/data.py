@@ -7,9 +7,10 @@ import shlex
 from pathlib import Path
 
 from .cli import Command, RecipeError, require, say
-from .datadir import FROM_FEATURES, DataDir, spread
+from .datadir import DATA_FILES, FROM_FEATURES, DataDir, spread
 from .files import fields, mirror, read_lines, read_table, write_table
 from .jobs import output_of, pipeline
+from .protection import protect_from_step
 
 
 def validate() -> None:
@@ -56,6 +57,7 @@ def copy() -> None:
     for name in ("utt-prefix", "utt-suffix", "spk-prefix", "spk-suffix"):
         command.option(name, "", "text to add to each id")
     args = command.parse()
+    protect_from_step([args.source], args.target, *DATA_FILES)
     data = DataDir.read(args.source).renamed(
         lambda key: f"{args.utt_prefix}{key}{args.utt_suffix}",
         lambda key: f"{args.spk_prefix}{key}{args.spk_suffix}",
@@ -93,6 +95,7 @@ def subset() -> None:
     command.option("utt-list", "", "file of the utterances to take")
     command.option("spk-list", "", "file of the speakers to take")
     args = command.parse()
+    protect_from_step([args.source, args.utt_list, args.spk_list], args.target, *DATA_FILES)
     data = DataDir.read(args.source)
     data.subset(_chosen(args, data)).write(args.target)
     mirror(args.source, args.target, "frame_shift")
@@ -120,6 +123,7 @@ def combine() -> None:
     command = Command("Joins data directories; it keeps the files that all have.", "target")
     command.add_argument("sources", type=Path, nargs="+")
     args = command.parse()
+    protect_from_step(args.sources, args.target, *DATA_FILES)
     _joined([DataDir.read(source) for source in args.sources]).write(args.target)
     mirror(args.sources[0], args.target, "frame_shift")
 
@@ -136,6 +140,7 @@ def split() -> None:
     for n in range(args.count):
         part = groups[n * len(groups) // args.count : (n + 1) * len(groups) // args.count]
         folder = args.data / f"split{args.count}{'utt' * args.per_utt}" / str(n + 1)
+        protect_from_step([args.data], folder, *DATA_FILES)
         data.subset(utterance for group in part for utterance in group).write(folder)
 
 
@@ -184,6 +189,7 @@ def _at_speed(data: DataDir, speed: float) -> DataDir:
 
 def perturb_speed_3way() -> None:
     args = Command("Copies the data at speeds 0.9, 1 and 1.1.", "source", "target").parse()
+    protect_from_step([args.source], args.target, *DATA_FILES)
     data = DataDir.read(args.source, "wav.scp")
     _joined([_at_speed(data, 0.9), data, _at_speed(data, 1.1)]).write(args.target)
 
@@ -208,6 +214,7 @@ def modify_speaker_info() -> None:
     args = command.parse()
     if args.utts_per_spk_max < 1:
         raise RecipeError("--utts-per-spk-max must be positive.")
+    protect_from_step([args.source], args.target, *DATA_FILES)
     data = DataDir.read(args.source).without("cmvn.scp", "spk2gender")
     for speaker, utterances in data.spk2utt().items():
         digits = len(str(len(utterances)))

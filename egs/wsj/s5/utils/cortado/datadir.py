@@ -20,6 +20,8 @@ BY_UTTERANCE = (
 )
 BY_RECORDING = ("wav.scp", "reco2dur", "reco2file_and_channel")
 BY_SPEAKER = ("cmvn.scp", "spk2gender")
+TABLES = (*BY_UTTERANCE, *BY_RECORDING, *BY_SPEAKER)
+DATA_FILES = (*TABLES, "spk2utt", "frame_shift")
 FROM_FEATURES = ("feats.scp", "cmvn.scp", "vad.scp", "utt2num_frames")
 _WORD, _NUMBER = r"[^ \t]+", r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 # What follows the key.
@@ -43,7 +45,7 @@ class DataDir:
         for name in ("utt2spk", *needed):
             made_by = {"feats.scp": "steps/make_mfcc.sh", "cmvn.scp": "steps/compute_cmvn_stats.sh"}
             require(folder / name, remedy=f"run {made_by[name]}" if name in made_by else "")
-        paths = [folder / name for name in (*BY_UTTERANCE, *BY_RECORDING, *BY_SPEAKER)]
+        paths = [folder / name for name in TABLES]
         data = DataDir({path.name: read_table(path) for path in paths if path.exists()})
         for name, form in FORMS.items():
             for key, value in data.tables.get(name, {}).items():
@@ -125,7 +127,7 @@ class DataDir:
     def write(self, folder: Path) -> None:
         if not self.utt2spk:
             raise RecipeError(f"no utterance is left for {folder}; check that the keys agree.")
-        for name in (*BY_UTTERANCE, *BY_RECORDING, *BY_SPEAKER):
+        for name in TABLES:
             if name in self.tables:
                 write_table(folder / name, self.tables[name])
             else:

@@ -8,6 +8,7 @@ from .cli import Command, RecipeError, require, say
 from .files import mirror, read_lines, read_words, write_lines
 from .gmm import feature_flags, first_pass_model, numbered
 from .jobs import Jobs, flags, from_gzip, last_match, pipeline, to_gzip
+from .protection import protect_from_step
 
 
 def _score_options(command: Command) -> None:
@@ -78,6 +79,7 @@ def _start(args: argparse.Namespace) -> tuple[Jobs, list[str]]:
     require(args.graph / "HCLG.fst", remedy="run utils/mkgraph.sh")
     require(args.data / "feats.scp", remedy="run steps/make_mfcc.sh")
     require(args.dir.parent / "final.mdl")
+    protect_from_step([args.dir.parent], args.dir, "lat.1.gz", "trans.1", "num_jobs")
     jobs = Jobs(args.cmd, args.nj, args.dir)
     (args.dir / "num_jobs").unlink(missing_ok=True)
     options = flags(acoustic_scale=args.acwt, beam=args.beam, lattice_beam=args.lattice_beam)
@@ -179,6 +181,7 @@ def rescore_const_arpa() -> None:
     require(args.old / "G.fst", args.new / "G.carpa")
     if read_words(args.old / "words.txt") != read_words(args.new / "words.txt"):
         raise RecipeError(f"{args.old} and {args.new} have other words; make both from one lang.")
+    protect_from_step([args.source], args.dir, "lat.1.gz", "num_jobs")
     jobs = Jobs(args.cmd, args.nj, args.dir)
     grammar = pipeline(["fstproject", "--project_type=output", args.old / "G.fst"]) + " |"
     lattices = from_gzip(*numbered(args.source, "lat.{}.gz"))

@@ -10,9 +10,11 @@ from .cli import Command, RecipeError, say
 from .files import fields, mirror, read_lines, read_rows, read_table, write_lines, write_rows
 from .gmm import numbered, write_transcripts
 from .jobs import Jobs, from_gzip
+from .protection import protect_from_step
 
 PHONE_LISTS = ("silence_phones.txt", "nonsilence_phones.txt", "optional_silence.txt")
 PHONE_LISTS_AND_QUESTIONS = (*PHONE_LISTS, "extra_questions.txt")
+DICT_FILES = (*PHONE_LISTS_AND_QUESTIONS, "silprob.txt", *lexicon.LEXICON_FILES)
 
 
 def prepare_dict() -> None:
@@ -23,6 +25,7 @@ def prepare_dict() -> None:
     command = Command(about, "lexicon", "dictionary")
     command.option("oov", "<UNK>", "the word to add for those outside the lexicon")
     args = command.parse()
+    protect_from_step([args.lexicon], args.dictionary, *DICT_FILES)
     entries = [
         entry._replace(word=re.sub(r"(?<=.)\(\d+\)$", "", entry.word))
         for entry in lexicon.read_lexicon(args.lexicon)
@@ -122,6 +125,7 @@ def add_pronprobs() -> None:
     args = command.parse()
     if len(args.counts) not in (1, 3):
         raise RecipeError(f"give {about}.")
+    protect_from_step([args.source, *args.counts], args.target, *DICT_FILES)
     counts = {tuple(row[1:]): float(row[0]) for row in read_rows(args.counts[0])}
     by_word: dict[str, dict[lexicon.Phones, float]] = defaultdict(dict)
     for word, phones, _ in lexicon.read_dictionary(args.source).pronunciations:

@@ -60,6 +60,10 @@ def unpack(archive: Path, folder: Path) -> None:
                 path = folder / member.name
                 if folder.resolve() not in (path.resolve(), *path.resolve().parents):
                     raise RecipeError(f"{archive} has the path {member.name}, outside its folder.")
+                if path.exists() and path.samefile(archive):
+                    raise RecipeError(
+                        f"{archive} holds a file of its own name; unpack it elsewhere."
+                    )
                 source = members.extractfile(member) if member.isfile() else None
                 if source:
                     path.parent.mkdir(parents=True, exist_ok=True)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO
 
 from .cli import RecipeError
+from .protection import entries_behind
 
 STANDARD_STREAM = Path("-")
 _SPACE = re.compile(r"[ \t]+")
@@ -104,6 +105,8 @@ def mirror(source: Path, target: Path, *names: str) -> None:
         new.parent.mkdir(parents=True, exist_ok=True)
         if old.is_dir():
             mirror(old, new, *(child.name for child in old.iterdir()))
+            continue
+        if entries_behind(new)[0] in entries_behind(old):  # `old` is a link to it.
             continue
         new.unlink(missing_ok=True)
         if old.exists():

@@ -9,9 +9,11 @@ from .datadir import DataDir
 from .files import fields, mirror, read_table, read_words, write_lines, write_rows
 from .jobs import Jobs, flags, from_gzip, last_match, pipeline, to_gzip
 from .lang import check_same_phones
+from .protection import protect_from_step
 
 # What says how a model's features are made.
 FEATURE_FILES = ("cmvn_opts", "delta_opts", "splice_opts", "final.mat", "full.mat")
+MODEL_FILES = ("tree", "final.*", "phones.txt", "num_jobs", "ali.1.gz", "lat.1.gz", "trans.1")
 SCALES = "--transition-scale=1.0 --acoustic-scale=0.1 --self-loop-scale=0.1"
 
 
@@ -67,8 +69,7 @@ def _start(args: argparse.Namespace) -> tuple[Jobs, list[str], list[object]]:
     if source := vars(args).get("source"):
         require(source / "final.mdl", source / "tree")
         check_same_phones(args.lang, source)
-        if source.resolve() == args.dir.resolve():
-            raise RecipeError(f"{source} is the input; write to another folder.")
+    protect_from_step([args.data, args.lang, source or ""], args.dir, *MODEL_FILES, *FEATURE_FILES)
     jobs = Jobs(args.cmd, args.nj, args.dir)
     for stale in ("num_jobs", "final.mdl", "final.alimdl", "trans.1", *FEATURE_FILES):
         (args.dir / stale).unlink(missing_ok=True)

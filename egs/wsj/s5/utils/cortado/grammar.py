@@ -1,5 +1,7 @@
 """Language models, and the decoding graph."""
 
+import argparse
+import glob
 import math
 import sys
 from collections import Counter, defaultdict
@@ -10,8 +12,9 @@ from .cli import Command, RecipeError, require, say
 from .files import mirror, read_rows, read_table, read_words, write_lines
 from .filters import arpa_lines
 from .jobs import Jobs, flags, last_match, numbers_of, output_of
-from .lang import check_same_phones, copy_lang
+from .lang import LANG_FILES, check_same_phones, copy_lang
 from .lexicon import RESERVED_WORDS
+from .protection import protect_from_step
 
 Ngram = tuple[str, ...]
 
@@ -50,6 +53,7 @@ def train_lm() -> None:
     args = command.parse()
     if args.order < 1:
         raise RecipeError("--order must be positive.")
+    protect_from_step([args.data, args.lang], args.arpa.parent, glob.escape(args.arpa.name))
     words = set(read_table(args.lang / "words.txt")).difference(RESERVED_WORDS)
     (oov,) = read_words(args.lang / "oov.txt")
     text = [[w if w in words else oov for w in row[1:]] for row in read_rows(args.data / "text")]
@@ -61,12 +65,20 @@ def _unzipped(arpa: Path) -> list[object]:
     return ["gzip", "-cdf", "--", arpa]
 
 
+def _start_lang(args: argparse.Namespace, grammar: str) -> None:
+    """The target may be the lang directory itself, which then gets the grammar."""
+    protect_from_step([args.arpa], args.target, *LANG_FILES, "phones", "G.fst", "G.carpa")
+    if args.lang.resolve() != args.target.resolve():
+        protect_from_step([args.lang], args.target, grammar)
+    copy_lang(args.lang, args.target)
+
+
 def format_lm() -> None:
     command = Command("Copies a lang directory and adds G.fst from an ARPA model.", "lang", "arpa")
     command.add_argument("lexicon", nargs="?", help="not used; Kaldi's script takes it")
     command.add_argument("target", type=Path)
     args = command.parse()
-    copy_lang(args.lang, args.target)
+    _start_lang(args, "G.fst")
     options = flags(disambig_symbol="#0", read_symbol_table=args.target / "words.txt")
     convert = ["arpa2fst", *options, "-", args.target / "G.fst"]
     log = Jobs("run.pl", 1, args.target).run("arpa2fst", _unzipped(args.arpa), convert)
@@ -78,7 +90,7 @@ def format_lm() -> None:
 def build_const_arpa() -> None:
     about = "Copies a lang directory and adds G.carpa, for rescoring, from an ARPA model."
     args = Command(about, "arpa", "lang", "target").parse()
-    copy_lang(args.lang, args.target)
+    _start_lang(args, "G.carpa")
     ids = read_table(args.lang / "words.txt")
     (oov,) = read_words(args.lang / "oov.int")
     launch = [sys.executable, Path(__file__).parents[1] / "launch.py"]
@@ -103,6 +115,7 @@ def mkgraph() -> None:
     check_same_phones(lang, args.model)
     if (args.model / "frame_subsampling_factor").exists() and args.self_loop_scale != 1:
         say("warning: chain models need --self-loop-scale 1.0.")
+    protect_from_step([lang / "G.fst", tree, model], folder, "HCLG.fst*", "CLG.fst", "Ha.fst")
     info = numbers_of("tree-info", tree)
     jobs = Jobs(args.cmd, args.nj, folder)
     labels, clg, h, symbols = (

@@ -7,6 +7,7 @@ from .cli import Command, RecipeError, require, say
 from .datadir import DataDir, spread
 from .files import mirror, read_lines, read_words, write_lines, write_table
 from .jobs import Jobs, Words, flags, last_match, output_of
+from .protection import protect_from_step
 
 FRONT_END = ("final.mat", "global_cmvn.stats", "online_cmvn.conf", "splice_opts")
 EXTRACTOR = (*FRONT_END, "final.dubm", "final.ie", "online_cmvn_iextractor")
@@ -37,10 +38,11 @@ def get_pca_transform() -> None:
     command.option("dim", 40, "dimensions to keep")
     args = command.parse()
     jobs, folder = Jobs(args.cmd, args.nj, args.dir), args.dir
+    config, copy = args.online_cmvn_config, folder / "online_cmvn.conf"
     feats = _sample(args.data, args.max_utts, folder)
     write_lines(folder / "splice_opts", [args.splice_opts])
-    config = args.online_cmvn_config
-    write_lines(folder / "online_cmvn.conf", read_lines(Path(config)) if config else [])
+    if not config or Path(config).resolve() != copy.resolve():
+        write_lines(copy, read_lines(Path(config)) if config else [])
     output_of(["compute-cmvn-stats", "--binary=false", feats, folder / "global_cmvn.stats"])
     options = flags(dim=args.dim, normalize_mean=True, normalize_variance=True)
     jobs.run(
@@ -175,6 +177,9 @@ def prepare_online_decoding() -> None:
             f"{args.model} needs each speaker's mean, which online decoding lacks; train it "
             "with --feat.cmvn-opts='--norm-means=false --norm-vars=false'."
         )
+    configs = (kind, "online", "splice", "ivector_extractor")
+    protect_from_step([features], folder, *(f"conf/{name}.conf" for name in configs))
+    protect_from_step([args.lang, args.extractor or ""], folder, "final.mdl", "tree", "phones.txt")
     (folder / "conf/online.conf").unlink(missing_ok=True)
     mirror(args.model, folder, "final.mdl", "tree", "phones.txt", "frame_subsampling_factor")
     resampling = flags(allow_downsample=True, allow_upsample=True)

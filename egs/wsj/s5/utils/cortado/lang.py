@@ -9,6 +9,7 @@ from . import lexicon
 from .cli import Command, RecipeError, require, say
 from .files import STANDARD_STREAM, mirror, read_rows, read_table, write_lines, write_rows
 from .jobs import flags, output_of
+from .protection import protect_from_step
 
 POSITIONS = {"": "nonword", "_B": "begin", "_E": "end", "_I": "internal", "_S": "singleton"}
 LANG_FILES = ("phones.txt", "words.txt", "topo", "oov.txt", "oov.int", "L.fst", "L_disambig.fst")
@@ -64,6 +65,7 @@ def copy_lang(source: Path, target: Path) -> None:
 
 def prepare_chain_lang() -> None:
     args = Command("Copies a lang directory with the chain topology.", "source", "target").parse()
+    protect_from_step([args.source], args.target, "topo")
     copy_lang(args.source, args.target)
     phones = [int(phone) for row in read_rows(args.source / "phones/sets.int") for phone in row]
     write_lines(args.target / "topo", chain_topology(phones))
@@ -145,6 +147,7 @@ def prepare_lang() -> None:
     args = command.parse()
     if not 0 <= args.sil_prob < 1 or min(args.num_sil_states, args.num_nonsil_states) < 1:
         raise RecipeError("--sil-prob must be from 0 to below 1, and HMMs must have states.")
+    protect_from_step([args.dictionary], args.lang, *LANG_FILES, "phones")
     source = lexicon.read_dictionary(args.dictionary)
     entries = source.pronunciations
     vocabulary = sorted({entry.word for entry in entries})

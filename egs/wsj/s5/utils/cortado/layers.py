@@ -8,6 +8,7 @@ from pathlib import Path
 from .cli import Command, RecipeError, say
 from .files import read_lines, write_lines, write_rows
 from .jobs import numbers_of, output_of
+from .protection import protect_from_step
 from .xconfig import Input, Layer, Network
 
 AFFINE = "NaturalGradientAffine"
@@ -357,10 +358,13 @@ def xconfig_to_configs() -> None:
     command.add_argument("--config-dir", type=Path, required=True)
     args = command.parse()
     folder = args.config_dir
+    written = ("vars", "init.config", "final.config", "ref.config", "ref.raw")
+    protect_from_step([args.xconfig_file], folder, *written)
     for stale in ("vars", "init.config"):
         (folder / stale).unlink(missing_ok=True)
     network = expand(args.xconfig_file, folder)
-    write_lines(folder / "xconfig", list(read_lines(args.xconfig_file)))
+    if args.xconfig_file.resolve() != (folder / "xconfig").resolve():
+        write_lines(folder / "xconfig", list(read_lines(args.xconfig_file)))
     write_lines(folder / "final.config", network.lines)
     write_lines(folder / "ref.config", network.ref_lines)
     if any(line.startswith("output-node") for line in network.init_lines):

@@ -11,6 +11,8 @@ from .cli import RecipeError, require
 from .files import read_rows, read_table, read_words
 
 RESERVED_WORDS = ("<eps>", "#0", "<s>", "</s>")
+# The first that exists is read. Each has so many numbers between a word and its phones.
+LEXICON_FILES = {"lexiconp_silprob.txt": 4, "lexiconp.txt": 1, "lexicon.txt": 0}
 Phones = tuple[str, ...]
 
 
@@ -53,8 +55,8 @@ def read_lexicon(path: Path, num_numbers: int = 0) -> list[Pronunciation]:
 
 
 def read_dictionary(folder: Path) -> Dictionary:
-    kinds = (("lexiconp_silprob.txt", 4), ("lexiconp.txt", 1), ("lexicon.txt", 0))
-    name, num_numbers = next((kind for kind in kinds if (folder / kind[0]).exists()), kinds[-1])
+    name = next((name for name in LEXICON_FILES if (folder / name).exists()), "lexicon.txt")
+    num_numbers = LEXICON_FILES[name]
     lists = [folder / f"{kind}.txt" for kind in ("silence_phones", "nonsilence_phones")]
     require(folder / name, *lists, folder / "optional_silence.txt")
     questions = folder / "extra_questions.txt"
