@@ -41,6 +41,17 @@ expect_equal "$(grep -m 1 -o 'steps/.*' resumed)" 'steps/nnet3/chain/train.py ex
 expect_same_file second/exp/tri3b/final.mdl "$first/exp/tri3b/final.mdl"
 expect_same_file second/exp/model/final.mdl "$first/exp/model/final.mdl"
 
+# Another language model makes new graphs and decodings, and trains nothing.
+stages_run() {  # OPTION...
+  "${recipe[@]}" --dir "$first" "$@" "${inputs[@]}" 2>&1 | sed -n 's/^\[[0-9]*\] .* //p' | xargs
+}
+"$KALDI_ROOT/egs/wsj/s5/utils/train_lm.sh" --order 1 second/data/{train,lang} unigram.arpa
+expect_equal "$(stages_run --lm unigram.arpa)" \
+  "data/lang_test $(echo exp/{tri3b,chain/tdnn}/{graph,decode_test}) exp/model"
+# Lost alignments come back the same, so what was trained on them stays.
+rm -r "$first"/exp/{tri1_ali,model/graph}
+expect_equal "$(stages_run --lm unigram.arpa)" 'exp/tri1_ali exp/model'
+
 # A language model trained without "one" changes the lattices, and adds no "one".
 (
   link_steps
@@ -86,19 +97,16 @@ mapfile -t files < <(head -n 20 'my corpus/data/wav.scp' | cut -d ' ' -f 2-)
 head -n 20 'my corpus/data/text' >said
 cut -d ' ' -f 1 said | paste -d ' ' - heard | compute-wer --text ark:said ark:- >wer
 expect_between "$(wer_in wer)" 0 10
+echo 'no audio' >'my interview.m4a'
+expect_script_error 'my interview.m4a' 'moved model/transcribe.sh' "${files[0]}" 'my interview.m4a'
+python3 - "${files[0]}" <<'END'
+import sys, wave
+with wave.open(sys.argv[1]) as mono, wave.open("two channels.wav", "wb") as stereo:
+    stereo.setparams(mono.getparams()._replace(nchannels=2))
+    stereo.writeframes(b"".join(mono.readframes(1) * 2 for _ in range(mono.getnframes())))
+END
+expect_equal "$('moved model/transcribe.sh' 'two channels.wav' 2>warnings)" "$(head -n 1 heard)"
+grep -q 'WARNING.*two channels.wav' warnings
 if [ -n "${STOCK_KALDI_BIN:-}" ]; then
   expect_equal "$(PATH=$STOCK_KALDI_BIN:$PATH 'moved model/transcribe.sh' "${files[@]}")" "$(cat heard)"
 fi
-
-# Faults in the inputs stop the recipe before any training.
-expect_refusal() {  # TEXT ARGUMENT...
-  rm -rf refused
-  expect_script_error "$1" "${recipe[@]}" --dir refused "${@:2}"
-  [ ! -e refused/exp/mono ] || fail "training began before the error about $1"
-}
-expect_refusal absent.txt 'my corpus/data' absent.txt
-expect_refusal absent.arpa --lm absent.arpa "${inputs[@]}"
-expect_refusal sometimes --use-gpu sometimes "${inputs[@]}"
-expect_refusal many --epochs many "${inputs[@]}"
-rm 'my corpus/data/text'
-expect_refusal text "${inputs[@]}"

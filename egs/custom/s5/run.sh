@@ -31,7 +31,9 @@ if [ $# -ne 2 ]; then
   echo "$help_message" >&2
   exit 1
 fi
-source=$1 lexicon=$2 typed_in=$PWD
+source=$1 lexicon=$2
+need_whole_number chain_jobs 1 9999
+[[ ${sample_rate:-0} == 0 ]] || need_whole_number sample_rate 4000 384000
 make_absolute source lexicon test lm
 own_outputs=(data/local/conf)
 [ -n "$lm" ] || own_outputs+=(data/local/lm.arpa.gz)
@@ -39,6 +41,9 @@ start_stages "$recipe" "${flow_outputs[@]}" "${own_outputs[@]}"
 # shellcheck source=egs/wsj/s5/path.sh
 . ./path.sh
 epochs=${epochs:-1} check_before_starting "$source" "$lexicon" "$test" "$lm"
+interruptibly launch preflight.custom "--test=$test" "--oov=$oov" "--chain-jobs=$chain_jobs" \
+  "$source" "$lexicon" "$typed_in"
+[ -z "$lm" ] || interruptibly launch preflight.language_model "$lm" "$lexicon"
 data=$dir/data conf=$dir/data/local/conf
 
 stage local/prepare_data.sh --test "$test" --relative-to="$typed_in" --sample-rate "${sample_rate:-0}" \

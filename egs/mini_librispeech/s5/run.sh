@@ -32,6 +32,7 @@ start_stages "$recipe" "${flow_outputs[@]}"
 # shellcheck source=egs/wsj/s5/path.sh
 . ./path.sh
 check_before_starting "$train" "$test" "$lexicon" "$lm"
+[[ -z $lm || -z $lexicon ]] || interruptibly launch preflight.language_model "$lm" "$lexicon"
 data=$dir/data corpus=$dir/data/corpus
 
 oov='<UNK>'

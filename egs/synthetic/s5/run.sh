@@ -11,6 +11,8 @@ export KALDI_ROOT=$recipe/../../.. LC_ALL=C PYTHONDONTWRITEBYTECODE=1
 . "$KALDI_ROOT/tools/env.sh"
 # shellcheck source=tools/config/common_path.sh
 . "$KALDI_ROOT/tools/config/common_path.sh"
+# shellcheck source=egs/wsj/s5/utils/one_run.sh
+. "$KALDI_ROOT/egs/wsj/s5/utils/one_run.sh"
 
 dir=$KALDI_ROOT/build/demo utterances=192 test_utterances=40
 help_message="Usage: $0 [--dir FOLDER] [--utterances N] [--test-utterances N]"
@@ -20,20 +22,20 @@ if [ $# -ne 0 ]; then
   echo "$help_message" >&2
   exit 2
 fi
+[[ $utterances$test_utterances =~ ^[0-9]+$ ]] || refuse '--utterances and --test-utterances need whole numbers.'
 for output in conf/{mfcc.conf,network.config,online.conf} data/{train,test} lang exp/final.mdl; do
-  if [[ -e $dir/$output && ! -e $dir/log/prepare.log ]]; then
-    echo "$0: ERROR: the recipe would replace $dir/$output, which it did not make; give another --dir." >&2
-    exit 1
-  fi
+  [[ ! -e $dir/$output || -e $dir/log/prepare.log ]] ||
+    refuse "the recipe would replace $dir/$output, which it did not make; give another --dir."
 done
-mkdir -p "$dir/log" "$dir/conf" "$dir/exp"
+hold_folder "$dir" "$dir/log/.lock"
+mkdir -p "$dir/conf" "$dir/exp"
 cp "$recipe"/conf/* "$dir/conf"
 cd "$dir"
 
 stage() {  # FUNCTION MESSAGE
   echo "$2"
   log=log/$1.log
-  "$1" 2>"$log"
+  interruptibly "$1" 2>"$log"
 }
 exec 3>&2
 trap '[ $? -eq 0 ] || { tail -n 5 "$log"; echo "$0 failed; see $PWD/$log"; } >&3' EXIT

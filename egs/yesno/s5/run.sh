@@ -28,8 +28,8 @@ stage utils/prepare_dict.sh --oov '<SIL>' "$data/local/lexicon.txt" "$data/local
 stage utils/prepare_lang.sh --position-dependent-phones false "$data/local/dict" '<SIL>' \
   "$data/local/lang" "$data/lang"
 stage utils/format_lm.sh "$data/lang" conf/task.arpa "$data/lang_test"
-stage add_features "$data/train"
-stage add_features "$data/test"
+stage --reads conf/mfcc.conf add_features "$data/train"
+stage --reads conf/mfcc.conf add_features "$data/test"
 stage steps/train_mono.sh "${jobs[@]}" --srand "$seed" --totgauss 400 "$data/train" "$data/lang" "$exp/mono"
 stage utils/mkgraph.sh "${jobs[@]}" "$data/lang_test" "$exp/mono" "$exp/mono/graph"
 stage steps/decode.sh "${jobs[@]}" "$exp/mono/graph" "$data/test" "$exp/mono/decode_test"

@@ -76,7 +76,7 @@ prepare_chain() {
   local data=$dir/data nnet3=$dir/exp/nnet3 chain=$dir/exp/chain hires=$dir/data/train_sp_hires
   stage utils/data/perturb_data_dir_speed_3way.sh "$data/train" "$data/train_sp"
   stage add_features "${conf:-conf}/mfcc.conf" "$data/train_sp"
-  stage add_hires_copy "${conf:-conf}/mfcc_hires.conf" true "$data/train_sp" "$hires"
+  stage --reads "$seed" add_hires_copy "${conf:-conf}/mfcc_hires.conf" true "$data/train_sp" "$hires"
   stage add_hires_copy "${conf:-conf}/mfcc_hires.conf" false "$data/test" "$data/test_hires"
 
   stage steps/online/nnet2/get_pca_transform.sh "${jobs[@]}" --max-utts 250 --subsample 2 \
@@ -132,7 +132,7 @@ write_network() {  # WIDTH BOTTLENECK PREFINAL STRIDES CONFIG-DIR
 # epochs, use_gpu.
 train_chain() {  # OPTION-OF-TRAIN.PY...
   local chain=$dir/exp/chain
-  stage write_network "${network[@]}" "$chain/tdnn/configs"
+  stage --reads "$chain/tree" --reads "$ivector_dim" write_network "${network[@]}" "$chain/tdnn/configs"
   stage steps/nnet3/chain/train.py "${jobs[@]}" --use-gpu "$use_gpu" --trainer.srand "$seed" \
     --feat.online-ivector-dir "$dir/exp/nnet3/ivectors_train" \
     --feat.cmvn-opts '--norm-means=false --norm-vars=false' \

@@ -1,2 +1,2 @@
 #!/usr/bin/env bash
-exec python3 "$(dirname "$(realpath "$0")")/launch.py" data.fix "$0" "$@"
+exec python3 "$(dirname "$(realpath "$0")")/launch.py" validation.fix "$0" "$@"

@@ -10,11 +10,16 @@ import sys
 from cortado.cli import RecipeError
 
 
+def leave(number: int, _frame: object) -> None:
+    """An exception lets a step stop its jobs, which a second signal must not interrupt."""
+    signal.signal(number, signal.SIG_IGN)
+    sys.exit(128 + number)
+
+
 def main() -> int:
     module, function = sys.argv[1].rsplit(".", 1)
     del sys.argv[:2]
-    # Leaving through an exception lets a step stop the jobs that it started.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    signal.signal(signal.SIGTERM, leave)
     try:
         return getattr(importlib.import_module("cortado." + module), function)() or 0
     except BrokenPipeError:

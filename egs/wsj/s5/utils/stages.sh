@@ -4,8 +4,12 @@
 # and put `stage` before each command.
 #
 # $dir/stages.tsv has a line for each finished stage: its number, its seconds, a
-# checksum and its name. A stage is skipped if the file has it with the same
-# command and the same inputs from outside $dir. Once one runs, so do all after it.
+# checksum and its name. A stage is skipped if its command and the files that its
+# arguments name are as they were, and its outputs are there; cortado/journal.py
+# decides that.
+
+# shellcheck source=egs/wsj/s5/utils/one_run.sh
+. "$(dirname "${BASH_SOURCE[0]}")/one_run.sh"
 
 dir=
 cmd=run.pl
@@ -20,13 +24,14 @@ stage_help='
   --seed N         the seed of all random choices (default: 0)
   --stage N        run again from stage N, even if it has finished'
 
-refuse() {  # MESSAGE
-  echo "$0: ERROR: $1" >&2
-  exit 1
-}
-
 no_more_arguments() {  # ARGUMENT...
   [ $# -eq 0 ] || refuse "'$1' is not an option; see --help."
+}
+
+need_whole_number() {  # VARIABLE LOWEST HIGHEST
+  if [[ ! ${!1} =~ ^[-+]?[0-9]{1,10}$ ]] || [ "${!1}" -lt "$2" ] || [ "${!1}" -gt "$3" ]; then
+    refuse "--${1//_/-} needs a whole number from $2 to $3, not '${!1}'."
+  fi
 }
 
 # For paths that the user typed, before start_stages leaves their folder. The
@@ -40,19 +45,24 @@ make_absolute() {  # VARIABLE...
   done
 }
 
-# Call it from the folder where the user typed the command.
+# Call it from the folder where the user typed the command. It sets typed_in to
+# the folder that the paths in a given wav.scp start from.
 start_stages() {  # RECIPE-FOLDER OUTPUT-WITHIN-DIR...
+  need_whole_number nj 0 100000
+  need_whole_number seed -2147483648 2147483647
+  [ -z "$stage" ] || need_whole_number stage -9999 9999
   dir=$(realpath -m -- "${dir:-$1}")
-  python3 "$1/utils/launch.py" workspace.claim "$0" "$dir" "$PWD" "${given_paths[@]/#/--given=}" \
-    --writes "${@:2}" || exit
-  { mkdir -p "$dir/data" "$dir/exp" && touch "$dir/stages.tsv"; } || refuse "cannot write in $dir; give another --dir."
+  typed_in=$(launch workspace.claim "$dir" "$PWD" "${given_paths[@]/#/--given=}" --writes "${@:2}") || exit
+  hold_folder "$dir" "$dir/data/.stages/lock"
+  mkdir -p "$dir/exp" || refuse "cannot write in $dir; give another --dir."
+  printf %s "$typed_in" >"$dir/data/.stages/typed_in"
   cd "$1" || exit
   jobs=(--cmd "$cmd" --nj "$nj")
   stage_number=0
 }
 
-# Leaves out --cmd and --nj, which do not change results.
-stage_checksum() {  # COMMAND...
+# What a stages.tsv without data/.stages beside it (format version 1) has for a command.
+old_checksum() {  # COMMAND...
   while [ $# -gt 0 ]; do
     if [[ $1 == --cmd || $1 == --nj ]]; then
       shift
@@ -66,17 +76,27 @@ stage_checksum() {  # COMMAND...
   done | cksum | cut -d ' ' -f 1
 }
 
-stage() {  # COMMAND...
-  local checksum started=$SECONDS journal=$dir/stages.tsv name=$1
-  stage_number=$((stage_number + 1))
-  checksum=$(stage_checksum "$@")
-  if [ "$(sed -n "${stage_number}p" "$journal" | cut -f 3)" = "$checksum" ] &&
-    [ "$stage_number" -lt "${stage:-9999}" ]; then
-    return
-  fi
-  sed -i "$stage_number,\$d" "$journal"
+# The last argument should be the output. --reads names a path or a value that
+# the command uses without having it as an argument.
+stage() {  # [--reads WORD]... COMMAND...
+  local name started reads=() status=0
+  while [ "$1" = --reads ]; do
+    reads+=("$2")
+    shift 2
+  done
+  name=$1
+  reads+=("$(declare -f -- "$1" || true)")
   [[ ${*: -1} != "$dir"/* ]] || name+=" $(realpath -ms --relative-to="$dir" -- "${*: -1}")"
+  stage_number=$((stage_number + 1))
+  [ "$stage_number" -gt 1 ] || launch preflight.launcher "--cmd=$cmd" || exit
+  interruptibly launch journal.begin "$dir" "$typed_in" "--name=$name" "--number=$stage_number" \
+    "--forced=$([ "$stage_number" -lt "${stage:-9999}" ] && echo 0 || echo 1)" \
+    "--old-checksum=$(old_checksum "$@")" "${given_paths[@]/#/--given=}" "${reads[@]/#/--reads=}" \
+    -- "$@" || status=$?
+  [ $status -ne 3 ] || return 0
+  [ $status -eq 0 ] || exit $status
   echo "[$stage_number] $name" >&2
-  "$@"
-  printf '%s\t%s\t%s\t%s\n' "$stage_number" $((SECONDS - started)) "$checksum" "$name" >>"$journal"
+  started=$SECONDS
+  interruptibly "$@"
+  interruptibly launch journal.finish "$dir" $((SECONDS - started))
 }

@@ -1,2 +1,2 @@
 #!/usr/bin/env bash
-exec python3 "$(dirname "$(realpath "$0")")/launch.py" data.validate "$0" "$@"
+exec python3 "$(dirname "$(realpath "$0")")/launch.py" validation.validate "$0" "$@"

@@ -103,7 +103,12 @@ class Training:
         self.lengths = {
             key: int(value) for key, value in self.data.tables["utt2num_frames"].items()
         }
-        self.num_archives = 1 + sum(self.lengths.values()) // max(args.frames_per_iter, 1)
+        # An archive gives work to as many jobs as there are frame shifts.
+        most_jobs = max(args.num_jobs_initial, args.num_jobs_final)
+        self.num_archives = max(
+            1 + sum(self.lengths.values()) // max(args.frames_per_iter, 1),
+            -(-most_jobs // max(args.frame_subsampling_factor, 1)),
+        )
         self.schedule, self.combined = make_schedule(args, self.num_archives)
         choices = {"true": "yes", "false": "no", "yes": "yes", "no": "no", "wait": "wait"}
         self.gpu = {**choices, "optional": "optional"}.get(args.use_gpu.lower(), "")
@@ -159,6 +164,22 @@ class Training:
                     f"change {self.configs / 'xconfig'}."
                 )
 
+    def reached(self) -> int:
+        numbers = range(len(self.schedule) + 1)
+        return max((number for number in numbers if self.model(number).exists()), default=0)
+
+    def can_go_on(self) -> bool:
+        """Not if final.mdl is lost, since the models that it combined were removed."""
+        reached = self.reached()
+        needed = [self.model(number) for number in self.combined if number <= reached]
+        return (self.dir / "final.mdl").exists() or all(path.exists() for path in needed)
+
+    def describe_model(self) -> None:
+        """Writes what graphs and decoding need beside final.mdl."""
+        mirror(self.args.tree_dir, self.dir, "tree", "phones.txt")
+        write_lines(self.dir / "frame_subsampling_factor", [self.args.frame_subsampling_factor])
+        write_lines(self.dir / "cmvn_opts", [self.args.cmvn_opts])
+
     def forget_other_runs(self) -> None:
         """Keeps earlier work only if it had the same options and inputs."""
         args = self.args
@@ -174,7 +195,7 @@ class Training:
         changed = [path.stat().st_mtime_ns for path in inputs]
         text = repr((options, changed, read_rows(self.configs / "final.config")))
         digest = hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()
-        if read_words(self.dir / "settings.sha256") == [digest]:
+        if read_words(self.dir / "settings.sha256") == [digest] and self.can_go_on():
             return
         for pattern in ("[0-9]*.raw", "final.mdl", "objectives.tsv", "egs/summary"):
             for stale in self.dir.glob(pattern):
@@ -200,9 +221,6 @@ class Training:
     def make_egs(self) -> None:
         args, tree, transitions = self.args, self.dir / "tree", self.dir / "0.trans_mdl"
         write_lines(self.egs / "valid_uttlist", self.held_out())
-        mirror(args.tree_dir, self.dir, "tree", "phones.txt")
-        write_lines(self.dir / "frame_subsampling_factor", [args.frame_subsampling_factor])
-        write_lines(self.dir / "cmvn_opts", [args.cmvn_opts])
         output_of(["copy-transition-model", args.tree_dir / "final.mdl", transitions])
         normalization = self.dir / "normalization.fst"
         self.jobs.run(
@@ -247,8 +265,8 @@ class Training:
             last = f"ark:{self.egs}/cegs.{self.num_archives}.ark"
             if subprocess.run([*merge, last, "ark:/dev/null"], capture_output=True).returncode:
                 raise RecipeError(
-                    f"{summary}, too few for a minibatch; allow smaller ones, as in "
-                    "--trainer.num-chunk-per-minibatch 1:32."
+                    f"{summary}, too few for a minibatch; use fewer jobs, or allow smaller ones, "
+                    "as in --trainer.num-chunk-per-minibatch 1:32."
                 )
         write_lines(self.egs / "summary", [summary])
         say(summary + ".")
@@ -342,8 +360,7 @@ class Training:
             path.unlink()
 
     def train(self) -> None:
-        numbers = range(len(self.schedule) + 1)
-        reached = max((number for number in numbers if self.model(number).exists()), default=0)
+        reached = self.reached()
         iterations = self.schedule[reached:]
         if reached:
             say(f"resuming after {reached} of {len(self.schedule)} iterations.")
@@ -380,6 +397,7 @@ def train() -> None:
     training = Training(_parse())
     training.check()
     training.forget_other_runs()
+    training.describe_model()
     if (training.dir / "final.mdl").exists():
         return say(
             f"{training.dir / 'final.mdl'} is already trained with these options and inputs."

@@ -5,10 +5,11 @@ import wave
 from pathlib import Path
 
 from .cli import Command, RecipeError, require, say
-from .datadir import DATA_FILES, DataDir, spread
+from .datadir import DATA_FILES, WARPS, DataDir, spread
 from .files import fields, read_lines, read_table, write_lines, write_rows
 from .jobs import flags, output_of, pipeline
 from .protection import protect_from_step
+from .sources import SOURCE_TABLES, audio_files
 
 AUDIO_SUFFIXES = (".flac", ".wav", ".opus", ".ogg", ".sph")
 SPLIT_FILES = [f"{part}/{name}" for part in ("train", "test") for name in DATA_FILES]
@@ -77,13 +78,15 @@ def prompts() -> None:
 def librispeech() -> None:
     about = "Makes a data directory from READER/CHAPTER folders of audio and *.trans.txt."
     args = Command(about + " Each chapter is a speaker.", "corpus", "data").parse()
-    utterances = {}
+    utterances: dict[str, tuple[str, Path, str]] = {}
     for transcripts in sorted(args.corpus.glob("*/*/*.trans.txt")):
         for key, text in read_table(transcripts).items():
             paths = (transcripts.with_name(key + suffix) for suffix in AUDIO_SUFFIXES)
             path = next((path for path in paths if path.exists()), None)
             if path is None:
                 raise RecipeError(f"{transcripts} lists {key}, which has no audio beside it.")
+            if key in utterances:
+                raise RecipeError(f"{path} and {utterances[key][1]} have one id; rename one.")
             utterances[key] = key.rpartition("-")[0] or key, path, text
     if not utterances:
         raise RecipeError(
@@ -93,22 +96,41 @@ def librispeech() -> None:
     say(f"{args.data} has {len(utterances)} utterances.")
 
 
-def _users_data(folder: Path, relative_to: Path) -> DataDir:
-    """Only what the audio and the text need, with entries that work from any folder."""
-    needed = ("utt2spk", "wav.scp", "text", "segments")
+def users_data(folder: Path, relative_to: Path) -> DataDir:
+    """Without what steps compute, and with entries that work from any folder."""
     tables = DataDir.read(folder, "wav.scp", "text").tables
-    data = DataDir({name: table for name, table in tables.items() if name in needed})
+    data = DataDir({name: table for name, table in tables.items() if name in SOURCE_TABLES})
+    for name in WARPS:
+        if name in tables:
+            raise RecipeError(
+                f"the exported model cannot apply the warps of {folder / name}; move that away."
+            )
     for name, utterances in data.lacking().items():
-        raise RecipeError(f"{folder / name} lacks {utterances[0]}; run utils/fix_data_dir.sh.")
+        key = data.key_in(name, utterances[0])
+        raise RecipeError(f"{folder / name} lacks {key}; run utils/fix_data_dir.sh {folder}.")
+    data.refuse_without_length(folder)
+    data = data.subset(data.utt2spk)
     audio = data.tables["wav.scp"]
     for key, entry in audio.items():
-        is_command = entry.endswith("|")
-        audio[key] = (
-            f"{pipeline(['cd', relative_to])} && {entry}"
-            if is_command
-            else str(relative_to / entry)
-        )
+        if entry.endswith("|"):
+            audio[key] = f"{pipeline(['cd', relative_to])} && {entry}"
+            continue
+        audio[key] = str(relative_to / entry)
+        for path in audio_files(entry, relative_to):
+            require(path, remedy=f"mend the line of {key} in {folder / 'wav.scp'}")
     return data
+
+
+def held_out(data: DataDir) -> list[str]:
+    """A twentieth. Whole speakers tell how a model does on new voices, if it can spare them."""
+    originals = data.tables.get("utt2uniq", {})
+    groups = data.spk2utt()
+    if len(groups) < 20:
+        groups = {key: [key] for key in data.utterances()}
+    chosen = spread(list(groups), min(max(1, len(groups) // 20), 500))
+    # A perturbed copy of a test utterance must not be trained on.
+    heard = {originals.get(key, key) for group in chosen for key in groups[group]}
+    return [key for key in data.utterances() if originals.get(key, key) in heard]
 
 
 def _write_feature_configs(data: DataDir, rate: int, folder: Path) -> None:
@@ -136,13 +158,9 @@ def custom() -> None:
     args = command.parse()
     protect_from_step([args.source, args.test], args.data, *SPLIT_FILES)
     start = Path(args.relative_to).absolute()
-    train = _users_data(args.source, start)
+    train = users_data(args.source, start)
     _write_feature_configs(train, args.sample_rate, args.data / "local/conf")
     if args.test:
-        _users_data(Path(args.test), start).write(args.data / "test")
+        users_data(Path(args.test), start).write(args.data / "test")
         return train.write(args.data / "train")
-    speakers = train.spk2utt()
-    # Whole speakers tell how it does on new voices, if it can spare them.
-    groups = speakers if len(speakers) >= 20 else {key: [key] for key in train.utterances()}
-    chosen = spread(list(groups), min(max(1, len(groups) // 20), 500))
-    _write_split(train, [key for group in chosen for key in groups[group]], args.data)
+    _write_split(train, held_out(train), args.data)

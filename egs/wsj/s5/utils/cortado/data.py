@@ -1,55 +1,17 @@
-"""The commands that check, copy, cut and join data directories."""
+"""The commands that copy, cut and join data directories."""
 
 import argparse
 import random
 import re
 import shlex
+import tempfile
 from pathlib import Path
 
 from .cli import Command, RecipeError, require, say
-from .datadir import DATA_FILES, FROM_FEATURES, DataDir, spread
-from .files import fields, mirror, read_lines, read_table, write_table
+from .datadir import COMPUTED, DATA_FILES, FROM_FEATURES, TABLES, WARPS, DataDir, spread
+from .files import fields, in_order, mirror, read_table, read_words, write_table
 from .jobs import output_of, pipeline
 from .protection import protect_from_step
-
-
-def validate() -> None:
-    command = Command("Checks that a data directory is complete and sorted.", "data")
-    optional = {"feats": "feats.scp", "text": "text", "wav": "wav.scp"}
-    for flag, name in optional.items():
-        command.add_argument(f"--no-{flag}", action="store_true", help=f"{name} may be absent")
-    command.add_argument("--no-spk-sort", action="store_true", help="speakers may interleave")
-    args = command.parse()
-    data = DataDir.read(args.data, *(n for f, n in optional.items() if not vars(args)[f"no_{f}"]))
-    remedy = f"run utils/fix_data_dir.sh {args.data}"
-    require(args.data / "spk2utt", remedy=remedy)
-    for name, utterances in data.lacking().items():
-        raise RecipeError(f"{args.data / name} has nothing for {utterances[0]}; {remedy}.")
-    for name, table in data.subset(data.utt2spk).tables.items():
-        if [fields(line, 1)[0] for line in read_lines(args.data / name)] != sorted(table):
-            raise RecipeError(f"{args.data / name} is unsorted or has spare lines; {remedy}.")
-    listed = [(name, fields(value)) for name, value in read_table(args.data / "spk2utt").items()]
-    if listed != list(data.spk2utt().items()):
-        raise RecipeError(f"{args.data / 'spk2utt'} disagrees with utt2spk; {remedy}.")
-    if not args.no_spk_sort and [u for _, group in listed for u in group] != data.utterances():
-        raise RecipeError(
-            f"{args.data / 'utt2spk'} sorts differently by speaker; start each utterance's id "
-            "with its speaker's and a dash, or give --no-spk-sort."
-        )
-    say(f"{args.data} is valid: {len(data.utt2spk)} utterances of {len(listed)} speakers.")
-
-
-def fix() -> None:
-    about = "Sorts a data directory and keeps the utterances that all its files have."
-    folder = Command(about + " The old files go to .backup in it.", "data").parse().data
-    data = DataDir.read(folder)
-    gaps = data.lacking()
-    for name, utterances in gaps.items():
-        say(f"{name} lacks {len(utterances)} utterances, such as {utterances[0]}.")
-    fixed = data.subset(set(data.utt2spk).difference(*gaps.values()))
-    mirror(folder, folder / ".backup", *data.tables)
-    fixed.write(folder)
-    say(f"kept {len(fixed.utt2spk)} of {len(data.utt2spk)} utterances.")
 
 
 def copy() -> None:
@@ -63,7 +25,8 @@ def copy() -> None:
         lambda key: f"{args.spk_prefix}{key}{args.spk_suffix}",
     )
     data.write(args.target)
-    mirror(args.source, args.target, "frame_shift")
+    references = [name for name in ("stm", "glm", "ctm") if (args.source / name).exists()]
+    mirror(args.source, args.target, "frame_shift", *references)
 
 
 def _chosen(args: argparse.Namespace, data: DataDir) -> list[str]:
@@ -101,21 +64,60 @@ def subset() -> None:
     mirror(args.source, args.target, "frame_shift")
 
 
-def _joined(parts: list[DataDir]) -> DataDir:
-    if len({"segments" in part.tables for part in parts}) > 1:
-        raise RecipeError("some directories have segments and some do not; give all or none.")
-    for part in parts:
-        if any("utt2uniq" in other.tables for other in parts):
-            part.tables.setdefault("utt2uniq", {key: key for key in part.utt2spk})
-    names = [name for name in parts[0].tables if all(name in part.tables for part in parts)]
-    whole = DataDir({name: {} for name in names})
-    for part in parts:
-        if repeated := whole.utt2spk.keys() & part.utt2spk.keys():
-            raise RecipeError(
-                f"utterance {min(repeated)} occurs twice; copy one with --utt-prefix."
-            )
-        for name in names:
-            whole.tables[name].update(part.tables[name])
+def _warp_by_utterance(data: DataDir) -> None:
+    """Leaves only utt2warp. As in computing features, spk2warp comes first."""
+    name = next((name for name in WARPS if name in data.tables), "utt2warp")
+    warps = data.tables.pop(name, dict.fromkeys(data.utt2spk, "1.0"))
+    keys = {utterance: data.key_in(name, utterance) for utterance in data.utt2spk}
+    data.tables["utt2warp"] = {u: warps[key] for u, key in keys.items() if key in warps}
+
+
+def _make_alike(parts: list[tuple[Path, DataDir]]) -> None:
+    """Where only some have a table that the others imply, gives it to all."""
+
+    def is_mixed(name: str) -> bool:
+        return len({name in data.tables for _, data in parts}) > 1
+
+    if is_mixed("segments") and all("wav.scp" in data.tables for _, data in parts):
+        for folder, data in parts:
+            if "segments" not in data.tables:
+                seconds = durations(folder, data)
+                data.tables["segments"] = {key: f"{key} 0 {seconds[key]}" for key in data.utt2spk}
+    if is_mixed("utt2uniq"):
+        for _, data in parts:
+            data.tables.setdefault("utt2uniq", {key: key for key in data.utt2spk})
+    if any(map(is_mixed, WARPS)):
+        for _, data in parts:
+            _warp_by_utterance(data)
+
+
+def _joined(parts: list[tuple[Path, DataDir]]) -> DataDir:
+    _make_alike(parts)
+    whole = DataDir({})
+    for name in TABLES:
+        lacking = [folder for folder, data in parts if name not in data.tables]
+        if lacking:
+            if len(lacking) < len(parts):
+                say(f"warning: {name} is left out, since {lacking[0]} has none.")
+            continue
+        table = whole.tables[name] = {}
+        for folder, data in parts:
+            shared = in_order(table.keys() & data.tables[name].keys())
+            if shared and name == "utt2spk":
+                raise RecipeError(
+                    f"utterance {shared[0]} occurs twice; copy one with --utt-prefix."
+                )
+            clashes = [key for key in shared if table[key] != data.tables[name][key]]
+            if clashes and name in COMPUTED:
+                say(f"warning: {name} is left out, since the directories differ on {clashes[0]}.")
+                del whole.tables[name]
+                break
+            if clashes:
+                raise RecipeError(
+                    f"{clashes[0]} is {data.tables[name][clashes[0]]!r} in {folder / name}, but "
+                    f"{table[clashes[0]]!r} in another directory; give one of them another id."
+                )
+            table.update(data.tables[name])
     return whole
 
 
@@ -124,8 +126,19 @@ def combine() -> None:
     command.add_argument("sources", type=Path, nargs="+")
     args = command.parse()
     protect_from_step(args.sources, args.target, *DATA_FILES)
-    _joined([DataDir.read(source) for source in args.sources]).write(args.target)
-    mirror(args.sources[0], args.target, "frame_shift")
+    whole = _joined([(source, DataDir.read(source)) for source in args.sources])
+    shifts = {
+        shift.rstrip("0"): source
+        for source in args.sources
+        for shift in read_words(source / "frame_shift")
+    }
+    if len(shifts) > 1 and "feats.scp" in whole.tables:
+        raise RecipeError(
+            f"{' and '.join(map(str, shifts.values()))} differ in frame_shift; compute their "
+            "features with one config."
+        )
+    whole.write(args.target)
+    mirror(next(iter(shifts.values()), args.sources[0]), args.target, "frame_shift")
 
 
 def split() -> None:
@@ -145,14 +158,27 @@ def split() -> None:
 
 
 def durations(folder: Path, data: DataDir) -> dict[str, float]:
-    """In seconds."""
+    """In seconds, and 0 for what is not there. Each recording is read at most once."""
     if "utt2dur" in data.tables and "utt2dur" not in data.lacking():
         return {key: float(value) for key, value in data.tables["utt2dur"].items()}
-    audio = f"scp:{folder}/wav.scp"
-    cut = [["extract-segments", audio, folder / "segments", "ark:-"]] * ("segments" in data.tables)
-    lines = output_of(*cut, ["wav-to-duration", "ark:-" if cut else audio, "ark,t:-"]).splitlines()
-    found = {key: float(value) for key, value in map(fields, lines)}
-    return {key: found.get(key, 0.0) for key in data.utt2spk}
+    segments = data.tables.get("segments")
+    whole = (0.0, -1.0 if segments is None else 0.0)
+    times = {u: data.times_of(u) if u in (segments or ()) else whole for u in data.utt2spk}
+    ends: dict[str, float] = {}
+    if wanted := {data.recording_of(u) for u, (_, end) in times.items() if end == -1}:
+        require(folder / "wav.scp")
+        with tempfile.TemporaryDirectory() as scratch:
+            listing = Path(scratch, "wav.scp")
+            write_table(listing, {k: v for k, v in data.tables["wav.scp"].items() if k in wanted})
+            try:
+                printed = output_of(["wav-to-duration", f"scp:{listing}", "ark,t:-"])
+            except RecipeError as error:
+                raise RecipeError(str(error).replace(scratch, str(folder))) from None
+        ends = {row[0]: float(row[1]) for row in map(fields, printed.split("\n")) if row}
+    return {
+        u: round(max(0.0, (ends.get(data.recording_of(u), 0.0) if end == -1 else end) - start), 6)
+        for u, (start, end) in times.items()
+    }
 
 
 def get_utt2dur() -> None:
@@ -191,7 +217,8 @@ def perturb_speed_3way() -> None:
     args = Command("Copies the data at speeds 0.9, 1 and 1.1.", "source", "target").parse()
     protect_from_step([args.source], args.target, *DATA_FILES)
     data = DataDir.read(args.source, "wav.scp")
-    _joined([_at_speed(data, 0.9), data, _at_speed(data, 1.1)]).write(args.target)
+    parts = [_at_speed(data, 0.9), data.without(*FROM_FEATURES, "reco2dur"), _at_speed(data, 1.1)]
+    _joined([(args.source, part) for part in parts]).write(args.target)
 
 
 def perturb_volume() -> None:
@@ -202,7 +229,7 @@ def perturb_volume() -> None:
     args = command.parse()
     data = DataDir.read(args.data, "wav.scp").without(*FROM_FEATURES)
     rng, audio = random.Random(args.srand), data.tables["wav.scp"]
-    for key in sorted(audio):
+    for key in in_order(audio):
         audio[key] = _perturbed(audio[key], volume=rng.uniform(args.scale_low, args.scale_high))
     data.write(args.data)
 
@@ -216,6 +243,8 @@ def modify_speaker_info() -> None:
         raise RecipeError("--utts-per-spk-max must be positive.")
     protect_from_step([args.source], args.target, *DATA_FILES)
     data = DataDir.read(args.source).without("cmvn.scp", "spk2gender")
+    if "spk2warp" in data.tables:
+        _warp_by_utterance(data)
     for speaker, utterances in data.spk2utt().items():
         digits = len(str(len(utterances)))
         for i, utterance in enumerate(utterances):

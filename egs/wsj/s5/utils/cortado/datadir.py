@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from .cli import RecipeError, require
-from .files import fields, read_table, write_table
+from .files import ODD_SPACE, fields, in_order, read_table, write_table
 
 BY_UTTERANCE = (
     "utt2spk",
@@ -17,19 +17,23 @@ BY_UTTERANCE = (
     "utt2uniq",
     "utt2lang",
     "vad.scp",
+    "utt2warp",
 )
 BY_RECORDING = ("wav.scp", "reco2dur", "reco2file_and_channel")
-BY_SPEAKER = ("cmvn.scp", "spk2gender")
+BY_SPEAKER = ("cmvn.scp", "spk2gender", "spk2warp")
 TABLES = (*BY_UTTERANCE, *BY_RECORDING, *BY_SPEAKER)
 DATA_FILES = (*TABLES, "spk2utt", "frame_shift")
 FROM_FEATURES = ("feats.scp", "cmvn.scp", "vad.scp", "utt2num_frames")
+WARPS = ("spk2warp", "utt2warp")
+# What a step can compute again, so that a gap in it says nothing against an utterance.
+COMPUTED = ("utt2dur", "reco2dur", "utt2num_frames", "cmvn.scp", "vad.scp")
 _WORD, _NUMBER = r"[^ \t]+", r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 # What follows the key.
 FORMS = {
     "utt2spk": re.compile(_WORD),
     "segments": re.compile(rf"{_WORD}([ \t]+{_NUMBER}){{2}}([ \t]+{_WORD})?"),
-    "utt2dur": re.compile(_NUMBER),
-    "utt2num_frames": re.compile(r"\d+"),
+    **dict.fromkeys(("utt2dur", "reco2dur", *WARPS), re.compile(_NUMBER)),
+    "utt2num_frames": re.compile(r"\d+", re.ASCII),
     "wav.scp": re.compile(".+"),
     "feats.scp": re.compile(".+"),
 }
@@ -55,6 +59,12 @@ class DataDir:
             raise RecipeError(
                 f"{folder / 'utt2spk'} is empty; list each utterance and its speaker."
             )
+        for key in data.tables.get("text", {}).keys() - data.utt2spk.keys():
+            if ODD_SPACE.search(key):
+                raise RecipeError(
+                    f"{folder / 'text'} has a no-break or other unusual space in {key!r}; put a "
+                    "plain space after the id."
+                )
         return data
 
     @property
@@ -62,13 +72,13 @@ class DataDir:
         return self.tables["utt2spk"]
 
     def utterances(self) -> list[str]:
-        return sorted(self.utt2spk)
+        return in_order(self.utt2spk)
 
     def spk2utt(self) -> dict[str, list[str]]:
         speakers: dict[str, list[str]] = {}
         for utterance in self.utterances():
             speakers.setdefault(self.utt2spk[utterance], []).append(utterance)
-        return dict(sorted(speakers.items()))
+        return {speaker: speakers[speaker] for speaker in in_order(speakers)}
 
     def recording_of(self, utterance: str) -> str:
         segments = self.tables.get("segments")
@@ -82,11 +92,44 @@ class DataDir:
 
     def lacking(self) -> dict[str, list[str]]:
         """For each table that has gaps, the utterances that fall in them."""
+        everything = self.utterances()
         gaps = {
-            name: [u for u in self.utterances() if self.key_in(name, u) not in table]
+            name: [u for u in everything if self.key_in(name, u) not in table]
             for name, table in self.tables.items()
         }
         return {name: utterances for name, utterances in gaps.items() if utterances}
+
+    def times_of(self, utterance: str) -> tuple[float, float]:
+        """A segment's start and end; an end of -1 is that of the recording."""
+        start, end = map(float, fields(self.tables["segments"][utterance])[1:3])
+        return start, end
+
+    def without_length(self) -> dict[str, list[str]]:
+        """For each table that gives some a length of zero or less, those utterances."""
+
+        def has_length(name: str, utterance: str) -> bool:
+            if name != "segments":
+                return float(self.tables[name][self.key_in(name, utterance)]) > 0
+            start, end = self.times_of(utterance)
+            return start >= 0 and (end > start or end == -1)
+
+        everything = self.utterances()
+        found = {
+            name: [
+                u for u in everything if self.key_in(name, u) in table and not has_length(name, u)
+            ]
+            for name, table in self.tables.items()
+            if name in ("segments", "utt2dur", "reco2dur", "utt2num_frames")
+        }
+        return {name: utterances for name, utterances in found.items() if utterances}
+
+    def refuse_without_length(self, folder: Path) -> None:
+        for name, utterances in self.without_length().items():
+            key = self.key_in(name, utterances[0])
+            raise RecipeError(
+                f"{folder / name} has '{key} {self.tables[name][key]}', which is no stretch of "
+                f"time; mend it, or run utils/fix_data_dir.sh {folder} to drop such utterances."
+            )
 
     def subset(self, utterances: Iterable[str]) -> "DataDir":
         kept = [utterance for utterance in utterances if utterance in self.utt2spk]

@@ -5,10 +5,11 @@ import shlex
 from pathlib import Path
 
 from .cli import Command, RecipeError, require, say
-from .files import mirror, read_lines, read_words, write_lines
+from .files import mirror, read_lines, read_table, read_words, write_lines, write_rows
 from .gmm import feature_flags, first_pass_model, numbered
 from .jobs import Jobs, flags, from_gzip, last_match, pipeline, to_gzip
 from .protection import protect_from_step
+from .transcripts import split_words
 
 
 def _score_options(command: Command) -> None:
@@ -24,7 +25,10 @@ def _score(jobs: Jobs, data: Path, lang: Path, folder: Path, options: list[str])
     results.mkdir(exist_ok=True)
     for stale in folder.glob("wer_*"):
         stale.unlink()
-    inputs = [lang / "words.txt", f"ark:{data / 'text'}", from_gzip(*numbered(folder, "lat.{}.gz"))]
+    text = split_words(data / "text", read_table(data / "text"), read_table(lang / "words.txt"))
+    write_rows(results / "reference.txt", ([key, *words] for key, words in text.items()))
+    references = f"ark:{results / 'reference.txt'}"
+    inputs = [lang / "words.txt", references, from_gzip(*numbered(folder, "lat.{}.gz"))]
     outputs = [folder, f"ark,t:{results / 'best.txt'}"]
     options = [jobs.threads_flag, *options]
     log = jobs.run("score", ["lattice-score-sweep", *options, *inputs, *outputs], threaded=True)

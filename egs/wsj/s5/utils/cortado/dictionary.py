@@ -11,25 +11,39 @@ from .files import fields, mirror, read_lines, read_rows, read_table, write_line
 from .gmm import numbered, write_transcripts
 from .jobs import Jobs, from_gzip
 from .protection import protect_from_step
+from .raw_lexicon import read_raw_lexicon
 
 PHONE_LISTS = ("silence_phones.txt", "nonsilence_phones.txt", "optional_silence.txt")
 PHONE_LISTS_AND_QUESTIONS = (*PHONE_LISTS, "extra_questions.txt")
 DICT_FILES = (*PHONE_LISTS_AND_QUESTIONS, "silprob.txt", *lexicon.LEXICON_FILES)
 
 
+def _write_lexicons(folder: Path, entries: list[lexicon.Pronunciation]) -> None:
+    for stale in ("lexiconp.txt", "lexiconp_silprob.txt", "silprob.txt"):
+        (folder / stale).unlink(missing_ok=True)
+    write_rows(folder / "lexicon.txt", ((word, *phones) for word, phones, _ in entries))
+    if any(entry.numbers != (1.0,) for entry in entries):
+        write_rows(folder / "lexiconp.txt", ((w, n[0], *phones) for w, phones, n in entries))
+    if after := [entry.numbers[1] for entry in entries if len(entry.numbers) > 1]:
+        # A lexicon says nothing of a sentence's ends, so they and the other words get the mean.
+        mean = round(sum(after) / len(after), 4)
+        rows = ((w, *n, *(mean, 1, 1) * (len(n) == 1), *phones) for w, phones, n in entries)
+        write_rows(folder / "lexiconp_silprob.txt", rows)
+        ends = [("<s>", mean), ("</s>_s", 1), ("</s>_n", 1), ("overall", mean)]
+        write_rows(folder / "silprob.txt", ends)
+
+
 def prepare_dict() -> None:
     about = (
-        "Makes a dict directory from a lexicon of words and their phones. It adds the phones SIL "
-        "and SPN, and groups phones that differ only in a final digit, such as stress."
+        "Makes a dict directory from a lexicon of words and their phones, which may have "
+        "probabilities and comments. It adds the phones SIL and SPN, and groups phones that "
+        "differ only in a final digit, such as stress."
     )
     command = Command(about, "lexicon", "dictionary")
     command.option("oov", "<UNK>", "the word to add for those outside the lexicon")
     args = command.parse()
     protect_from_step([args.lexicon], args.dictionary, *DICT_FILES)
-    entries = [
-        entry._replace(word=re.sub(r"(?<=.)\(\d+\)$", "", entry.word))
-        for entry in lexicon.read_lexicon(args.lexicon)
-    ]
+    entries = read_raw_lexicon(args.lexicon)
     if all(entry.word != args.oov for entry in entries):
         entries.append(lexicon.Pronunciation(args.oov, ("SPN",)))
     silence = ["SIL", "SPN"]
@@ -40,9 +54,7 @@ def prepare_dict() -> None:
         variants[base].append(phone)
         by_digit[phone[len(base) :]].append(phone)
     folder = args.dictionary
-    for stale in ("lexiconp.txt", "lexiconp_silprob.txt"):
-        (folder / stale).unlink(missing_ok=True)
-    write_rows(folder / "lexicon.txt", sorted({(e.word, *e.phones) for e in entries}))
+    _write_lexicons(folder, sorted(entries))
     write_lines(folder / "silence_phones.txt", silence)
     write_lines(folder / "optional_silence.txt", silence[:1])
     write_rows(folder / "nonsilence_phones.txt", variants.values())
@@ -128,8 +140,9 @@ def add_pronprobs() -> None:
     protect_from_step([args.source, *args.counts], args.target, *DICT_FILES)
     counts = {tuple(row[1:]): float(row[0]) for row in read_rows(args.counts[0])}
     by_word: dict[str, dict[lexicon.Phones, float]] = defaultdict(dict)
-    for word, phones, _ in lexicon.read_dictionary(args.source).pronunciations:
-        by_word[word][phones] = 1 + counts.get((word, *phones), 0)
+    # The source's own probability counts as one observation, so words that were not heard keep it.
+    for word, phones, numbers in lexicon.read_dictionary(args.source).pronunciations:
+        by_word[word][phones] = numbers[0] + counts.get((word, *phones), 0)
     scale = max if args.max_normalize else sum
     rows = [
         (word, f"{count / scale(variants.values()):.6g}", " ".join(phones))

@@ -15,12 +15,23 @@ from .protection import entries_behind
 
 STANDARD_STREAM = Path("-")
 _SPACE = re.compile(r"[ \t]+")
+# White space at which Kaldi does not split, such as the no-break and the ideographic space.
+ODD_SPACE = re.compile(r"[^\S \t]")
 
 
 def fields(line: str, most_splits: int = 0) -> list[str]:
     """Splits at spaces and tabs only: other white space may be part of a word."""
     line = line.strip(" \t")
     return _SPACE.split(line, maxsplit=most_splits) if line else []
+
+
+def as_bytes(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
+
+
+def in_order(keys: Iterable[str]) -> list[str]:
+    """By their bytes, as LC_ALL=C sorts and the programs expect, in any encoding."""
+    return sorted(keys, key=as_bytes)
 
 
 def _open(path: Path) -> IO[str]:
@@ -31,18 +42,22 @@ def _open(path: Path) -> IO[str]:
     return open(source, encoding=how["encoding"], errors=how["errors"])
 
 
-def read_lines(path: Path) -> Iterator[str]:
+def tidy_lines(lines: Iterable[str], path: Path) -> Iterator[str]:
     """The lines that are not blank, without byte order marks or surrounding space."""
+    for line in lines:
+        if "\0" in line:
+            raise RecipeError(
+                f"{path} is binary or UTF-16; save it as UTF-8 text, or end a gzip file's name "
+                "with .gz."
+            )
+        if line := line.lstrip("\ufeff").strip(" \t\r\n"):
+            yield line
+
+
+def read_lines(path: Path) -> Iterator[str]:
     with _open(path) as file:
         try:
-            for line in file:
-                if "\0" in line:
-                    raise RecipeError(
-                        f"{path} is binary or UTF-16; save it as UTF-8 text, or end a gzip "
-                        "file's name with .gz."
-                    )
-                if line := line.lstrip("\ufeff").strip(" \t\r\n"):
-                    yield line
+            yield from tidy_lines(file, path)
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise RecipeError(f"{path} is cut short or is not gzip data: {error}") from None
 
@@ -67,7 +82,7 @@ def read_table(path: Path) -> dict[str, str]:
 
 
 def write_lines(path: Path, lines: Iterable[object]) -> None:
-    data = (f"{line}\n".encode(errors="surrogateescape") for line in lines)
+    data = (as_bytes(f"{line}\n") for line in lines)
     if path == STANDARD_STREAM:
         sys.stdout.buffer.writelines(data)
         sys.stdout.buffer.flush()
@@ -93,7 +108,7 @@ def write_rows(path: Path, rows: Iterable[Iterable[object]]) -> None:
 
 
 def write_table(path: Path, table: dict[str, str]) -> None:
-    write_lines(path, (f"{key} {table[key]}".rstrip(" ") for key in sorted(table)))
+    write_lines(path, (f"{key} {table[key]}".rstrip(" ") for key in in_order(table)))
 
 
 def mirror(source: Path, target: Path, *names: str) -> None:

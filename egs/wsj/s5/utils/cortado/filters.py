@@ -5,8 +5,17 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from .arpa import arpa_lines, ngrams
 from .cli import Command, RecipeError, say
-from .files import STANDARD_STREAM, fields, read_lines, read_table, write_lines, write_rows
+from .files import (
+    STANDARD_STREAM,
+    fields,
+    read_lines,
+    read_rows,
+    read_table,
+    write_lines,
+    write_rows,
+)
 
 
 def _command(description: str, *paths: str) -> Command:
@@ -53,12 +62,24 @@ def sym2int() -> None:
     unknown = args.map_oov
     if unknown and not unknown.isdigit():
         unknown = _lookup(ids, args.table)(unknown)
-    write_rows(STANDARD_STREAM, _mapped(args.inputs, args.f, _lookup(ids, args.table, unknown)))
+    lookup, replaced = _lookup(ids, args.table, unknown), []
+
+    def convert(word: str) -> str:
+        if word not in ids:
+            replaced.append(word)
+        return lookup(word)
+
+    write_rows(STANDARD_STREAM, _mapped(args.inputs, args.f, convert))
+    if replaced:
+        say(f"replaced {len(replaced)} unknown words, such as {replaced[0]!r}, by {args.map_oov}.")
 
 
 def int2sym() -> None:
     args = _mapping_command("Replaces ids by their symbols.").parse()
-    symbols = {number: symbol for symbol, number in read_table(args.table).items()}
+    symbols: dict[str, str] = {}
+    for symbol, *ids in read_rows(args.table):
+        if len(ids) != 1 or symbols.setdefault(ids[0], symbol) != symbol:
+            raise RecipeError(f"the line of {symbol} in {args.table} needs an id of its own.")
     write_rows(STANDARD_STREAM, _mapped(args.inputs, args.f, _lookup(symbols, args.table)))
 
 
@@ -95,33 +116,21 @@ def map_arpa_lm() -> None:
     ).parse()
     ids = read_table(args.words)
     sections: list[list[str]] = []
-    num_dropped, is_complete = 0, False
-    for line in _lines(args.inputs):
-        row, order = fields(line), len(sections)
-        if re.fullmatch(r"\\\d+-grams:", line):
+    num_dropped = 0
+    for order, row in ngrams(_lines(args.inputs), args.inputs[0] if args.inputs else "the input"):
+        words = row[1 : order + 1]
+        if not row:
             sections.append([])
-        elif line == "\\end\\":
-            is_complete = True
-        elif sections and all(word in ids for word in row[1 : order + 1]):
-            words = " ".join(ids[word] for word in row[1 : order + 1])
-            sections[-1].append("\t".join([row[0], words, *row[order + 1 :]]))
+        elif "#0" in words or "<eps>" in words:
+            raise RecipeError(f"the n-gram {' '.join(words)!r} has a reserved symbol; remove it.")
+        elif all(word in ids for word in words):
+            numbered = " ".join(ids[word] for word in words)
+            sections[-1].append("\t".join([row[0], numbered, *row[order + 1 :]]))
         else:
-            num_dropped += bool(sections)
-    if not is_complete:
-        raise RecipeError("the input has no \\end\\ line; give a whole ARPA file.")
+            num_dropped += 1
     if num_dropped:
         say(f"dropped {num_dropped} n-grams with words that are not in {args.words}.")
     write_lines(STANDARD_STREAM, arpa_lines(sections))
-
-
-def arpa_lines(sections: list[list[str]]) -> Iterator[str]:
-    """A whole file, from the lines of each order."""
-    yield "\\data\\"
-    yield from (f"ngram {n}={len(lines)}" for n, lines in enumerate(sections, 1))
-    for n, lines in enumerate(sections, 1):
-        yield f"\n\\{n}-grams:"
-        yield from lines
-    yield "\n\\end\\"
 
 
 def best_wer() -> None:

@@ -4,12 +4,13 @@ import argparse
 import shlex
 from pathlib import Path
 
-from .cli import Command, RecipeError, require, say
+from .cli import Command, require, say
 from .datadir import DataDir
-from .files import fields, mirror, read_table, read_words, write_lines, write_rows
+from .files import in_order, mirror, read_table, read_words, write_lines, write_rows
 from .jobs import Jobs, flags, from_gzip, last_match, pipeline, to_gzip
 from .lang import check_same_phones
 from .protection import protect_from_step
+from .transcripts import check_coverage, split_words
 
 # What says how a model's features are made.
 FEATURE_FILES = ("cmvn_opts", "delta_opts", "splice_opts", "final.mat", "full.mat")
@@ -35,18 +36,12 @@ def write_transcripts(data: Path, lang: Path, folder: Path) -> str:
     """Writes the text as word ids, and returns their rspecifier."""
     require(lang / "words.txt", remedy="run utils/prepare_lang.sh")
     ids, (oov,) = read_table(lang / "words.txt"), read_words(lang / "oov.int")
-    text = {key: fields(line) for key, line in DataDir.read(data, "text").tables["text"].items()}
-    words = [word for line in text.values() for word in line]
-    unknown = [word for word in words if word not in ids]
-    if len(unknown) * 2 > len(words):
-        raise RecipeError(
-            f"most words of {data / 'text'}, such as {unknown[0]}, are not in "
-            f"{lang / 'words.txt'}; give both the same case and spelling."
-        )
-    if len(unknown) * 20 > len(words):
-        say(f"warning: {len(unknown)} of {len(words)} words, such as {unknown[0]}, are unknown.")
+    text = split_words(data / "text", DataDir.read(data, "text").tables["text"], ids)
+    unknown = check_coverage(data / "text", text, lang / "words.txt", ids)
+    if len(unknown) * 20 > (total := sum(map(len, text.values()))):
+        say(f"warning: {len(unknown)} of {total} words, such as {unknown[0]}, are unknown.")
     write_rows(
-        folder / "text.int", ([k, *(ids.get(w, oov) for w in text[k])] for k in sorted(text))
+        folder / "text.int", ([k, *(ids.get(w, oov) for w in text[k])] for k in in_order(text))
     )
     return f"ark:{folder / 'text.int'}"
 

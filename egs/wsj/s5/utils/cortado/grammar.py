@@ -8,13 +8,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
+from .arpa import arpa_lines, check_shares_words, unzip_command
 from .cli import Command, RecipeError, require, say
-from .files import mirror, read_rows, read_table, read_words, write_lines
-from .filters import arpa_lines
+from .files import fields, mirror, read_table, read_words, write_lines
 from .jobs import Jobs, flags, last_match, numbers_of, output_of
 from .lang import LANG_FILES, check_same_phones, copy_lang
 from .lexicon import RESERVED_WORDS
 from .protection import protect_from_step
+from .transcripts import refuse_reserved, split_words
 
 Ngram = tuple[str, ...]
 
@@ -56,17 +57,18 @@ def train_lm() -> None:
     protect_from_step([args.data, args.lang], args.arpa.parent, glob.escape(args.arpa.name))
     words = set(read_table(args.lang / "words.txt")).difference(RESERVED_WORDS)
     (oov,) = read_words(args.lang / "oov.txt")
-    text = [[w if w in words else oov for w in row[1:]] for row in read_rows(args.data / "text")]
+    spoken = split_words(args.data / "text", read_table(args.data / "text"), words)
+    refuse_reserved(args.data / "text", spoken)
+    text = [[word if word in words else oov for word in line] for line in spoken.values()]
     write_lines(args.arpa, arpa_lines(witten_bell(text, words, args.order)))
-
-
-def _unzipped(arpa: Path) -> list[object]:
-    require(arpa)
-    return ["gzip", "-cdf", "--", arpa]
 
 
 def _start_lang(args: argparse.Namespace, grammar: str) -> None:
     """The target may be the lang directory itself, which then gets the grammar."""
+    words = args.lang / "words.txt"
+    require(args.arpa)
+    require(words, remedy="run utils/prepare_lang.sh")
+    check_shares_words(args.arpa, words, read_table(words))
     protect_from_step([args.arpa], args.target, *LANG_FILES, "phones", "G.fst", "G.carpa")
     if args.lang.resolve() != args.target.resolve():
         protect_from_step([args.lang], args.target, grammar)
@@ -81,7 +83,7 @@ def format_lm() -> None:
     _start_lang(args, "G.fst")
     options = flags(disambig_symbol="#0", read_symbol_table=args.target / "words.txt")
     convert = ["arpa2fst", *options, "-", args.target / "G.fst"]
-    log = Jobs("run.pl", 1, args.target).run("arpa2fst", _unzipped(args.arpa), convert)
+    log = Jobs("run.pl", 1, args.target).run("arpa2fst", unzip_command(args.arpa), convert)
     if " n-grams in all" in log:
         (count,) = last_match(r"Skipped (\d+) n-grams", log)
         say(f"skipped {count} n-grams; {args.target}/log/arpa2fst.log says why.")
@@ -96,10 +98,18 @@ def build_const_arpa() -> None:
     launch = [sys.executable, Path(__file__).parents[1] / "launch.py"]
     marks = flags(bos_symbol=ids["<s>"], eos_symbol=ids["</s>"], unk_symbol=oov)
     output_of(
-        _unzipped(args.arpa),
+        unzip_command(args.arpa),
         [*launch, "filters.map_arpa_lm", "utils/map_arpa_lm.pl", args.lang / "words.txt"],
         ["arpa-to-const-arpa", *marks, "-", args.target / "G.carpa"],
     )
+
+
+def _refuse_if_wordless(graph: Path, why: str) -> None:
+    """Such a graph has at most the states of silence, so a large one need not be read."""
+    if graph.stat().st_size < 200_000:
+        arcs = map(fields, output_of(["fstprint", "--numeric", graph]).splitlines())
+        if not any(len(arc) > 3 and arc[3] != "0" for arc in arcs):
+            raise RecipeError(f"the graph would be empty, since {why}.")
 
 
 def mkgraph() -> None:
@@ -116,6 +126,7 @@ def mkgraph() -> None:
     if (args.model / "frame_subsampling_factor").exists() and args.self_loop_scale != 1:
         say("warning: chain models need --self-loop-scale 1.0.")
     protect_from_step([lang / "G.fst", tree, model], folder, "HCLG.fst*", "CLG.fst", "Ha.fst")
+    _refuse_if_wordless(lang / "G.fst", f"{lang / 'G.fst'} has no words; run utils/format_lm.sh")
     info = numbers_of("tree-info", tree)
     jobs = Jobs(args.cmd, args.nj, folder)
     labels, clg, h, symbols = (
@@ -134,6 +145,11 @@ def mkgraph() -> None:
         ["fstminimizeencoded"],
         ["fstpushspecial"],
         ["fstcomposecontext", *context, labels, "-", clg],
+    )
+    _refuse_if_wordless(
+        clg,
+        f"{lang / 'G.fst'} has no sentence that {lang / 'L_disambig.fst'} can pronounce; give it a "
+        "final state, and the ids of words.txt",
     )
     options = flags(disambig_syms_out=symbols, transition_scale=args.transition_scale)
     jobs.run("h", ["make-h-transducer", *options, labels, tree, model, h])

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from .cli import Command, RecipeError, require, say
 from .datadir import DataDir, spread
-from .files import mirror, read_lines, read_words, write_lines, write_table
+from .files import in_order, mirror, read_lines, read_words, write_lines, write_table
 from .jobs import Jobs, Words, flags, last_match, output_of
 from .protection import protect_from_step
 
@@ -16,7 +16,7 @@ EXTRACTOR = (*FRONT_END, "final.dubm", "final.ie", "online_cmvn_iextractor")
 def _sample(data: Path, count: int, folder: Path) -> str:
     """The rspecifier of the features of so many utterances."""
     feats = DataDir.read(data, "feats.scp").tables["feats.scp"]
-    write_table(folder / "sample.scp", {key: feats[key] for key in spread(sorted(feats), count)})
+    write_table(folder / "sample.scp", {key: feats[key] for key in spread(in_order(feats), count)})
     return f"scp:{folder}/sample.scp"
 
 

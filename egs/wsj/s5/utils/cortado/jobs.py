@@ -13,6 +13,7 @@ from pathlib import Path
 from . import launchers
 from .cli import RecipeError
 from .files import write_lines
+from .processes import end_tree
 
 Words = Sequence[object]
 
@@ -47,10 +48,16 @@ def _inert(path: Path) -> str:
 def output_of(*commands: Words) -> str:
     """For quick questions, which need neither a cluster nor a log."""
     command = pipeline(*commands)
-    done = subprocess.run(["bash", "-o", "pipefail", "-c", command], capture_output=True)
-    if done.returncode != 0:
-        raise RecipeError(f"{command} failed:\n{_last_words(done.stderr.decode(errors='replace'))}")
-    return done.stdout.decode(errors="surrogateescape")
+    shell = ["bash", "-o", "pipefail", "-c", command]
+    with subprocess.Popen(shell, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        try:
+            output, log = process.communicate()
+        finally:
+            if process.poll() is None:
+                end_tree(process.pid)
+    if process.returncode != 0:
+        raise RecipeError(f"{command} failed:\n{_last_words(log.decode(errors='replace'))}")
+    return output.decode(errors="surrogateescape")
 
 
 def numbers_of(*command: object) -> dict[str, int]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from . import lexicon
 from .cli import Command, RecipeError, require, say
-from .files import STANDARD_STREAM, mirror, read_rows, read_table, write_lines, write_rows
+from .files import STANDARD_STREAM, in_order, mirror, read_rows, read_table, write_lines, write_rows
 from .jobs import flags, output_of
 from .protection import protect_from_step
 
@@ -150,7 +150,7 @@ def prepare_lang() -> None:
     protect_from_step([args.dictionary], args.lang, *LANG_FILES, "phones")
     source = lexicon.read_dictionary(args.dictionary)
     entries = source.pronunciations
-    vocabulary = sorted({entry.word for entry in entries})
+    vocabulary = in_order({entry.word for entry in entries})
     if args.oov not in vocabulary:
         raise RecipeError(f"{args.oov} is not a word of {args.dictionary}; add it.")
     if args.position_dependent_phones:

@@ -3,16 +3,16 @@
 import os
 import re
 import shlex
-import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from .cli import RecipeError
 from .files import fields, read_lines, write_lines
+from .processes import end_tree
 
 USAGE = """Usage: {0} [options] [JOB=1:N] <log-file> <command>...
  e.g.: {0} --max-jobs-run 4 JOB=1:8 exp/log/copy.JOB.log copy-feats scp:JOB.scp ark:JOB.ark
@@ -116,22 +116,6 @@ def usable_cores() -> int:
         return cores
 
 
-def _descendants(process: int) -> Iterable[int]:
-    for listing in Path(f"/proc/{process}/task").glob("*/children"):
-        for child in map(int, listing.read_text().split()):
-            yield child
-            yield from _descendants(child)
-
-
-def _stop(process: "subprocess.Popen[bytes]") -> None:
-    try:
-        for member in [process.pid, *_descendants(process.pid)]:
-            os.kill(member, signal.SIGTERM)
-    except OSError:
-        process.terminate()  # something ended by itself meanwhile
-    process.wait()
-
-
 def run_locally(request: Request, while_waiting: Callable[[], None] = lambda: None) -> list[int]:
     """Returns the numbers of the jobs that failed."""
     request.prepare_logs()
@@ -151,7 +135,8 @@ def run_locally(request: Request, while_waiting: Callable[[], None] = lambda: No
                     failed.append(number)
     finally:
         for process in running.values():
-            _stop(process)
+            end_tree(process.pid)
+            process.wait()
     return sorted(failed)
 
 

@@ -54,6 +54,19 @@ def read_lexicon(path: Path, num_numbers: int = 0) -> list[Pronunciation]:
     return list(entries.values())
 
 
+def _check_lexicons_agree(folder: Path, chosen: str, entries: list[Pronunciation]) -> None:
+    """A word that was added to only one of them would be lost in silence."""
+    known = {entry[:2] for entry in entries}
+    for name, num_numbers in LEXICON_FILES.items():
+        if name != chosen and (folder / name).exists():
+            others = {entry[:2] for entry in read_lexicon(folder / name, num_numbers)}
+            if others != known:
+                raise RecipeError(
+                    f"{folder / name} and {chosen} differ for {min(others ^ known)[0]}; change "
+                    "both, or remove the one that is out of date."
+                )
+
+
 def read_dictionary(folder: Path) -> Dictionary:
     name = next((name for name in LEXICON_FILES if (folder / name).exists()), "lexicon.txt")
     num_numbers = LEXICON_FILES[name]
@@ -68,6 +81,7 @@ def read_dictionary(folder: Path) -> Dictionary:
         read_rows(questions) if questions.exists() else [],
         None,
     )
+    _check_lexicons_agree(folder, name, result.pronunciations)
     if num_numbers > 1:
         result.boundary_probs = {k: float(v) for k, v in read_table(folder / "silprob.txt").items()}
     listed = Counter(phone for line in result.silence + result.nonsilence for phone in line)

@@ -74,16 +74,12 @@ def make_schedule(args: argparse.Namespace, num_archives: int) -> tuple[list[Ite
     """Also returns the models to combine, latest first. An epoch sees each frame shift."""
     first_jobs, last_jobs = args.num_jobs_initial, args.num_jobs_final
     first_rate, last_rate = args.initial_effective_lrate, args.final_effective_lrate
-    if min(first_jobs, last_jobs, first_rate, last_rate, args.num_epochs) <= 0:
+    counts = first_jobs, last_jobs, args.num_epochs, args.frame_subsampling_factor
+    if min(*counts, first_rate, last_rate) <= 0:
         raise RecipeError(
-            "the numbers of jobs and epochs, and the learning rates, must be positive."
+            "the numbers of jobs and epochs, the subsampling and the rates must be positive."
         )
     per_epoch = num_archives * args.frame_subsampling_factor
-    if max(first_jobs, last_jobs) > per_epoch:
-        raise RecipeError(
-            f"the data gives work for only {per_epoch} jobs; lower their number or "
-            "--trainer.frames-per-iter."
-        )
     total = max(1, int(args.num_epochs * per_epoch))
     count = max(1, 2 * total // (first_jobs + last_jobs))
     num_combined = max(1, min(args.max_models_combine, count // 2))
