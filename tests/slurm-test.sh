@@ -49,6 +49,7 @@ DefMemPerCPU=100
 SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,sched_interval=1
 ReturnToService=2
+MaxArraySize=4
 NodeName=localhost NodeAddr=127.0.0.1 CPUs=4 RealMemory=4000
 PartitionName=all Nodes=ALL Default=YES State=UP
 END
@@ -63,17 +64,40 @@ done
 link_steps
 # shellcheck disable=SC2016  # The job's shell expands them.
 slurm.pl --mem 200M --num-threads 2 --gpu 0 --max-jobs-run 1 JOB=1:3 log/echo.JOB.log \
-  mkdir alone '&&' echo JOB '$SLURM_CPUS_PER_TASK' '$SLURM_MEM_PER_NODE' '>out.JOB' '&&' sleep 0.5 '&&' rmdir alone
+  mkdir alone '&&' echo JOB '$SLURM_CPUS_PER_TASK' '$SLURM_MEM_PER_CPU' '>out.JOB' '&&' sleep 0.5 '&&' rmdir alone
 expect_equal "$(cat out.{1,2,3})" $'1 2 200\n2 2 200\n3 2 200'
 if slurm.pl JOB=1:3 log/test.JOB.log test JOB -ne 2 2>errors; then fail 'a failed job went unnoticed'; fi
 grep -q '1 / 3 failed, log is in log/test.2.log' errors
 # shellcheck disable=SC2016
 if slurm.pl log/cancelled.log scancel '$SLURM_JOB_ID;' sleep 60; then fail 'a cancelled job went unnoticed'; fi
+# More jobs, and higher numbers, than an array may have.
+slurm.pl JOB=3:9 log/many.JOB.log echo JOB '>many.JOB'
+expect_equal "$(cat many.* | xargs)" '3 4 5 6 7 8 9'
+# The first try is requeued. Slurm would hold the second for two minutes.
+slurm.pl log/requeued.log test -e tried '&&' exit 0';' touch tried';' sleep 60 &
+until [ -e tried ]; do sleep 0.1; done
+job=$(squeue -h -t running -o %i)
+scontrol requeue "$job"
+until [ "$(squeue -h -j "$job" -o %T)" = PENDING ]; do sleep 0.1; done
+scontrol update JobId="$job" StartTime=now
+wait $! || fail 'a requeued job was called failed'
 if slurm.pl --gpu 1 log/gpu.log true 2>errors; then fail 'a job got a GPU that is not there'; fi
 grep -q 'Slurm refused' errors
 
-make_data 200 data
+# SIGTERM to a recipe cancels its job.
+make_data 4 slow
+sed -i '4s/ \(.*\)/ test -z "$SLURM_JOB_ID" || { touch started; sleep 60; }; cat \1 |/' slow/wav.scp
 print_lexicon >lexicon
+"$KALDI_ROOT/egs/custom/s5/run.sh" --cmd slurm.pl --nj 1 --dir ended slow lexicon &
+until [ -e started ]; do
+  kill -0 $! || fail 'the recipe ended before its slow job'
+  sleep 0.1
+done
+kill $!
+if wait $!; then fail 'the recipe outlived SIGTERM'; fi
+expect_equal "$(squeue -h -t running)" ''
+
+make_data 200 data
 "$KALDI_ROOT/egs/custom/s5/run.sh" --cmd 'slurm.pl --mem 500M' --nj 2 --use-gpu no --epochs 6 --dir run data lexicon
 tdnn=run/exp/chain/tdnn
 expect_between "$(wer_in $tdnn/decode_test/scoring_kaldi/best_wer)" 0 10

@@ -1,2 +1,2 @@
 #!/usr/bin/env bash
-exec python3 "$(dirname "$(realpath "$0")")/launch.py" launchers.slurm_pl "$0" "$@"
+exec python3 "$(dirname "$(realpath "$0")")/launch.py" slurm.slurm_pl "$0" "$@"

@@ -1,5 +1,6 @@
 """Text files: read as people save them, and written whole or not at all."""
 
+import contextlib
 import gzip
 import os
 import re
@@ -109,6 +110,13 @@ def write_rows(path: Path, rows: Iterable[Iterable[object]]) -> None:
 
 def write_table(path: Path, table: dict[str, str]) -> None:
     write_lines(path, (f"{key} {table[key]}".rstrip(" ") for key in in_order(table)))
+
+
+def refresh(folders: Iterable[Path]) -> None:
+    """NFS remembers for up to a minute that a file is absent, unless its folder changes."""
+    for folder in folders:
+        with contextlib.suppress(OSError):
+            os.utime(folder)
 
 
 def mirror(source: Path, target: Path, *names: str) -> None:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from . import launchers
 from .cli import RecipeError
-from .files import write_lines
+from .files import refresh, write_lines
 from .processes import end_tree
 
 Words = Sequence[object]
@@ -170,6 +170,7 @@ class Jobs:
         finally:
             process.terminate()
             process.wait()
+        refresh([self.logs.parent, *filter(Path.is_dir, self.logs.parent.iterdir())])
 
     def _checked(self, log: Path) -> str:
         if not log.exists():

@@ -1,4 +1,4 @@
-"""run.pl and slurm.pl: a command, or an array of them, each with a log."""
+"""run.pl, and what slurm.pl shares with it: a command, or an array of them, each with a log."""
 
 import os
 import re
@@ -11,7 +11,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from .cli import RecipeError
-from .files import fields, read_lines, write_lines
 from .processes import end_tree
 
 USAGE = """Usage: {0} [options] [JOB=1:N] <log-file> <command>...
@@ -19,15 +18,6 @@ USAGE = """Usage: {0} [options] [JOB=1:N] <log-file> <command>...
 Runs the command once for each value of JOB, which is replaced in it and in the log's name.
 Options: --max-jobs-run N, --num-threads N, --mem SIZE, --gpu N, --time LIMIT, --config FILE.
 run.pl uses only the first two. slurm.pl passes options with one dash on to sbatch."""
-
-# In the format of conf/slurm.conf, which replaces it.
-SLURM_DEFAULTS = """command sbatch --export=ALL --ntasks=1
-option time=* --time=$0
-option mem=0
-option mem=* --mem=$0
-option num_threads=* --cpus-per-task=$0
-option gpu=0
-option gpu=* --gres=gpu:$0"""
 
 
 @dataclass
@@ -140,84 +130,7 @@ def run_locally(request: Request, while_waiting: Callable[[], None] = lambda: No
     return sorted(failed)
 
 
-def sbatch_command(request: Request) -> list[str]:
-    options = dict(request.options)
-    options.pop("max_jobs_run", "")
-    config = Path(options.pop("config", "conf/slurm.conf"))
-    has_config = "config" in request.options or config.exists()
-    command: list[str] = []
-    rules: dict[str, str] = {}
-    for line in read_lines(config) if has_config else SLURM_DEFAULTS.splitlines():
-        kind, *rest = fields(line.split("#")[0]) or [""]
-        if kind == "command":
-            command = rest
-        elif kind == "option" and rest:
-            rules[rest[0]] = " ".join(rest[1:])
-        elif kind == "default" and rest and "=" in rest[0]:
-            options.setdefault(*rest[0].split("=", 1))
-        elif kind:
-            raise RecipeError(
-                f"{config} has {line!r}; lines start with command, option or default."
-            )
-    if not command:
-        raise RecipeError(f"{config} needs a line such as 'command sbatch --export=ALL'.")
-    for name, value in options.items():
-        rule = rules.get(f"{name}={value}", rules.get(f"{name}=*"))
-        if rule is None:
-            raise RecipeError(
-                f"there is no rule for the option {name}={value}; add one to {config}."
-            )
-        command += shlex.split(rule.replace("$0", value))
-    return command + request.passed_on
-
-
-def _wait_for_slurm(job: str, status_files: dict[int, Path]) -> None:
-    """Returns once each job has left its status, or Slurm has had none of them for a while."""
-    checked, times_absent = time.monotonic(), 0
-    while not all(path.exists() for path in status_files.values()) and times_absent < 3:
-        time.sleep(0.1)
-        if time.monotonic() - checked > 5:
-            queue = subprocess.run(["squeue", "-h", "-j", job], capture_output=True, text=True)
-            known = queue.returncode == 0 or "Invalid job id" in queue.stderr
-            times_absent = times_absent + 1 if known and not queue.stdout else 0
-            checked = time.monotonic()
-
-
-def run_on_slurm(request: Request) -> list[int]:
-    """Returns the numbers of the jobs that failed, or that Slurm ended."""
-    command = sbatch_command(request)
-    request.prepare_logs()
-    first_log = request.log_of(request.numbers[0])
-    stem = first_log.parent.resolve() / "q" / first_log.stem
-    status_files = {n: Path(f"{stem}.status.{n}") for n in request.numbers}
-    lines = ["#!/bin/bash", f"cd {shlex.quote(os.getcwd())} || exit"]
-    lines += ["if [ -f path.sh ]; then . ./path.sh; fi", "case $SLURM_ARRAY_TASK_ID in"]
-    for number, path in status_files.items():
-        path.unlink(missing_ok=True)
-        done, partial = shlex.quote(str(path)), shlex.quote(f"{path}.partial")
-        lines += [f"{number}) (", request.script(number), ")"]
-        lines += [f"echo $? >{partial}; mv {partial} {done}; exit $(cat {done});;"]
-    write_lines(Path(f"{stem}.sh"), [*lines, "esac"])
-    limit = request.count("max_jobs_run", len(request.numbers))
-    command += ["--parsable", f"--array={request.numbers[0]}-{request.numbers[-1]}%{limit}"]
-    command += ["--open-mode=append", f"--output={str(stem).replace('%', '%%')}.slurm.log"]
-    submitted = subprocess.run([*command, f"{stem}.sh"], capture_output=True, text=True)
-    if submitted.returncode != 0:
-        raise RecipeError(f"Slurm refused {stem}.sh: {submitted.stderr.strip()}")
-    job = submitted.stdout.strip().split(";")[0]
-    try:
-        _wait_for_slurm(job, status_files)
-    except BaseException:
-        subprocess.run(["scancel", job])
-        raise
-    lost = [number for number, path in status_files.items() if not path.exists()]
-    for number in lost:
-        with request.log_of(number).open("a") as log:
-            print(f"ERROR: Slurm ended job {job}_{number}; see {stem}.slurm.log", file=log)
-    return [n for n, path in status_files.items() if n in lost or path.read_text().strip() != "0"]
-
-
-def _launch(run: Callable[[Request], list[int]]) -> int:
+def launch(run: Callable[[Request], list[int]]) -> int:
     if sys.argv[1:] == ["--help"]:
         print(USAGE.format(sys.argv[0]))
         return 0
@@ -231,8 +144,4 @@ def _launch(run: Callable[[Request], list[int]]) -> int:
 
 
 def run_pl() -> int:
-    return _launch(run_locally)
-
-
-def slurm_pl() -> int:
-    return _launch(run_on_slurm)
+    return launch(run_locally)

@@ -9,9 +9,10 @@ from .arpa import check_shares_words
 from .cli import Command, RecipeError, say
 from .corpora import held_out, users_data
 from .files import ODD_SPACE
-from .launchers import parse_request, sbatch_command
+from .launchers import parse_request
 from .lexicon import RESERVED_WORDS
 from .raw_lexicon import read_vocabulary
+from .slurm import sbatch_command
 from .transcripts import check_coverage, split_words
 
 # An archive of examples keeps a job busy for each frame shift, and must fill a minibatch.
