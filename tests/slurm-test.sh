@@ -86,6 +86,7 @@ grep -q 'Slurm refused' errors
 
 # SIGTERM to a recipe cancels its job.
 make_data 4 slow
+# shellcheck disable=SC2016  # The job's shell expands it.
 sed -i '4s/ \(.*\)/ test -z "$SLURM_JOB_ID" || { touch started; sleep 60; }; cat \1 |/' slow/wav.scp
 print_lexicon >lexicon
 "$KALDI_ROOT/egs/custom/s5/run.sh" --cmd slurm.pl --nj 1 --dir ended slow lexicon &
