@@ -55,7 +55,7 @@ preload_library := $(BUILD)/lib/libcortado-preload.so
 launcher := $(BUILD)/bin/with-cortado
 precompiled := $(BUILD)/obj/standard-headers.h.gch
 fuzzers := $(addprefix $(BUILD)/fuzz/,tables matrices audio models networks egs lattices arpa configs)
-benchmark := $(BUILD)/bench/allocator-replay
+benchmarks := $(addprefix $(BUILD)/bench/,allocator-replay live-calls)
 
 # Kaldi's users write -j without a number, which would start every compiler at
 # once and exhaust memory. Such jobs queue instead, in turn, for one lock a core.
@@ -84,7 +84,7 @@ unit-tests: $(unit_tests) bench fuzzers
 fuzzers: $(fuzzers)
 shared-library: $(shared_library)
 patch: $(preload_library) $(launcher)
-bench: $(benchmark)
+bench: $(benchmarks)
 kernels: $(cuda_objects)
 
 # Kaldi's instructions call this; the compiler records dependencies by itself.
@@ -161,7 +161,9 @@ $(preload_library): $(call objects_of,$(patch_sources)) $(gpu_library) ../patche
 $(launcher): ../patches/with-cortado
 	@install -D $< $@
 
-$(benchmark): $(BUILD)/obj/extras/bench/allocator-replay.cu$(if $(NVCC),.cuda).o $(gpu_library)
+$(BUILD)/bench/allocator-replay: $(BUILD)/obj/extras/bench/allocator-replay.cu$(if $(NVCC),.cuda).o
+$(BUILD)/bench/live-calls: $(call objects_of,extras/bench/live-calls.cc)
+$(benchmarks): $(gpu_library)
 	@mkdir -p $(@D)
 	@$(link) $(CUDA_LDLIBS) $(LDLIBS)
 

@@ -76,6 +76,56 @@ expect_between "$(grep -c '^long-[0-9.]* ' segments)" 5 1000
 expect_equal "$("${offline[@]}" --segmentation --segment-length=4 --iterations=2 "${long[@]}" ark:- | words |
   awk 'NR <= 3 { print $1 } { seen[$1]++ } END { print seen["long-0"] }')" $'long-0\nlong-3\nlong-6\n1'
 
+# Pieces give one lattice under the recording's key, with the words and times of a search that runs all along.
+"${offline[@]}" --piece-length=0 "${long[@]}" uncut.ctm
+"${offline[@]}" --piece-length=0 "${long[@]}" ark:uncut.lat
+"${offline[@]}" --piece-length=8 "${long[@]}" pieces.ctm
+"${offline[@]}" --piece-length=8 "${long[@]}" ark:pieces.lat
+expect_same_times uncut.ctm
+expect_same_times pieces.ctm
+if cmp -s uncut.lat pieces.lat; then fail 'the recording was not cut'; fi
+expect_equal "$(words <pieces.lat)" "$(words <uncut.lat)"
+num_frames() { lattice-best-path "ark:$1" ark:/dev/null ark,t:- | wc -w; }
+expect_equal "$(num_frames pieces.lat)" "$(num_frames uncut.lat)"
+expect_error --piece-length "${offline[@]}" --piece-length=1 "${long[@]}" ark:/dev/null
+
+# At 22050 Hz a frame is 220 samples, not 10 ms. Taking it for that would put the last word 0.4 s late.
+python3 - <<'END'
+import wave
+with wave.open("long.wav") as once, wave.open("longer.wav", "wb") as longer:
+    longer.setparams(once.getparams())
+    samples = once.readframes(once.getnframes())
+    longer.writeframes(samples * (1 + 180 * once.getframerate() // once.getnframes()))
+END
+{ cat conf/mfcc.conf && printf '%s\n' --sample-frequency=22050 --allow-upsample=true --high-freq=4000; } >22050.conf
+last_word_ends() {  # FLAG...
+  "${offline[@]}" "$@" --lattice-postprocessor-rxfilename=ctm.conf "${model[@]}" 'scp:echo longer longer.wav |' - |
+    awk 'END { print $3 + $4 }'
+}
+expect_between "$(echo "$(last_word_ends) $(last_word_ends --mfcc-config=22050.conf)" | awk '{ print $1 - $2 }')" -0.1 0.1
+
+# Any number of readers gives the same file.
+"${offline[@]}" --reader-threads=1 "${model[@]}" $audio ark:one.lat
+"${offline[@]}" --reader-threads=5 "${model[@]}" $audio ark:five.lat
+expect_same_file one.lat five.lat
+
+# Streams wait for a channel, or are refused at their start.
+crowd=(--print-hypotheses --num-channels=2 --num-parallel-streaming-channels=9 "${model[@]}" "$audio" ark:/dev/null)
+"${online[@]}" "${crowd[@]}" 2>said
+expect_equal "$(logged)" "$(cut -d ' ' -f 2- <<<"$expected")"
+"${online[@]}" --wait-for-room=false "${crowd[@]}" 2>said
+grep 'WARNING.*corr_id #.*--num-channels' said
+
+"$CORTADO_BIN/../bench/live-calls" --use-gpu=optional --config=conf/online.conf --calls=40 --call-seconds=10 --speed=100 \
+  "${model[@]}" $audio | grep '^36 calls ended.* 4 were abandoned'
+
+streams_in() {  # LIMIT
+  "${online[@]}" --report-memory --cuda-memory-limit="$1" "${model[@]}" $audio ark:/dev/null | tee report |
+    sed -n 's/ streams fit in .*//p'
+}
+more=$(($(streams_in 3G) - $(streams_in 2G)))
+expect_between "$((more * $(sed -n 's/ KiB.for each open stream//p' report) / 1024))" 900 1030
+
 "${online[@]}" --print-hypotheses --max-channel-mem=4000 "${long[@]}" ark:/dev/null 2>said
 grep 'WARNING.*corr_id #0.*--max-channel-mem' said
 "${online[@]}" --print-hypotheses "${model[@]}" 'scp:echo empty empty.wav |' ark:/dev/null 2>said

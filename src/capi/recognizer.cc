@@ -10,8 +10,8 @@
 #include "capi/guard.h"
 #include "cudapipeline/lattice-finisher.h"
 #include "cudapipeline/model-folder.h"
-#include "cudapipeline/offline-pipeline.h"
 #include "cudapipeline/online-pipeline.h"
+#include "cudapipeline/recording.h"
 #include "device/cu-device.h"
 
 using namespace kaldi;
@@ -37,6 +37,7 @@ ComputeDevice DeviceOf(int32 card) {
                      card == CORTADO_BEST_DEVICE ? CuDevice::kAnyCard : card);
   return device.Enabled()
              ? ComputeDevice{DeviceKind::kGpu, MatmulPrecision::kTensorFloat32}
+                   .InHalves()
              : ComputeDevice();
 }
 
@@ -132,10 +133,16 @@ struct cortado_recognizer {
         KALDI_ERR << "There are two chunks of stream " << chunk.id
                   << "; feed the second in the next call.";
     }
-    // In batches, since whole utterances need a channel only within theirs.
-    const auto most = static_cast<size_t>(folder.config.max_batch_size);
-    for (size_t first = 0; first < chunks.size(); first += most)
-      pipeline.Decode({&chunks[first], std::min(most, chunks.size() - first)});
+    // Whole utterances need a channel only within their batch, so one ends
+    // where the room does.
+    std::vector<OnlinePipeline::Chunk> batch;
+    for (const OnlinePipeline::Chunk &chunk : chunks) {
+      if (static_cast<int32>(batch.size()) == folder.config.max_batch_size ||
+          (chunk.is_first && !pipeline.Open(chunk.id)))
+        pipeline.Decode(std::exchange(batch, {}));
+      batch.push_back(chunk);
+    }
+    pipeline.Decode(batch);
     pipeline.WaitForResults();
     for (const OnlinePipeline::Chunk &chunk : chunks) {
       Inbox &inbox = InboxOf(chunk.id);
@@ -252,9 +259,11 @@ int cortado_recognizer_feed_scores(cortado_recognizer *recognizer,
       input.on_device = on_device != 0;
       input.is_last = chunk.is_last != 0;
     }
-    if (on_device)
-      recognizer->pipeline.RunAfter(
-          Stream(static_cast<StreamHandle>(cuda_stream)));
+    if (on_device) {
+      Event written;
+      written.Record(static_cast<StreamHandle>(cuda_stream));
+      recognizer->pipeline.RunAfter(written);
+    }
     recognizer->Decode(batch);
   });
 }

@@ -260,6 +260,36 @@ TEST_P(BatchedSearchTest, MemoryFollowsTheLatticeAndNotTheSearch) {
   EXPECT_GE(decoded.lattices[0].arcs.size(), 3000u);
 }
 
+TEST_P(BatchedSearchTest, OnlyTheWideChannelGrowsAndStatesNameTheGraphs) {
+  Rng rng(5);
+  const FlatFst fst = RandomGraph(20000, &rng);
+  const SearchGraph graph(stream(), fst, PdfsOfTransitions());
+  BatchedSearch search(stream(), graph, {40, 5, 100000, 1, 0, 1 << 12, 1});
+  const DeviceMatrix scores(stream(), RandomScores(14, &rng), "test");
+  std::vector<SearchChannel> channels(3);
+  for (int32 i = 0; i < 3; ++i) {
+    const BatchedSearch::Chunk chunk{
+        &channels[i], scores.View().RowRange(0, i == 1 ? 14 : 1), true};
+    search.AdvanceAndWait({&chunk, 1});
+  }
+  EXPECT_GT(channels[1].DeviceBytes(), 4 * channels[0].DeviceBytes());
+  EXPECT_EQ(channels[2].DeviceBytes(), channels[0].DeviceBytes());
+
+  std::vector<std::vector<uint32>> states;
+  const std::vector<RawLattice> lattices =
+      search.LatticesToHost(channels, &states);
+  const SearchGraphView &view = graph.ViewToHost();
+  for (int32 i = 0; i < 3; ++i) {
+    for (const RawLattice::Arc &arc : lattices[i].arcs) {
+      // Each arc's word is its own.
+      uint32 found = view.states[states[i][arc.from]].first_arc;
+      while (view.words[found] != arc.word)
+        ASSERT_LT(++found, view.states[states[i][arc.from] + 1].first_arc);
+      ASSERT_EQ(view.arcs[found].nextstate, states[i][arc.to]);
+    }
+  }
+}
+
 TEST_P(BatchedSearchTest, FailedChannelsHarmNoOthers) {
   Rng rng(4);
   const FlatFst fst = RandomGraph(50, &rng);

@@ -81,42 +81,86 @@ bool SearchChannel::ReachedFinal() const {
 
 size_t SearchChannel::DeviceBytes() const { return state_->Bytes(); }
 
+namespace {
+
+// Lattices in device memory, one after another.
+struct ExportedLattices {
+  // No links stand for no lattice.
+  std::vector<search::Progress> channels;
+  DeviceBuffer<RawLattice::Arc> arcs;
+  DeviceBuffer<uint32> graph_states;
+  Event written;
+};
+
+}  // namespace
+
 struct BatchedSearch::State {
   State(const Stream &search_stream, const SearchGraph &search_graph,
         const BatchedSearchOptions &search_options)
       : stream(search_stream),
         graph(search_graph),
-        runner(search_stream, search_graph, search_options) {}
+        runner(search_stream, search_graph, search_options),
+        downloads(search_stream.Kind()) {}
 
-  // Fills each lattice with as many of `arcs` as its channel has links.
-  void ArcsToHost(Span<const RawLattice::Arc> arcs,
-                  const std::vector<size_t> &counts,
+  // Gives each lattice as many arcs as its channel has links.
+  void ArcsToHost(const ExportedLattices &exported,
                   std::vector<RawLattice> *lattices) {
     constexpr size_t kStagedArcs = 1 << 18;
     staged_arcs.Reserve(stream.Kind(), kStagedArcs);
+    const Span<const RawLattice::Arc> arcs = exported.arcs.View();
     size_t lattice = 0;
     for (size_t first = 0; first < arcs.size; first += kStagedArcs) {
       const size_t count = std::min(kStagedArcs, arcs.size - first);
-      stream.Download(staged_arcs.Data(), arcs.data + first,
-                      count * sizeof(RawLattice::Arc));
-      runner.Wait();
+      downloads.Download(staged_arcs.Data(), arcs.data + first,
+                         count * sizeof(RawLattice::Arc));
+      search::SleepUntilDone(downloads, &downloaded);
       const RawLattice::Arc *next = staged_arcs.Data(), *end = next + count;
       while (next != end) {
         std::vector<RawLattice::Arc> &to = (*lattices)[lattice].arcs;
-        const size_t taken =
-            std::min<size_t>(counts[lattice] - to.size(), end - next);
-        to.reserve(counts[lattice]);
+        const size_t wanted = exported.channels[lattice].num_links,
+                     taken = std::min<size_t>(wanted - to.size(), end - next);
+        to.reserve(wanted);
         to.insert(to.end(), next, next + taken);
         next += taken;
-        if (to.size() == counts[lattice]) ++lattice;
+        if (to.size() == wanted) ++lattice;
       }
     }
+  }
+
+  std::vector<RawLattice> ToHost(
+      const ExportedLattices &exported,
+      std::vector<std::vector<uint32>> *graph_states) {
+    std::vector<RawLattice> lattices(exported.channels.size());
+    if (graph_states) graph_states->assign(lattices.size(), {});
+    downloads.RunAfter(exported.written);
+    ArcsToHost(exported, &lattices);
+    std::vector<uint32> states(exported.graph_states.Size());
+    downloads.CopyToHost(states.data(), exported.graph_states.Data(),
+                         states.size() * sizeof(uint32));
+    auto next_state = states.begin();
+    std::vector<int32> numbers;
+    for (size_t i = 0; i < lattices.size(); ++i) {
+      if (lattices[i].arcs.empty()) continue;
+      search::NumberStates(exported.channels[i], &numbers, &lattices[i]);
+      if (!graph_states || states.empty()) continue;
+      std::vector<uint32> &own = (*graph_states)[i];
+      own.resize(lattices[i].num_states);
+      for (const int32 number : numbers) {
+        if (number != kNoState) own[number] = *next_state;
+        ++next_state;
+      }
+      own[lattices[i].start] = graph.View().start;
+    }
+    return lattices;
   }
 
   const Stream &stream;
   const SearchGraph &graph;
   search::TaskRunner runner;
+  // These three are ToHost()'s.
+  const Stream downloads;
   PinnedBuffer<RawLattice::Arc> staged_arcs;
+  Event downloaded;
 };
 
 BatchedSearch::BatchedSearch(const Stream &stream, const SearchGraph &graph,
@@ -128,48 +172,56 @@ BatchedSearch::~BatchedSearch() = default;
 void BatchedSearch::AdvanceAndWait(Span<const Chunk> chunks) {
   std::vector<search::TaskRunner::Job> jobs;
   for (const Chunk &chunk : chunks)
-    jobs.push_back({chunk.channel->state_.get(), chunk.scores, chunk.is_last});
+    jobs.push_back({chunk.channel->state_.get(), chunk.scores, chunk.is_last,
+                    chunk.ignores_finals});
   state_->runner.RunAndWait(jobs);
 }
 
 std::vector<RawLattice> BatchedSearch::LatticesToHost(
-    Span<const SearchChannel> channels) {
+    Span<const SearchChannel> channels,
+    std::vector<std::vector<uint32>> *graph_states) {
+  return ExportLattices(channels, graph_states != nullptr)(graph_states);
+}
+
+BatchedSearch::Fetch BatchedSearch::ExportLattices(
+    Span<const SearchChannel> channels, bool with_graph_states) {
   const Stream &stream = state_->stream;
-  std::vector<size_t> counts;
-  size_t total = 0;
+  auto exported = std::make_shared<ExportedLattices>();
+  size_t num_arcs = 0, num_states = 0;
+  uint32 most_links = 0;
   for (const SearchChannel &channel : channels) {
-    const search::Progress &progress = channel.state_->progress;
-    counts.push_back(progress.finished ? progress.num_links : 0);
-    total += counts.back();
+    const search::Progress &progress = exported->channels.emplace_back(
+        channel.state_->progress.finished ? channel.state_->progress
+                                          : search::Progress{});
+    num_arcs += progress.num_links;
+    num_states += with_graph_states ? progress.num_lattice_states : 0;
+    most_links = std::max(most_links, progress.num_links);
   }
-  std::vector<RawLattice> lattices(channels.size);
-  if (total == 0) return lattices;
-
-  const DeviceBuffer<RawLattice::Arc> arcs(stream, total, "lattice arcs");
+  exported->arcs = {stream, num_arcs, "lattice arcs"};
+  exported->graph_states = {stream, num_states, "lattice arcs"};
+  exported->graph_states.SetZero();
   std::vector<search::Export> exports;
-  RawLattice::Arc *next = arcs.Data();
-  for (size_t i = 0; i < channels.size; next += counts[i++]) {
-    const SearchChannel::State &channel = *channels[i].state_;
-    const search::Memory memory = channel.View();
-    if (counts[i] > 0)
-      exports.push_back({memory.frames, memory.heads, memory.tails,
-                         channel.progress.num_frames,
-                         channel.progress.num_links,
-                         channel.progress.reached_final, next});
+  RawLattice::Arc *next_arc = exported->arcs.Data();
+  uint32 *next_state = exported->graph_states.Data();
+  for (size_t i = 0; i < channels.size; ++i) {
+    const search::Progress &progress = exported->channels[i];
+    if (progress.num_links == 0) continue;
+    const search::Memory memory = channels[i].state_->View();
+    exports.push_back({memory.frames, memory.heads, memory.tails,
+                       progress.num_frames, progress.num_links,
+                       progress.reached_final, next_arc, next_state});
+    next_arc += progress.num_links;
+    if (next_state) next_state += progress.num_lattice_states;
   }
-  const DeviceBuffer<search::Export> device_exports(stream, exports,
-                                                    "search tasks");
   search::ExportArcs(
-      stream, state_->graph.View(), device_exports.View(),
-      static_cast<uint32>(*std::max_element(counts.begin(), counts.end())));
-  state_->ArcsToHost(arcs.View(), counts, &lattices);
-
-  std::vector<int32> numbers;
-  for (size_t i = 0; i < channels.size; ++i)
-    if (counts[i] > 0)
-      search::NumberStates(channels[i].state_->progress, &numbers,
-                           &lattices[i]);
-  return lattices;
+      stream, state_->graph.View(),
+      DeviceBuffer<search::Export>(stream, exports, "search tasks").View(),
+      most_links);
+  exported->written.Record(stream);
+  return [state = state_.get(),
+          exported](std::vector<std::vector<uint32>> *graph_states) mutable {
+    return state->ToHost(*std::exchange(exported, {}), graph_states);
+  };
 }
 
 }  // namespace cortado

@@ -6,6 +6,7 @@
 
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -51,6 +52,8 @@ class SearchChannel {
     kNoPath,
     // A score was NaN or plus infinity.
     kBadScore,
+    // Neither the device nor the host had room to search a stream's chunk.
+    kNoMemory,
   };
 
   SearchChannel();
@@ -80,6 +83,8 @@ class BatchedSearch {
     MatrixView<const float> scores;
     // Finishes the channel.
     bool is_last;
+    // With `is_last`: paths may end in any state, as where audio was cut off.
+    bool ignores_finals = false;
   };
 
   // `stream` and `graph` must outlive this object.
@@ -93,8 +98,19 @@ class BatchedSearch {
 
   // A lattice for each finished channel, and an empty one for any other. It has
   // just the arcs that lie on a path within the lattice beam, frame by frame;
-  // acoustic costs keep the acoustic scale.
-  std::vector<RawLattice> LatticesToHost(Span<const SearchChannel> channels);
+  // acoustic costs keep the acoustic scale. If `graph_states` is not null, it
+  // gets for each state of each lattice the search graph's state that it is.
+  std::vector<RawLattice> LatticesToHost(
+      Span<const SearchChannel> channels,
+      std::vector<std::vector<uint32>> *graph_states = nullptr);
+
+  // The same in two parts. The first only queues work, after which the channels
+  // may go. The function that it returns does the rest, once, and may run
+  // beside this object's other work, though not beside another such function.
+  using Fetch = std::function<std::vector<RawLattice>(
+      std::vector<std::vector<uint32>> *graph_states)>;
+  Fetch ExportLattices(Span<const SearchChannel> channels,
+                       bool with_graph_states);
 
  private:
   struct State;

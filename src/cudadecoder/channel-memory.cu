@@ -9,11 +9,6 @@ inline namespace cortado {
 
 namespace search {
 
-size_t Extent::Bytes() const {
-  return RoundUpToMultiple<size_t>(
-      tokens * sizeof(Token) + links * kLinkBytes + frames * sizeof(Frame), 16);
-}
-
 Memory Extent::LaidOutAt(char *block) const {
   auto *const first_token = reinterpret_cast<Token *>(block);
   auto *const heads = reinterpret_cast<LinkHead *>(first_token + tokens);
@@ -21,25 +16,31 @@ Memory Extent::LaidOutAt(char *block) const {
   return {first_token, reinterpret_cast<Frame *>(tails + links), heads, tails};
 }
 
+Transfer WithoutSettledFrames(Progress *progress) {
+  Transfer transfer{};
+  transfer.first_frame = std::exchange(progress->last_settled_frame, 0);
+  transfer.first_link = std::exchange(progress->num_settled_links, 0);
+  progress->num_frames -= transfer.first_frame;
+  progress->frames_at_last_pruning -= transfer.first_frame;
+  progress->num_links -= transfer.first_link;
+  progress->most_links_in_a_frame =
+      std::min(progress->most_links_in_a_frame, progress->num_links);
+  transfer.count = InUse(*progress);
+  return transfer;
+}
+
 void ChannelMover::Resize(ChannelMemory *channel, Extent capacity) {
   DeviceBuffer<char> block(stream_, capacity.Bytes(), "search channels");
-  Progress &progress = channel->progress;
-  const uint32 first_frame = std::exchange(progress.last_settled_frame, 0),
-               first_link = std::exchange(progress.num_settled_links, 0);
-  progress.num_frames -= first_frame;
-  progress.frames_at_last_pruning -= first_frame;
-  progress.num_links -= first_link;
-  progress.most_links_in_a_frame =
-      std::min(progress.most_links_in_a_frame, progress.num_links);
-  if (progress.num_frames > 0)
-    Add({channel->View(), capacity.LaidOutAt(block.Data()), InUse(progress),
-         first_frame, first_link});
+  if (channel->progress.num_frames > 0)
+    Add({channel->View(), capacity.LaidOutAt(block.Data()),
+         InUse(channel->progress)});
   old_blocks_.push_back(std::exchange(channel->block, std::move(block)));
   channel->capacity = capacity;
 }
 
 // The work items of a row stride over one transfer's words.
 void ChannelMover::Run() {
+  if (transfers_.empty()) return old_blocks_.clear();
   const DeviceBuffer<Transfer> buffer(stream_, std::exchange(transfers_, {}),
                                       "search tasks");
   const Transfer *transfers = buffer.Data();

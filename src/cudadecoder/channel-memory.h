@@ -12,17 +12,6 @@ inline namespace cortado {
 
 namespace search {
 
-// Counts of elements.
-struct Extent {
-  uint32 tokens = 0;
-  uint32 frames = 0;
-  uint32 links = 0;
-
-  // A multiple of 16.
-  size_t Bytes() const;
-  Memory LaidOutAt(char *block) const;
-};
-
 inline Extent InUse(const Progress &progress) {
   return {progress.num_tokens, progress.num_frames, progress.num_links};
 }
@@ -44,13 +33,17 @@ struct Transfer {
   uint32 first_link = 0;
 };
 
+// Takes the settled frames off `progress`, and returns the transfer of what
+// stays, without its two places.
+Transfer WithoutSettledFrames(Progress *progress);
+
 class ChannelMover {
  public:
   explicit ChannelMover(const Stream &stream) : stream_(stream) {}
 
   // `to` may be pinned memory.
   void Add(const Transfer &transfer) { transfers_.push_back(transfer); }
-  // Gives the channel a new block, without its settled frames.
+  // Gives the channel a new block.
   void Resize(ChannelMemory *channel, Extent capacity);
   // Queues all that was added.
   void Run();

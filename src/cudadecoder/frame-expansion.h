@@ -208,15 +208,15 @@ class FrameExpansion {
   }
 
   KALDI_TEAM_FUNCTION void ClearTable(uint32 num_links, bool roomy) {
-    const uint32 all_slots = 2 * launch_.token_capacity;
+    const uint32 all_slots = 2 * task_.tables.token_capacity;
     const bool fast = !roomy && num_links < work_.num_fast_slots / 4 * 3;
-    table_ = fast ? work_.fast_slots : work_.slots;
+    table_ = fast ? work_.fast_slots : task_.tables.slots;
     table_size_ = fast ? work_.num_fast_slots : all_slots;
     if (!roomy && num_links < table_size_)
       table_size_ = Min(table_size_, 3 * num_links + 2 * team::Size() + 256);
     // Each thread may add one more token after the limit is reached.
     token_limit_ =
-        Min(table_size_ / 8 * 7, launch_.token_capacity) - team::Size();
+        Min(table_size_ / 8 * 7, task_.tables.token_capacity) - team::Size();
     team::ForEach(0, table_size_, [&](uint32 i) {
       table_[i] = {kNone, team::kOrderedInfinity};
     });
@@ -234,7 +234,7 @@ class FrameExpansion {
       if (++slot == table_size_) slot = 0;
     team::Lower(&table_[slot].cost, team::ToOrdered(cost));
     if (key == kNone)
-      work_.token_slots[team::Increment(&work_.num_new_tokens)] = slot;
+      task_.tables.token_slots[team::Increment(&work_.num_new_tokens)] = slot;
     return slot;
   }
 
@@ -243,7 +243,7 @@ class FrameExpansion {
     const uint32 first_state = graph_.level_starts[level];
     const uint32 num_states = graph_.level_starts[level + 1] - first_state;
     team::ForEach(0, team::Agree(work_.num_new_tokens), [&](uint32 token) {
-      const Slot &slot = table_[work_.token_slots[token]];
+      const Slot &slot = table_[task_.tables.token_slots[token]];
       if (slot.key - first_state >= num_states) return;
       const float token_cost = team::FromOrdered(slot.cost);
       const SearchGraphView::State state = graph_.states[slot.key];
@@ -261,7 +261,7 @@ class FrameExpansion {
   KALDI_TEAM_FUNCTION void StoreTokens() {
     const float best = team::FromOrdered(work_.best);
     team::ForEach(0, work_.num_new_tokens, [&](uint32 i) {
-      Slot &slot = table_[work_.token_slots[i]];
+      Slot &slot = table_[task_.tables.token_slots[i]];
       task_.tokens[i] = {slot.key, team::FromOrdered(slot.cost) - best};
       slot.key = i;
       if (slot.cost == work_.best) team::Lower(&work_.best_token, i);
@@ -288,6 +288,8 @@ class FrameExpansion {
     progress.best_token = work_.best_token;
     if (progress.most_links_in_a_frame < work_.num_new_links)
       progress.most_links_in_a_frame = work_.num_new_links;
+    if (progress.most_tokens_in_a_frame < num_tokens)
+      progress.most_tokens_in_a_frame = num_tokens;
   }
 
   const Launch &launch_;

@@ -52,27 +52,26 @@ search::Progress LinkHistory::Prune(bool is_last, bool use_finals) {
   progress.num_frames = static_cast<uint32>(frames_.size());
   progress.num_links = static_cast<uint32>(heads_.size());
   progress.num_tokens = frames_.back().num_tokens;
-  search::Launch launch = launch_;
-  launch.token_capacity = 1;
+  uint32 most_tokens = 1;
   uint32 end = progress.num_links;
   for (auto frame = frames_.rbegin(); frame != frames_.rend();
        end = frame++->first_link) {
     progress.most_links_in_a_frame =
         std::max(progress.most_links_in_a_frame, end - frame->first_link);
-    launch.token_capacity = std::max(launch.token_capacity, frame->num_tokens);
+    most_tokens = std::max(most_tokens, frame->num_tokens);
   }
-  std::vector<search::Slot> slots(size_t{2} * launch.token_capacity);
-  launch.slots = slots.data();
+  std::vector<search::Slot> slots(size_t{2} * most_tokens);
   const uint32 capacity = progress.num_links + progress.most_links_in_a_frame +
                           2 * progress.num_tokens;
   Resize(capacity, &heads_);
   Resize(capacity, &tails_);
   if (is_last) frames_.emplace_back();
-  search::Task task{tokens_.data(), frames_.data(), heads_.data(),
-                    tails_.data(),  capacity,       {},
-                    is_last,        progress,       !is_last,
-                    !use_finals};
-  search::RunTasks(Stream(), launch, {&task, 1});
+  search::Task task{View(), capacity, {most_tokens, slots.data(), nullptr}};
+  task.progress = progress;
+  task.is_last = is_last;
+  task.settles = !is_last;
+  task.ignores_finals = !use_finals;
+  search::RunTasks(Stream(), launch_, {&task, 1});
   KALDI_ASSERT(task.progress.outcome == search::Outcome::kOk);
   heads_.resize(task.progress.num_links);
   tails_.resize(task.progress.num_links);

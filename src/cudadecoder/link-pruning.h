@@ -67,8 +67,12 @@ class LinkPruning {
   // Two frames are in use at a time.
   KALDI_TEAM_FUNCTION Slot *MarksOf(int32 t, uint32 num_tokens) const {
     const uint32 half = work_.num_fast_slots / 2;
-    return num_tokens <= half ? work_.fast_slots + t % 2 * half
-                              : work_.slots + t % 2 * launch_.token_capacity;
+#ifndef __CUDA_ARCH__
+    KALDI_ASSERT(num_tokens <= task_.tables.token_capacity);
+#endif
+    return num_tokens <= half
+               ? work_.fast_slots + t % 2 * half
+               : task_.tables.slots + t % 2 * task_.tables.token_capacity;
   }
   KALDI_TEAM_FUNCTION uint32 *SurvivorsOf(int32 t) const {
     return &work_.num_survivors[finished_ ? 0 : t % 2];

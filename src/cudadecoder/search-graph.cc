@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "fstext/epsilon-levels.h"
+#include "util/ordered-tasks.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -77,53 +78,72 @@ const SearchGraphView &SearchGraph::ViewToHost() const {
   return host.view;
 }
 
-SearchGraph::SearchGraph(const Stream &stream, const FlatFst &fst,
-                         const std::vector<int32> &transition_id_to_pdf) {
+SearchGraphLayout::SearchGraphLayout(
+    const FlatFst &fst, const std::vector<int32> &transition_id_to_pdf) {
   KALDI_ASSERT(transition_id_to_pdf.size() > 1);
-  num_pdfs_ = 1 + *std::max_element(transition_id_to_pdf.begin() + 1,
-                                    transition_id_to_pdf.end());
+  num_pdfs = 1 + *std::max_element(transition_id_to_pdf.begin() + 1,
+                                   transition_id_to_pdf.end());
   CheckGraph(fst, transition_id_to_pdf.size() - 1);
   const StateOrder order = OrderByLevel(EpsilonLevels(fst));
 
-  std::vector<SearchGraphView::State> states;
-  std::vector<SearchGraphView::Arc> arcs;
-  std::vector<int32> words;
-  std::vector<float> finals;
-  arcs.reserve(fst.arcs.size());
-  words.reserve(fst.arcs.size());
-  // Returns where they begin.
-  const auto append_arcs = [&](int32 state, bool emitting) {
-    const auto first = static_cast<uint32>(arcs.size());
-    for (const FlatArc &arc : fst.Arcs(state)) {
-      if ((arc.ilabel != 0) != emitting) continue;
-      arcs.push_back({order.new_state[arc.nextstate],
-                      emitting ? transition_id_to_pdf[arc.ilabel] : 0,
-                      arc.weight, arc.ilabel});
-      words.push_back(arc.olabel);
-    }
-    return first;
-  };
-  for (const int32 state : order.old_state) {
-    states.push_back({append_arcs(state, false), append_arcs(state, true)});
-    finals.push_back(fst.finals[state]);
-  }
-  const auto num_arcs = static_cast<uint32>(arcs.size());
-  states.push_back({num_arcs, num_arcs});
+  level_starts = order.level_starts;
+  start = order.new_state[fst.start];
+  const size_t num_states = fst.finals.size();
+  states.resize(num_states + 1);
+  finals.resize(num_states);
+  arcs.resize(fst.arcs.size());
+  words.resize(fst.arcs.size());
 
+  // Threads take runs of states, and are the first to touch their memory.
+  constexpr size_t kRun = 1 << 16;
+  constexpr int32 kMostThreads = 8;
+  std::vector<uint32> first_arcs(DivideRoundingUp(num_states, kRun) + 1);
+  for (size_t s = 0; s < num_states; ++s)
+    first_arcs[s / kRun + 1] +=
+        static_cast<uint32>(fst.Arcs(order.old_state[s]).size);
+  std::partial_sum(first_arcs.begin(), first_arcs.end(), first_arcs.begin());
+  states.back() = {first_arcs.back(), first_arcs.back()};
+  ParallelFor(
+      std::min(kMostThreads, NumUsableCores()), first_arcs.size() - 1,
+      [&](size_t run) {
+        uint32 next = first_arcs[run];
+        // Returns where they begin.
+        const auto append_arcs = [&](int32 state, bool emitting) {
+          const uint32 first = next;
+          for (const FlatArc &arc : fst.Arcs(state)) {
+            if ((arc.ilabel != 0) != emitting) continue;
+            arcs[next] = {order.new_state[arc.nextstate],
+                          emitting ? transition_id_to_pdf[arc.ilabel] : 0,
+                          arc.weight, arc.ilabel};
+            words[next++] = arc.olabel;
+          }
+          return first;
+        };
+        for (size_t s = run * kRun; s < std::min((run + 1) * kRun, num_states);
+             ++s) {
+          const int32 state = order.old_state[s];
+          states[s] = {append_arcs(state, false), append_arcs(state, true)};
+          finals[s] = fst.finals[state];
+        }
+      });
+}
+
+SearchGraph::SearchGraph(const Stream &stream, const SearchGraphLayout &layout)
+    : num_pdfs_(layout.num_pdfs) {
   constexpr const char *kOwner = "decoding graph";
-  states_ = {stream, states, kOwner};
-  arcs_ = {stream, arcs, kOwner};
-  words_ = {stream, words, kOwner};
-  finals_ = {stream, finals, kOwner};
-  level_starts_ = {stream, order.level_starts, kOwner};
+  states_ = {stream, {layout.states.data(), layout.states.size()}, kOwner};
+  arcs_ = {stream, {layout.arcs.data(), layout.arcs.size()}, kOwner};
+  words_ = {stream, {layout.words.data(), layout.words.size()}, kOwner};
+  finals_ = {stream, {layout.finals.data(), layout.finals.size()}, kOwner};
+  level_starts_ = {stream, layout.level_starts, kOwner};
   view_ = {states_.Data(),
            arcs_.Data(),
            words_.Data(),
            finals_.Data(),
            level_starts_.Data(),
-           static_cast<int32>(order.level_starts.size()) - 1,
-           num_arcs,
-           order.new_state[fst.start]};
+           static_cast<int32>(layout.level_starts.size()) - 1,
+           static_cast<uint32>(layout.arcs.size()),
+           layout.start};
   if (stream.OnGpu()) host_ = std::make_shared<HostCopy>();
   stream.Wait();
 }

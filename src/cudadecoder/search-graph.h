@@ -9,6 +9,7 @@
 #include <memory>
 #include <vector>
 
+#include "base/uninitialized-allocator.h"
 #include "device/device-buffer.h"
 #include "fstext/flat-fst.h"
 
@@ -39,15 +40,32 @@ struct SearchGraphView {
   uint32 start;
 };
 
+// The arrays of a SearchGraphView on the host. Making them needs no device.
+struct SearchGraphLayout {
+  SearchGraphLayout() = default;
+  // `transition_id_to_pdf` is TransitionModel::TransitionIdToPdfArray(). Throws
+  // if the graph is empty, has a cycle of epsilons, or uses a transition id
+  // that the model lacks.
+  SearchGraphLayout(const FlatFst &fst,
+                    const std::vector<int32> &transition_id_to_pdf);
+
+  UninitializedVector<SearchGraphView::State> states;
+  UninitializedVector<SearchGraphView::Arc> arcs;
+  UninitializedVector<int32> words;
+  UninitializedVector<float> finals;
+  std::vector<uint32> level_starts;
+  uint32 start = 0;
+  int32 num_pdfs = 0;
+};
+
 // Any number of searches, on any streams of the same device, may share one.
 class SearchGraph {
  public:
-  // `transition_id_to_pdf` is TransitionModel::TransitionIdToPdfArray(). Throws
-  // if the graph is empty, has a cycle of epsilons, or uses a transition id
-  // that the model lacks. Waits for the upload; `stream` must outlive the
-  // graph.
+  // Waits for the upload; `stream` must outlive the graph.
+  SearchGraph(const Stream &stream, const SearchGraphLayout &layout);
   SearchGraph(const Stream &stream, const FlatFst &fst,
-              const std::vector<int32> &transition_id_to_pdf);
+              const std::vector<int32> &transition_id_to_pdf)
+      : SearchGraph(stream, SearchGraphLayout(fst, transition_id_to_pdf)) {}
 
   const SearchGraphView &View() const { return view_; }
   // The same in host memory, which the first call may have to fetch. Any thread

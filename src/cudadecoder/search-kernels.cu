@@ -16,20 +16,31 @@ namespace search {
 
 namespace {
 
+// The links that leave with the frames up to `t`.
+KALDI_TEAM_FUNCTION uint32 LinksThrough(const Task &task, uint32 t) {
+  return t == 0                              ? 0
+         : t + 1 == task.progress.num_frames ? task.progress.num_links
+                                             : task.frames[t + 1].first_link;
+}
+
+KALDI_TEAM_FUNCTION bool MayKeepAllAfter(const Launch &launch, const Task &task,
+                                         uint32 t) {
+  const Progress &progress = task.progress;
+  return Extent{progress.num_tokens, progress.num_frames - t,
+                progress.num_links - LinksThrough(task, t)}
+             .Bytes() <= launch.most_kept_bytes;
+}
+
 KALDI_TEAM_FUNCTION void FindSettledFrames(const Launch &launch, Task *task) {
-  Progress &progress = task->progress;
-  const uint32 newest = progress.num_frames - 1;
-  const auto links_through = [&](uint32 t) {
-    return t == 0        ? 0
-           : t == newest ? progress.num_links
-                         : task->frames[t + 1].first_link;
-  };
+  const uint32 newest = task->progress.num_frames - 1;
   uint32 last = newest > kUnsettledFrames ? newest - kUnsettledFrames : 0;
-  while (last < newest &&
-         progress.num_links - links_through(last) > launch.most_unsettled_links)
-    ++last;
-  progress.last_settled_frame = last;
-  progress.num_settled_links = links_through(last);
+  while (last < newest && !MayKeepAllAfter(launch, *task, last)) ++last;
+  task->progress.last_settled_frame = last;
+  task->progress.num_settled_links = LinksThrough(*task, last);
+  uint32 most = 0;
+  for (uint32 t = last; t <= newest; ++t)
+    if (task->frames[t].num_tokens > most) most = task->frames[t].num_tokens;
+  task->progress.most_tokens_in_a_frame = most;
 }
 
 // Links are pruned when their memory is full, and at the end.
@@ -42,7 +53,9 @@ KALDI_TEAM_FUNCTION Outcome Search(const Launch &launch, Workspace &work) {
     const bool pauses = !has_frame && !task.is_last;
     Outcome outcome = Outcome::kOk;
     if (pauses) {
-      if (!task.settles || progress.num_frames == 1) return outcome;
+      if (progress.num_frames == 1 ||
+          (!task.settles && MayKeepAllAfter(launch, task, 0)))
+        return outcome;
       team::Alone([&] { work.task.progress.frames_at_last_pruning = 0; });
     } else {
       FrameExpansion expansion(launch, work);
@@ -72,8 +85,6 @@ KALDI_TEAM_FUNCTION void RunTask(const Launch &launch, Task *tasks,
     work.task = tasks[index];
     work.fast_slots = fast_slots.data;
     work.num_fast_slots = static_cast<uint32>(fast_slots.size);
-    work.slots = launch.slots + index * 2 * launch.token_capacity;
-    work.token_slots = launch.token_slots + index * launch.token_capacity;
   });
   const Outcome outcome = Search(launch, work);
   team::Alone([&] {
@@ -104,6 +115,15 @@ KALDI_HD RawLattice::Arc ArcOfLink(const SearchGraphView &graph,
           tail.acoustic_cost};
 }
 
+// All links into a state write the same graph state for it.
+KALDI_HD void WriteArc(const SearchGraphView &graph, const Export &channel,
+                       uint32 link, uint32 place) {
+  channel.arcs[place] = ArcOfLink(graph, channel, link);
+  if (const uint32 arc = channel.tails[link].arc;
+      channel.graph_states && arc < graph.num_arcs)
+    channel.graph_states[channel.heads[link].to] = graph.arcs[arc].nextstate;
+}
+
 // The links that leave frame t run from its first epsilon link to the next
 // one's.
 void ExportOnCpu(const SearchGraphView &graph, const Export &channel) {
@@ -116,7 +136,7 @@ void ExportOnCpu(const SearchGraphView &graph, const Export &channel) {
                 return channel.tails[a].arc < channel.tails[b].arc;
               });
   for (uint32 i = 0; i < channel.num_links; ++i)
-    channel.arcs[i] = ArcOfLink(graph, channel, order[i]);
+    WriteArc(graph, channel, order[i], i);
 }
 
 #ifdef __CUDACC__
@@ -133,21 +153,26 @@ __global__ void __launch_bounds__(team::kMaxSize, 1)
 
 void RunTasksOnGpu(const Stream &stream, const Launch &launch,
                    Span<Task> tasks) {
-  // Blocks share a multiprocessor, so that some work while others wait. What
-  // their tables leave of its memory caches the graph and the scores.
-  constexpr int32 kMaxTableBytes = 64 << 10;
-  constexpr int32 kOtherSharedBytes = 4 << 10;
+  // A launch lasts as long as its widest search, so up to two rounds of blocks
+  // each take a whole multiprocessor. More share them in pairs, so that some
+  // work while others wait. What the tables leave of a multiprocessor's memory
+  // caches the graph and the scores.
+  constexpr int32 kMostTableBytes = 128 << 10, kOtherSharedBytes = 4 << 10;
   const GpuProperties &gpu = CuDevice::Instantiate().Properties();
-  const int32 table_bytes = std::min(
-      kMaxTableBytes, std::min(gpu.shared_bytes_per_block,
-                               gpu.shared_bytes_per_multiprocessor / 2) -
-                          kOtherSharedBytes);
-  // A few can each have one to themselves, even beside other streams' launches.
-  const bool are_few =
-      3 * tasks.size <= static_cast<size_t>(gpu.num_multiprocessors);
-  const uint32 threads = are_few ? team::kMaxSize : team::kMaxSize / 2;
+  const auto table_bytes_among = [&](int32 num_blocks) {
+    return std::min(kMostTableBytes / num_blocks,
+                    std::min(gpu.shared_bytes_per_block,
+                             gpu.shared_bytes_per_multiprocessor / num_blocks) -
+                        kOtherSharedBytes);
+  };
+  const int32 num_sharing =
+      tasks.size <= 2 * static_cast<size_t>(gpu.num_multiprocessors) ? 1 : 2;
+  const int32 table_bytes = table_bytes_among(num_sharing);
+  const uint32 threads = team::kMaxSize / num_sharing;
+  // The limit is shared with other threads' launches, so it never changes.
   KALDI_CUDA_CHECK(cudaFuncSetAttribute(
-      SearchKernel, cudaFuncAttributeMaxDynamicSharedMemorySize, table_bytes));
+      SearchKernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+      table_bytes_among(1)));
   SearchKernel<<<tasks.size, threads, table_bytes, stream.Native()>>>(
       launch, tasks.data, table_bytes / sizeof(Slot));
   KALDI_CUDA_CHECK(cudaGetLastError());
@@ -170,7 +195,7 @@ __global__ void ExportKernel(const SearchGraphView graph,
     const uint32 arc = channel.tails[link].arc;
     uint32 place = first;
     for (uint32 i = first; i < end; ++i) place += channel.tails[i].arc < arc;
-    channel.arcs[place] = ArcOfLink(graph, channel, link);
+    WriteArc(graph, channel, link, place);
   }
 }
 

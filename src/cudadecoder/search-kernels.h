@@ -11,7 +11,7 @@ inline namespace cortado {
 namespace search {
 
 // Takes each task as far as it will go, and leaves its progress and the rows
-// that remain in it.
+// that remain in it. The tasks themselves may be in pinned memory.
 void RunTasks(const Stream &stream, const Launch &launch, Span<Task> tasks);
 
 // Where a finished channel's links are, and where their arcs go.
@@ -23,6 +23,8 @@ struct Export {
   uint32 num_links;
   bool reached_final;
   RawLattice::Arc *arcs;
+  // If not null, gets the graph's state for each state that an arc enters.
+  uint32 *graph_states = nullptr;
 };
 
 // Writes an arc for each link, sorted by the frame that it leaves and then by
@@ -32,7 +34,7 @@ void ExportArcs(const Stream &stream, const SearchGraphView &graph,
 
 // The device numbers states as its threads happen to run. This numbers those of
 // exported arcs in the order of their first arcs, and turns the arcs into state
-// 0 into final costs. `numbers` is working memory.
+// 0 into final costs. `numbers` gets each state's new number.
 void NumberStates(const Progress &progress, std::vector<int32> *numbers,
                   RawLattice *lattice);
 

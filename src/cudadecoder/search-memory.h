@@ -52,6 +52,21 @@ struct Memory {
 
 constexpr size_t kLinkBytes = sizeof(LinkHead) + sizeof(LinkTail);
 
+// Counts of elements.
+struct Extent {
+  uint32 tokens = 0;
+  uint32 frames = 0;
+  uint32 links = 0;
+
+  // A multiple of 16.
+  KALDI_HD size_t Bytes() const {
+    return RoundUpToMultiple<size_t>(
+        tokens * sizeof(Token) + links * kLinkBytes + frames * sizeof(Frame),
+        16);
+  }
+  Memory LaidOutAt(char *block) const;
+};
+
 enum class Outcome : int32 {
   kOk,
   // The channel is as it was before the frame that did not fit.
@@ -59,6 +74,8 @@ enum class Outcome : int32 {
   kNeedsTokens,
   kNoPath,
   kBadScore,
+  // Set by the host.
+  kNoMemory,
 };
 
 // A channel's scalars. All zero at the start.
@@ -81,22 +98,8 @@ struct Progress {
   // tokens keep their numbers. 0 for none.
   uint32 last_settled_frame;
   uint32 num_settled_links;
-};
-
-// One channel's part in a launch.
-struct Task {
-  Token *tokens;
-  Frame *frames;
-  LinkHead *heads;
-  LinkTail *tails;
-  uint32 link_capacity;
-  MatrixView<const float> scores;  // the rows that are still to be searched
-  bool is_last;
-  Progress progress;
-  // Prunes all frames at the end, and finds those that may leave.
-  bool settles = false;
-  // With `is_last`: every token counts as final.
-  bool ignores_finals = false;
+  // Of the frames that stay. Pruning marks each, so the tables must hold them.
+  uint32 most_tokens_in_a_frame;
 };
 
 // A place in a hash table from states to costs. Pruning uses the same memory
@@ -104,6 +107,40 @@ struct Task {
 struct alignas(8) Slot {
   uint32 key;
   uint32 cost;  // as team::ToOrdered() gives it
+};
+
+// A task's working memory.
+struct Tables {
+  // The most tokens that a frame may have.
+  uint32 token_capacity;
+  // Twice as many, for frames too large for shared memory.
+  Slot *slots;
+  // Each token's slot.
+  uint32 *token_slots;
+
+  static size_t Bytes(uint32 token_capacity) {
+    return RoundUpToMultiple<size_t>(
+        token_capacity * (2 * sizeof(Slot) + sizeof(uint32)), 16);
+  }
+  static Tables LaidOutAt(char *block, uint32 token_capacity) {
+    auto *const slots = reinterpret_cast<Slot *>(block);
+    return {token_capacity, slots,
+            reinterpret_cast<uint32 *>(slots + size_t{2} * token_capacity)};
+  }
+};
+
+// One channel's part in a launch.
+struct Task : Memory {
+  uint32 link_capacity = 0;
+  Tables tables = {};
+  MatrixView<const float> scores =
+      {};  // the rows that are still to be searched
+  Progress progress = {};
+  bool is_last = false;
+  // Prunes all frames at the end, and finds those that may leave.
+  bool settles = false;
+  // With `is_last`: every token counts as final.
+  bool ignores_finals = false;
 };
 
 // What all tasks of a launch have in common.
@@ -114,13 +151,9 @@ struct Launch {
   float acoustic_scale;
   uint32 max_active;
   uint32 widen_below;
-  uint32 token_capacity;
-  // Working memory for each task: twice `token_capacity` slots, for frames too
-  // large for shared memory, and `token_capacity` slot numbers.
-  Slot *slots;
-  uint32 *token_slots;
-  // For tasks that settle.
-  uint32 most_unsettled_links = kNone;
+  // A task that is not last settles if it has more, and then lets frames leave
+  // until it has no more, or only its tokens.
+  size_t most_kept_bytes = SIZE_MAX;
 };
 
 }  // namespace search

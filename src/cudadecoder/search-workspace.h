@@ -18,9 +18,6 @@ struct Workspace {
   // In shared memory.
   Slot *fast_slots;
   uint32 num_fast_slots;
-  // This task's part of the launch's working memory.
-  Slot *slots;
-  uint32 *token_slots;
 
   // Changed atomically.
   uint32 best;

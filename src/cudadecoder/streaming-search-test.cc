@@ -144,8 +144,7 @@ TEST_P(StreamingSearchTest, KeepsToItsBudgetsAndToTheBestPath) {
   StreamingChannel channel;
   for (int32 first = 0; first < scores.NumRows(); first += 20) {
     Advance(scores.View().RowRange(first, 20), &search, &channel);
-    // The tokens and the table of frames come on top.
-    ASSERT_LE(channel.DeviceBytes(), budget.device_bytes + 4096u);
+    ASSERT_LE(channel.DeviceBytes(), budget.BlockBytes());
     ASSERT_LE(channel.History().Bytes(),
               static_cast<size_t>(budget.host_bytes));
   }
@@ -159,6 +158,40 @@ TEST_P(StreamingSearchTest, KeepsToItsBudgetsAndToTheBestPath) {
   for (int32 pass = 0; pass < 3; ++pass) Advance(scores, &search, &channel);
   EXPECT_TRUE(channel.History().IsFull());
   EXPECT_EQ(channel.History().LatticeBeam(), 0);
+}
+
+// One channel's scores are flat for a while, so that nearly every state is
+// active: more than its block holds, and more than the whole workspace.
+TEST_P(StreamingSearchTest, AWideSearchTakesNothingFromOthersAndLosesNothing) {
+  Rng rng(3);
+  const SearchGraph graph(stream(), RandomGraph(9000, &rng),
+                          PdfsOfTransitions());
+  const BatchedSearchOptions options{16, 2, 100000, 8, 0, 1 << 13, 1};
+  Matrix<float> noisy = UntiedScores(60, &rng);
+  for (int32 t = 10; t < 30; ++t)
+    for (float &score : noisy.Row(t)) score /= 256;
+  const DeviceMatrix scores[] = {{stream(), noisy, "test"},
+                                 {stream(), UntiedScores(60, &rng), "test"}};
+  for (const int32 num_chunks : {2, 64}) {
+    SCOPED_TRACE(num_chunks);
+    StreamingSearch search(stream(), graph, options, {1 << 14});
+    search.ReserveWorkspace(num_chunks);
+    StreamingChannel channels[2];
+    bool left_the_device = false;
+    for (int32 first = 0; first < 60; first += 10) {
+      search.AdvanceAndWait(std::vector<StreamingSearch::Chunk>{
+          {&channels[0], scores[0].View().RowRange(first, 10)},
+          {&channels[1], scores[1].View().RowRange(first, 10)}});
+      left_the_device |= channels[0].DeviceBytes() == 0;
+      ASSERT_EQ(Trace(false, &search, &channels[0]).Words(),
+                BestWords(LatticeSoFar(false, &search, &channels[0])));
+    }
+    EXPECT_TRUE(left_the_device);
+    EXPECT_GT(channels[0].DeviceBytes(), 0u);
+    for (int32 i = 0; i < 2; ++i)
+      EXPECT_EQ(Listing(LatticeSoFar(true, &search, &channels[i])),
+                Listing(WholeLattice(graph, options, scores[i])));
+  }
 }
 
 KALDI_TEST_ON_EACH_DEVICE(StreamingSearchTest);

@@ -15,9 +15,23 @@ namespace search {
 
 SearchChannel::Status StatusOf(const Progress &progress);
 
-// Without working memory.
 Launch LaunchFor(const SearchGraphView &graph,
                  const BatchedSearchOptions &options);
+
+// What a channel has room for at first; no frames.
+Extent InitialRoom(const BatchedSearchOptions &options);
+// No count of a channel may be more.
+constexpr uint32 kMostRoom = uint32{1} << 30;
+
+inline bool NeedsRoom(Outcome outcome) {
+  return outcome == Outcome::kNeedsTokens || outcome == Outcome::kNeedsLinks;
+}
+
+// Throws unless there is one for each pdf.
+void CheckScoreColumns(MatrixView<const float> scores, int32 num_pdfs);
+
+// For all of the stream's work. Sleeps, which leaves the core to others.
+void SleepUntilDone(const Stream &stream, Event *event);
 
 class TaskRunner {
  public:
@@ -25,32 +39,26 @@ class TaskRunner {
     ChannelMemory *channel;
     MatrixView<const float> scores;
     bool is_last;
-    bool settles = false;
+    bool ignores_finals;
   };
 
   // `stream` and `graph` must outlive this object.
   TaskRunner(const Stream &stream, const SearchGraph &graph,
-             const BatchedSearchOptions &options,
-             uint32 most_unsettled_links = kNone);
+             const BatchedSearchOptions &options);
 
   // Skips channels that have failed.
   void RunAndWait(const std::vector<Job> &jobs);
-  // For all of the stream's work. Sleeps, which leaves the core to others.
-  void Wait();
 
  private:
-  Task Prepare(const Job &job, ChannelMover *mover) const;
+  void MakeRoom(const Job &job, ChannelMover *mover) const;
   // Returns what is left of the jobs whose channels need more memory.
   std::vector<Job> LaunchAndWait(const std::vector<Job> &jobs);
 
   const Stream &stream_;
   const int32 num_pdfs_;
-  const uint32 initial_links_;
-  Launch launch_;
-  PinnedBuffer<Task> host_tasks_;
-  DeviceBuffer<Task> tasks_;
-  DeviceBuffer<Slot> slots_;
-  DeviceBuffer<uint32> token_slots_;
+  const Extent initial_room_;
+  const Launch launch_;
+  PinnedBuffer<Task> tasks_;
   Event done_;
 };
 

@@ -1,6 +1,8 @@
-#include "base/timer.h"
+#include <iostream>
+
 #include "cudapipeline/online-pipeline.h"
 #include "cudapipeline/recording-reader.h"
+#include "cudapipeline/stream-memory.h"
 #include "cudapipeline/stream-simulation.h"
 #include "device/gpu-program.h"
 #include "hmm/hmm-utils.h"
@@ -67,20 +69,36 @@ int main(int argc, char **argv) {
     simulation.Register(&po);
     input.Register(&po);
     output.Register(&po);
+    bool report_memory = false;
+    po.Register("report-memory", &report_memory,
+                "Instead of decoding, print how many streams fit in "
+                "--cuda-memory-limit, or on common cards; needs no GPU");
     const auto args = po.Positional<4>(argc, argv);
     if (input.iterations < 1 || simulation.num_streams < 1)
       KALDI_ERR << "--iterations and --num-parallel-streaming-channels must be "
                    "at least 1.";
-    config.num_channels = std::max(config.num_channels, simulation.num_streams);
+    const bool has_no_limit = config.num_channels < 1;
     config.CheckAndFixConfigs();
+    if (has_no_limit)
+      config.num_channels =
+          std::max(config.num_channels, simulation.num_streams);
 
     std::optional<RecognizerModels> models;
     FlatFst graph;
     std::vector<Recording> recordings;
-    const ComputeDevice device = SelectDeviceWhile(&gpu, [&] {
+    const auto read_models = [&] {
       models.emplace(config.feature_opts, args[0]);
       nnet3::WarnOfChainDefaults(po, models->acoustic, args[0]);
       graph = ReadGraphFor(models->transitions, args[1]);
+    };
+    if (report_memory) {
+      read_models();
+      ReportStreamMemory(*models, graph, config, DecodingPrecision(gpu),
+                         std::cout);
+      return 0;
+    }
+    const ComputeDevice device = SelectDecodingDeviceWhile(&gpu, [&] {
+      read_models();
       recordings = ReadAll(input, args[2], models->features.features);
     });
     std::optional<ResultWriter> writer;
@@ -105,8 +123,11 @@ int main(int argc, char **argv) {
               << stats.failed_streams << " with errors; to keep their budgets, "
               << stats.narrowings << " narrowings of a lattice beam and "
               << stats.cut_segments << " cuts.";
-    if (latencies.empty()) return 1;
-    LogLatencies(latencies);
-    return 0;
+    if (!latencies.empty()) LogLatencies(latencies);
+    if (stats.lost_to_memory > 0)
+      KALDI_ERR << stats.lost_to_memory
+                << " streams were lost for lack of memory; "
+                   "--report-memory says how many fit.";
+    return latencies.empty() ? 1 : 0;
   });
 }

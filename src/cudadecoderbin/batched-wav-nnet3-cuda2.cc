@@ -1,10 +1,8 @@
-
 #include "base/timer.h"
+#include "cudapipeline/graph-loader.h"
 #include "cudapipeline/recording-reader.h"
 #include "cudapipeline/result-writer.h"
 #include "device/gpu-program.h"
-
-#include "hmm/hmm-utils.h"
 #include "nnet3am/chain-defaults.h"
 #include "util/parse-options.h"
 #include "util/program.h"
@@ -33,6 +31,7 @@ int main(int argc, char **argv) {
     OnlineNnet2FeaturePipelineConfig feature_config;
     OfflinePipelineOptions options;
     RecordingReaderOptions reader_options;
+    reader_options.pieces.length = 30;
     ResultWriterOptions writer_options;
     ParseOptions po(kUsage);
     GpuProgram gpu(&po, "yes");
@@ -42,33 +41,40 @@ int main(int argc, char **argv) {
     writer_options.Register(&po);
     options.RegisterStreaming(&po);
     reader_options.segmentation.Register(&po);
+    reader_options.pieces.Register(&po);
     const auto args = po.Positional<4>(argc, argv);
     options.decoder.search.Check();
 
     RecordingReader reader(reader_options, args[2]);
     std::optional<RecognizerModels> models;
-    FlatFst fst;
-    const ComputeDevice device = SelectDeviceWhile(&gpu, [&] {
+    GraphLoader graph(args[1]);
+    const ComputeDevice device = SelectDecodingDeviceWhile(&gpu, [&] {
       models.emplace(feature_config, args[0]);
       nnet3::WarnOfChainDefaults(po, models->acoustic, args[0]);
-      fst = ReadGraphFor(models->transitions, args[1]);
+      graph.LayOutFor(models->transitions, [&](const FlatFst &fst) {
+        const bool takes_pieces =
+            !options.DecodesAsStreams(*models) && TakesWordsInAnyOrder(fst);
+        reader.SetFrameSeconds(
+            takes_pieces ? models->FrameSeconds(
+                               options.decoder.chunks.frame_subsampling_factor)
+                         : 0);
+      });
     });
-    const Stream stream(device.kind);
-    const SearchGraph graph(stream, std::exchange(fst, {}),
-                            models->transitions.TransitionIdToPdfArray());
+    graph.UploadTo(device.kind);
     ResultWriter writer(writer_options, *models, options.decoder, args[3]);
 
     const Timer timer;
-    int64 position = 0;
     const auto finish = [&](const std::string &key,
-                            const SearchResult &result) -> InOrderStep {
-      return [&, key, ends_input = result.ends_input,
-              finished = writer.Finish(key, result)] {
-        if (!reader.IsRepeat(position)) writer.Write(key, finished);
-        position += ends_input ? 1 : 0;
+                            SearchResult result) -> InOrderStep {
+      const bool is_repeat = result.is_repeat;
+      return [&, key, is_repeat,
+              finished = writer.Finish(key, std::move(result))]() mutable {
+        if (!is_repeat) writer.Write(key, std::move(finished));
       };
     };
-    RunOfflinePipeline(device, *models, graph, options, reader.Queue(), finish);
+    RunOfflinePipeline(
+        device, *models, [&]() -> const SearchGraph & { return graph.Get(); },
+        options, reader.Queue(), finish);
     const int status = writer.Close();
     const double seconds = timer.Elapsed();
     KALDI_LOG << "Overall:  Aggregate Total Time: " << seconds

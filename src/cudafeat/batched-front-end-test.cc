@@ -223,7 +223,7 @@ TEST_P(BatchedFrontEndTest, StreamsGetWhatWholeUtterancesDo) {
     info.features.framing.snip_edges = chunk == 7;
     const int32 splice = info.ivector_extractor_info.splice_opts.right_context;
     const Waveforms waveforms = RandomWaveforms({70, 20000, 3010});
-    StreamingFrontEnd front_end(info, stream(), chunk + kRight);
+    StreamingFrontEnd front_end(info, stream(), chunk + kRight, GetParam());
     std::vector<StreamingFrontEnd::Channel> channels(waveforms.size());
     std::vector<size_t> num_sent(waveforms.size());
     std::vector<Inputs> expected;

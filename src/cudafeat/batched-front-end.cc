@@ -17,8 +17,10 @@ struct BatchedFrontEnd::Stages {
     if (!info.use_ivectors) return;
     // Tensor cores' rounding would change which Gaussians are selected.
     blas.emplace(stream, MatmulPrecision::kFloat32);
-    posteriors.emplace(info.ivector_extractor_info, &*blas);
-    solver.emplace(info.ivector_extractor_info, &*blas);
+    constexpr IvectorTiles kGpuTiles{16384, 512};
+    const IvectorTiles tiles = stream.OnGpu() ? kGpuTiles : kCpuIvectorTiles;
+    posteriors.emplace(info.ivector_extractor_info, &*blas, tiles.frames);
+    solver.emplace(info.ivector_extractor_info, &*blas, tiles.pieces);
   }
 
   // For the kinds of features that have no kernel.

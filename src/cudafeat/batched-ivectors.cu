@@ -27,10 +27,6 @@ constexpr const char *kOwner = "i-vector statistics";
 // A piece's frames are summed in turn, in single precision.
 constexpr int32 kMaxPieceFrames = 256;
 
-int32 MaxPiecesAtOnce(const Stream &stream) {
-  return stream.OnGpu() ? 512 : 32;
-}
-
 // At least one piece.
 void AddPieces(FrameRows rows, size_t request, bool starts_utterance,
                double *totals, std::vector<Piece> *pieces) {
@@ -229,8 +225,8 @@ void Solve(const Stream &stream, Span<const Piece> pieces, float prior_offset,
 }  // namespace
 
 BatchedIvectors::BatchedIvectors(const OnlineIvectorExtractionInfo &info,
-                                 Blas *blas)
-    : info_(info), blas_(*blas) {
+                                 Blas *blas, int32 tile_pieces)
+    : info_(info), blas_(*blas), tile_pieces_(tile_pieces) {
   const Stream &stream = blas->GetStream();
   const IvectorExtractor &extractor = info.extractor;
   const int32 dim = extractor.IvectorDim();
@@ -266,7 +262,7 @@ void BatchedIvectors::SolvePieces(const FramePosteriors &frames,
   const Stream &stream = blas_.GetStream();
   const DeviceBuffer<Piece> all_pieces(stream, host_pieces, kOwner);
   const auto num_pieces = static_cast<int32>(all_pieces.Size());
-  const int32 height = TileHeight(stream, num_pieces, MaxPiecesAtOnce(stream));
+  const int32 height = TileHeight(stream, num_pieces, tile_pieces_);
   const int32 dim = linear_.NumCols(), width = NumTotals();
   const DeviceMatrix sums(stream, height, linear_.NumRows(), kOwner),
       counts(stream, height, quadratic_.NumRows(), kOwner),

@@ -9,8 +9,10 @@ inline namespace cortado {
 
 class BatchedIvectors {
  public:
-  // Both arguments must outlive this object.
-  BatchedIvectors(const OnlineIvectorExtractionInfo &info, Blas *blas);
+  // The first two must outlive this object. It works through `tile_pieces` at a
+  // time.
+  BatchedIvectors(const OnlineIvectorExtractionInfo &info, Blas *blas,
+                  int32 tile_pieces);
 
   // Solves each request's equations exactly, where OnlineIvectorEstimator
   // approaches the same solution step by step. `requests` is on the host,
@@ -41,6 +43,7 @@ class BatchedIvectors {
                    MatrixView<float> ivectors) const;
   const OnlineIvectorExtractionInfo &info_;
   Blas &blas_;
+  const int32 tile_pieces_;
   // As in IvectorExtractor::Derived, except that a row of `quadratic_` is the
   // upper triangle, followed by a one that counts the data.
   DeviceMatrix linear_, quadratic_;

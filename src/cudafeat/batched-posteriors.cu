@@ -11,11 +11,6 @@ namespace {
 
 constexpr const char *kOwner = "i-vector posteriors";
 
-// Few enough that their likelihoods stay in the device's cache.
-int32 MaxFramesAtOnce(const Stream &stream) {
-  return stream.OnGpu() ? 16384 : 256;
-}
-
 // Gives a linear transform an offset of zero.
 Matrix<float> AffineTransform(const OnlineIvectorExtractionInfo &info) {
   const Matrix<float> &given = info.lda_mat;
@@ -114,9 +109,10 @@ void Select(const Stream &stream, MatrixView<const float> scores,
 }  // namespace
 
 BatchedPosteriors::BatchedPosteriors(const OnlineIvectorExtractionInfo &info,
-                                     Blas *blas)
+                                     Blas *blas, int32 tile_frames)
     : info_(info),
       blas_(*blas),
+      tile_frames_(tile_frames),
       cmvn_(blas->GetStream(), info.cmvn_opts, info.global_cmvn_stats),
       transform_(blas->GetStream(), AffineTransform(info), kOwner),
       gaussians_(blas->GetStream(), GaussianCoefficients(info.diag_ubm),
@@ -144,7 +140,7 @@ FramePosteriors BatchedPosteriors::Compute(
       num_gselect};
   const MatrixView<GaussianPosterior> selected(result.posteriors.Data(),
                                                num_rows, num_gselect);
-  const int32 height = TileHeight(stream, num_rows, MaxFramesAtOnce(stream));
+  const int32 height = TileHeight(stream, num_rows, tile_frames_);
   const DeviceMatrix spliced(stream, height, transform_.NumCols(), kOwner),
       with_squares(stream, height, 2 * dim, kOwner),
       scores(stream, height, gaussians_.NumRows(), kOwner);

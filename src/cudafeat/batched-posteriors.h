@@ -23,8 +23,10 @@ struct FramePosteriors {
 
 class BatchedPosteriors {
  public:
-  // Both arguments must outlive this object.
-  BatchedPosteriors(const OnlineIvectorExtractionInfo &info, Blas *blas);
+  // The first two must outlive this object. It works through `tile_frames` at a
+  // time.
+  BatchedPosteriors(const OnlineIvectorExtractionInfo &info, Blas *blas,
+                    int32 tile_frames);
 
   // Takes features before normalisation.
   FramePosteriors Compute(const FrameBatch &batch,
@@ -38,6 +40,7 @@ class BatchedPosteriors {
  private:
   const OnlineIvectorExtractionInfo &info_;
   Blas &blas_;
+  const int32 tile_frames_;
   BatchedCmvn cmvn_;
   DeviceMatrix transform_;  // of the spliced frames followed by a one
   DeviceMatrix gaussians_;  // of a frame followed by its squares

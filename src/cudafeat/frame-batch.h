@@ -50,6 +50,13 @@ class FrameBatch {
   DeviceBuffer<int32> row_utterances_;
 };
 
+// What i-vector extraction works through at a time: few enough frames that
+// their likelihoods stay in the device's cache.
+struct IvectorTiles {
+  int32 frames, pieces;
+};
+constexpr IvectorTiles kCpuIvectorTiles{256, 32};
+
 // The height of the matrix products that work through `rows` rows, at most
 // `limit` at a time. On the GPU it is always `limit`: one shape means one
 // algorithm, whose rounding then does not depend on the rest of the batch.

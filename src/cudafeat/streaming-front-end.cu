@@ -84,7 +84,8 @@ bool StreamingFrontEnd::Supports(const OnlineNnet2FeaturePipelineInfo &info) {
 
 StreamingFrontEnd::StreamingFrontEnd(const OnlineNnet2FeaturePipelineInfo &info,
                                      const Stream &stream,
-                                     int32 most_new_frames)
+                                     int32 most_new_frames,
+                                     DeviceKind sized_for)
     : info_(info),
       stream_(stream),
       splice_context_(
@@ -100,8 +101,12 @@ StreamingFrontEnd::StreamingFrontEnd(const OnlineNnet2FeaturePipelineInfo &info,
   if (!info.use_ivectors) return;
   // Tensor cores' rounding would change which Gaussians are selected.
   blas_.emplace(stream, MatmulPrecision::kFloat32);
-  posteriors_.emplace(info.ivector_extractor_info, &*blas_);
-  solver_.emplace(info.ivector_extractor_info, &*blas_);
+  // A full step of streams with the usual chunks.
+  constexpr IvectorTiles kGpuTiles{8192, 128};
+  const IvectorTiles tiles =
+      sized_for == DeviceKind::kGpu ? kGpuTiles : kCpuIvectorTiles;
+  posteriors_.emplace(info.ivector_extractor_info, &*blas_, tiles.frames);
+  solver_.emplace(info.ivector_extractor_info, &*blas_, tiles.pieces);
 }
 
 void StreamingFrontEnd::Accept(Span<const float> samples, bool last,
@@ -119,21 +124,27 @@ int64 StreamingFrontEnd::NumFramesReady(const Channel &channel) const {
       channel.ended_);
 }
 
+size_t StreamingFrontEnd::NumChannelSums() const {
+  return size_t{4} * info_.FeatureDim() + (solver_ ? solver_->NumTotals() : 0);
+}
+
+size_t StreamingFrontEnd::ChannelBytes() const {
+  const size_t rows = raw_rows_ + (cmvn_ ? normalized_rows_ : 0) +
+                      (solver_ ? normalized_rows_ : 0);
+  return NumChannelSums() * sizeof(double) +
+         rows * info_.FeatureDim() * sizeof(float);
+}
+
 StreamingFrontEnd::Parts StreamingFrontEnd::PartsOf(Channel *channel) const {
   const int32 dim = info_.FeatureDim();
-  const size_t num_sums = size_t{2} * dim,
-               num_totals = solver_ ? solver_->NumTotals() : 0;
+  const size_t num_sums = size_t{2} * dim;
   const int32 network_rows = cmvn_ ? normalized_rows_ : 0,
               ivector_rows = solver_ ? normalized_rows_ : 0;
-  if (channel->memory_.Size() == 0) {
-    const size_t floats =
-        static_cast<size_t>(raw_rows_ + network_rows + ivector_rows) * dim;
-    channel->memory_ = {stream_, 2 * num_sums + num_totals + (floats + 1) / 2,
-                        kOwner};
-    channel->memory_.SetZero();
-  }
-  double *const sums = channel->memory_.Data();
-  auto *next = reinterpret_cast<float *>(sums + 2 * num_sums + num_totals);
+  auto *const sums = reinterpret_cast<double *>(
+      channel->memory_.Get(stream_, ChannelBytes(), kOwner));
+  if (channel->num_frames_done_ == 0)
+    stream_.FillBytes(sums, 0, NumChannelSums() * sizeof(double));
+  auto *next = reinterpret_cast<float *>(sums + NumChannelSums());
   const auto ring = [&](int32 rows) {
     return FrameRing{
         std::exchange(next, next + static_cast<size_t>(rows) * dim), rows, dim};
@@ -178,7 +189,8 @@ DeviceMatrix StreamingFrontEnd::ComputeNewFrames(
     std::copy_n(samples.data(), num_needed,
                 staged_samples_.Data() + num_staged);
     num_staged += num_needed;
-    samples.erase(samples.begin(), samples.begin() + num_spent);
+    // A new vector, or each stream would keep room for a whole chunk.
+    samples = std::vector<float>(samples.begin() + num_spent, samples.end());
     channel.first_sample_ += num_spent;
   }
   const DeviceBuffer<float> samples(

@@ -9,6 +9,7 @@
 
 #include "cudafeat/batched-features.h"
 #include "cudafeat/batched-ivectors.h"
+#include "device/channel-block.h"
 #include "ivector/online-feature-config.h"
 
 namespace kaldi {
@@ -17,15 +18,21 @@ inline namespace cortado {
 // One thread at a time.
 class StreamingFrontEnd {
  public:
-  // It must not outlive the front end.
+  // It may pass between front ends that have the same device and settings, and
+  // must not outlive the first.
   class Channel {
+   public:
+    Channel() = default;
+    // With ChannelBytes() that the caller keeps for it.
+    explicit Channel(char *memory) : memory_(memory) {}
+
    private:
     friend class StreamingFrontEnd;
     std::vector<float> samples_;  // those that later frames may need
     int64 first_sample_ = 0;
     bool ended_ = false;
     int64 num_frames_done_ = 0;
-    DeviceBuffer<double> memory_;
+    ChannelBlock memory_;
   };
   // Frames `begin` to `end - 1`, of which those outside the audio repeat its
   // edges. A channel's steps follow one another from a `begin` of 0 or less.
@@ -39,9 +46,13 @@ class StreamingFrontEnd {
   static bool Supports(const OnlineNnet2FeaturePipelineInfo &info);
 
   // `info` and `stream` must outlive this object. No step's `end` is more than
-  // `most_new_frames` beyond the last one's, or beyond 0.
+  // `most_new_frames` beyond the last one's, or beyond 0. The tiles are sized
+  // for a device of the kind `sized_for`.
   StreamingFrontEnd(const OnlineNnet2FeaturePipelineInfo &info,
-                    const Stream &stream, int32 most_new_frames);
+                    const Stream &stream, int32 most_new_frames,
+                    DeviceKind sized_for);
+
+  size_t ChannelBytes() const;
 
   // The samples are at the features' rate, and on the host.
   static void Accept(Span<const float> samples, bool last, Channel *channel);
@@ -55,6 +66,7 @@ class StreamingFrontEnd {
 
  private:
   struct Parts;
+  size_t NumChannelSums() const;
   Parts PartsOf(Channel *channel) const;
   // Returns the new frames of each step, one after another.
   DeviceMatrix ComputeNewFrames(Span<const Step> steps,

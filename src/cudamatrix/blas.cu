@@ -118,9 +118,9 @@ Algorithm ChooseAlgorithm(cublasLtHandle_t handle, const GemmCall &product,
   const LtLibrary &lt = LtLibrary::Get();
   Algorithm algorithm;
   const cublasComputeType_t compute =
-      product.precision == MatmulPrecision::kTensorFloat32
-          ? CUBLAS_COMPUTE_32F_FAST_TF32
-          : CUBLAS_COMPUTE_32F;
+      product.precision == MatmulPrecision::kFloat32
+          ? CUBLAS_COMPUTE_32F
+          : CUBLAS_COMPUTE_32F_FAST_TF32;
   Check(lt.MatmulDescInit_internal(
       &algorithm.operation, sizeof(algorithm.operation), compute, CUDA_R_32F));
   for (int i = 0; i < 2; ++i) {

@@ -10,10 +10,14 @@
 namespace kaldi {
 inline namespace cortado {
 
-// How the GPU multiplies floats. The CPU always uses kFloat32.
+// How the GPU multiplies floats. The CPU multiplies them as kFloat32.
 enum class MatmulPrecision {
   kFloat32,
   kTensorFloat32,  // 10-bit mantissas on tensor cores, float sums
+  // A trained network's layers also store their weights and outputs with such
+  // mantissas (cudamatrix/half-layer.h), on either device. Products of floats
+  // are as for kTensorFloat32.
+  kFloat16,
 };
 
 // Loads cuBLASLt, which takes a while. A program may call this early on another

@@ -9,11 +9,12 @@
 namespace kaldi {
 inline namespace cortado {
 
-// `step_rows` rows, `offset` floats into an arena.
+// `step_rows` rows, `offset` elements into an arena.
 struct GatherSource {
   int64 offset;
   int32 stride;
   float scale;
+  bool is_half = false;
 };
 
 // A block of `step_rows` by `cols` that becomes `constant` plus its scaled
@@ -26,12 +27,17 @@ struct GatherTile {
   int32 first_source;
   int32 num_sources;
   int32 wide;  // nonzero if all its blocks are made of aligned groups of four
+  bool is_half = false;
 };
 
-// Tiles must not overlap. `max_cols` is the widest tile's.
+// Tiles must not overlap. `max_cols` is the widest tile's. The second also
+// takes blocks of halves.
 void GatherTiles(const Stream &stream, Span<const GatherTile> tiles,
                  const GatherSource *sources, int32 step_rows, int32 max_cols,
                  float *arena);
+void GatherMixedTiles(const Stream &stream, Span<const GatherTile> tiles,
+                      const GatherSource *sources, int32 step_rows,
+                      int32 max_cols, float *arena);
 
 // Column c * K + k of `terms` holds term k of column c of `sums`, where K is
 // the ratio of their widths. `term_steps[step * K + k]` is the step of `terms`

@@ -20,5 +20,20 @@ ComputeDevice SelectDeviceWhile(GpuProgram *gpu,
                           : MatmulPrecision::kFloat32};
 }
 
+MatmulPrecision DecodingPrecision(const GpuProgram &gpu) {
+  if (!gpu.WantsTensorFloat32(true)) return MatmulPrecision::kFloat32;
+  return gpu.UseTensorCores().value_or(!gpu.UseTf32Compute())
+             ? MatmulPrecision::kFloat16
+             : MatmulPrecision::kTensorFloat32;
+}
+
+ComputeDevice SelectDecodingDeviceWhile(
+    GpuProgram *gpu, const std::function<void()> &read_inputs) {
+  const ComputeDevice device = SelectDeviceWhile(gpu, read_inputs);
+  return DecodingPrecision(*gpu) == MatmulPrecision::kFloat16
+             ? device.InHalves()
+             : device;
+}
+
 }  // namespace cortado
 }  // namespace kaldi

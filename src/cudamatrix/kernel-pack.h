@@ -5,10 +5,20 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "cudamatrix/half.h"
 #include "matrix/matrix-view.h"
 
 namespace kaldi {
 inline namespace cortado {
+
+template <int kWidth>
+struct alignas(kWidth * sizeof(Half)) HalfPack {
+  Half halves[kWidth];
+
+  KALDI_HD static HalfPack Load(const Half *from) {
+    return *reinterpret_cast<const HalfPack *>(from);
+  }
+};
 
 template <int kWidth>
 struct alignas(kWidth * sizeof(float)) Pack {
@@ -17,6 +27,12 @@ struct alignas(kWidth * sizeof(float)) Pack {
   KALDI_HD static Pack Load(const float *from) {
     return *reinterpret_cast<const Pack *>(from);
   }
+  KALDI_HD static Pack Load(const Half *from) {
+    const auto stored = HalfPack<kWidth>::Load(from);
+    Pack pack;
+    for (int i = 0; i < kWidth; ++i) pack[i] = stored.halves[i].Value();
+    return pack;
+  }
   KALDI_HD static Pack Filled(float value) {
     Pack pack;
     for (int i = 0; i < kWidth; ++i) pack[i] = value;
@@ -24,6 +40,11 @@ struct alignas(kWidth * sizeof(float)) Pack {
   }
   KALDI_HD void Store(float *to) const {
     *reinterpret_cast<Pack *>(to) = *this;
+  }
+  KALDI_HD void Store(Half *to) const {
+    HalfPack<kWidth> stored;
+    for (int i = 0; i < kWidth; ++i) stored.halves[i] = Half::From(lanes[i]);
+    *reinterpret_cast<HalfPack<kWidth> *>(to) = stored;
   }
   KALDI_HD void AddScaled(float scale, const Pack &other) {
     for (int i = 0; i < kWidth; ++i) lanes[i] += scale * other[i];

@@ -16,14 +16,8 @@ namespace {
 // Longer chunks waste less on context, and more on padding at the end.
 constexpr int32 kEfficientChunkFrames = 300;
 // The scores of one round of the network and the search.
-constexpr int64 kScoreBytes = int64{640} << 20;
+constexpr int64 kScoreBytes = int64{384} << 20;
 constexpr size_t kStagingBytes = size_t{4} << 20;
-
-// A recording's words then cannot depend on the others, or on the budget.
-nnet3::NnetForwardOptions InFixedBatches(nnet3::NnetForwardOptions options) {
-  options.fixed_batch_size = true;
-  return options;
-}
 
 template <typename Sample>
 Span<const Sample> SamplesOf(const WaveData &wave) {
@@ -44,17 +38,25 @@ void BatchDecoderOptions::Register(OptionsItf *options) {
                     "not of the whole recording");
 }
 
-BatchDecoder::BatchDecoder(DeviceKind kind, MatmulPrecision precision,
-                           const RecognizerModels &models,
-                           const SearchGraph &graph,
+BatchDecoder::Network BatchDecoder::UploadAndWait(
+    const Stream &stream, MatmulPrecision precision,
+    const RecognizerModels &models, const BatchDecoderOptions &options) {
+  nnet3::NnetForwardOptions forward =
+      models.ForwardOptions(options.chunks.frame_subsampling_factor, precision);
+  // A recording's words then cannot depend on the others, or on the budget.
+  forward.fixed_batch_size = true;
+  return nnet3::NnetForward::UploadAndWait(stream, models.acoustic.GetNnet(),
+                                           forward);
+}
+
+BatchDecoder::BatchDecoder(DeviceKind kind, Network network,
+                           const RecognizerModels &models, GraphSource graph,
                            const BatchDecoderOptions &options)
     : options_(options),
       stream_(kind),
       front_end_(models.features, stream_),
-      network_(stream_, models.acoustic.GetNnet(),
-               InFixedBatches(models.ForwardOptions(
-                   options.chunks.frame_subsampling_factor, precision))),
-      search_(stream_, graph, options.search),
+      network_(stream_, std::move(network)),
+      graph_(std::move(graph)),
       outputs_per_chunk_(
           network_.OutputsPerChunk(options.chunks.frames_per_chunk)) {
   options.chunks.Check();
@@ -63,6 +65,11 @@ BatchDecoder::BatchDecoder(DeviceKind kind, MatmulPrecision precision,
       nnet3::HasOptionalDependencies(models.acoustic.GetNnet());
   if (!chunks_change_results)
     outputs_per_chunk_ = network_.OutputsPerChunk(kEfficientChunkFrames);
+}
+
+BatchedSearch &BatchDecoder::Search() {
+  if (!search_) search_.emplace(stream_, graph_(), options_.search);
+  return *search_;
 }
 
 MatrixView<float> BatchDecoder::Reserve(int32 rows, int32 cols,
@@ -185,14 +192,22 @@ void BatchDecoder::Advance(const Inputs &inputs, int32 first, int32 count,
   std::vector<BatchedSearch::Chunk> chunks;
   for (const auto &[u, rows] : parts)
     chunks.push_back({&(*channels)[u], scores.RowRange(rows.first, rows.count),
-                      first + count >= inputs.utterances[u].num_outputs});
-  search_.AdvanceAndWait(chunks);
+                      first + count >= inputs.utterances[u].num_outputs,
+                      inputs.utterances[u].is_cut_off});
+  Search().AdvanceAndWait(chunks);
 }
 
-std::vector<SearchResult> BatchDecoder::Decode(
-    std::vector<WaveData> recordings) {
-  const Inputs inputs = ComputeInputs(recordings);
-  recordings.clear();
+BatchDecoder::Collect BatchDecoder::Decode(Span<Recording> recordings) {
+  std::vector<WaveData> waves;
+  for (Recording &recording : recordings)
+    waves.push_back(std::exchange(recording.wave, {}));
+  Inputs inputs = ComputeInputs(std::exchange(waves, {}));
+  bool has_pieces = false;
+  for (size_t u = 0; u < recordings.size; ++u) {
+    const std::optional<PiecePlace> &piece = recordings[u].piece;
+    has_pieces |= piece.has_value();
+    inputs.utterances[u].is_cut_off = piece && !piece->is_last;
+  }
   std::vector<SearchChannel> channels(inputs.utterances.size());
   const auto rows_between = [&](int32 first, int32 end) {
     int64 rows = 0;
@@ -211,12 +226,23 @@ std::vector<SearchResult> BatchDecoder::Decode(
       end += outputs_per_chunk_;
     Advance(inputs, first, end - first, &channels);
   }
-  std::vector<RawLattice> lattices = search_.LatticesToHost(channels);
-  std::vector<SearchResult> results;
-  for (size_t u = 0; u < channels.size(); ++u)
-    results.push_back({channels[u].GetStatus(), channels[u].ReachedFinal(),
-                       std::move(lattices[u])});
-  return results;
+  std::vector<SearchResult> results(channels.size());
+  for (size_t u = 0; u < channels.size(); ++u) {
+    results[u].status = channels[u].GetStatus();
+    results[u].reached_final = channels[u].ReachedFinal();
+    results[u].piece = recordings[u].piece;
+  }
+  return [results,
+          fetch = Search().ExportLattices(channels, has_pieces)]() mutable {
+    std::vector<std::vector<uint32>> graph_states;
+    std::vector<RawLattice> lattices = fetch(&graph_states);
+    for (size_t u = 0; u < results.size(); ++u) {
+      if (results[u].piece)
+        results[u].seams = FindSeams(lattices[u], graph_states[u]);
+      results[u].lattice = std::move(lattices[u]);
+    }
+    return std::move(results);
+  };
 }
 
 }  // namespace cortado

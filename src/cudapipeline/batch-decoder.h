@@ -6,8 +6,7 @@
 
 #include "cudadecoder/batched-search.h"
 #include "cudafeat/batched-front-end.h"
-#include "cudapipeline/segmentation.h"
-#include "feat/wave-reader.h"
+#include "cudapipeline/recording.h"
 #include "nnet3plan/chunk-options.h"
 #include "recognizer/recognizer-models.h"
 
@@ -23,36 +22,37 @@ struct BatchDecoderOptions {
   void Register(OptionsItf *options);
 };
 
-struct SearchResult {
-  SearchChannel::Status status = SearchChannel::Status::kNoPath;
-  bool reached_final = false;
-  RawLattice lattice;
-  SegmentPlace place = {};
-  // If so, its key gains its start.
-  bool is_segment = false;
-  // False for all but the last of the results that one input gives.
-  bool ends_input = true;
-  // If not empty, why there is no lattice.
-  std::string error = {};
-};
-
 // One thread at a time.
 class BatchDecoder {
  public:
-  // `models` and `graph` must outlive this object.
-  BatchDecoder(DeviceKind kind, MatmulPrecision precision,
-               const RecognizerModels &models, const SearchGraph &graph,
-               const BatchDecoderOptions &options);
+  // What the decoders of one device share.
+  using Network = std::shared_ptr<const nnet3::NnetForward::Model>;
+  // `stream` must outlive the result.
+  static Network UploadAndWait(const Stream &stream, MatmulPrecision precision,
+                               const RecognizerModels &models,
+                               const BatchDecoderOptions &options);
+
+  // Called when the graph is first needed, and may wait for it.
+  using GraphSource = std::function<const SearchGraph &()>;
+  // Called once. It may run beside the next batch's Decode(), but not beside
+  // another of its kind.
+  using Collect = std::function<std::vector<SearchResult>()>;
+
+  // `models` and the graph must outlive this object.
+  BatchDecoder(DeviceKind kind, Network network, const RecognizerModels &models,
+               GraphSource graph, const BatchDecoderOptions &options);
 
   // Decodes each recording's first channel, which must be at the features'
-  // sample rate.
-  std::vector<SearchResult> Decode(std::vector<WaveData> recordings);
+  // sample rate, and releases its audio. The result brings the lattices to the
+  // host, those of pieces with their seams.
+  Collect Decode(Span<Recording> recordings);
 
  private:
   struct Utterance {
     FrameRows features;
     int32 first_ivector;
     int32 num_outputs;
+    bool is_cut_off = false;
   };
   struct Inputs {
     std::vector<Utterance> utterances;
@@ -67,6 +67,7 @@ class BatchDecoder {
   // utterance.
   void Advance(const Inputs &inputs, int32 first, int32 count,
                std::vector<SearchChannel> *channels);
+  BatchedSearch &Search();
   MatrixView<float> Reserve(int32 rows, int32 cols, const char *owner,
                             DeviceBuffer<float> *buffer);
 
@@ -74,7 +75,8 @@ class BatchDecoder {
   const Stream stream_;
   BatchedFrontEnd front_end_;
   nnet3::NnetForward network_;
-  BatchedSearch search_;
+  const GraphSource graph_;
+  std::optional<BatchedSearch> search_;
   int32 outputs_per_chunk_;
   DeviceBuffer<float> features_, ivectors_, scores_;
   struct Staging {

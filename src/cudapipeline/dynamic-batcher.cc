@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <condition_variable>
 #include <deque>
-#include <thread>
 #include <unordered_map>
 #include <unordered_set>
 
 #include "cudapipeline/online-pipeline.h"
+#include "util/thread-pool.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -21,6 +21,15 @@ using Clock = std::chrono::steady_clock;
 
 // So that one fast stream cannot fill the queue for the others.
 constexpr size_t kMostPiecesOfAStream = 32;
+
+constexpr int32 kMostThreads = 8;
+
+// A step for each lane that a thread has to itself.
+size_t BatchSize(const OnlinePipeline &pipeline, int32 num_threads) {
+  return std::min(pipeline.Config().max_batch_size,
+                  pipeline.ChunksInAStep() *
+                      DivideRoundingUp(pipeline.NumLanes(), num_threads));
+}
 
 struct Piece {
   std::vector<float> samples;
@@ -39,20 +48,26 @@ struct Backlog {
 }  // namespace
 
 // A stream with a backlog is in exactly one of `runnable_`, `channelless_` and
-// the batch that is being decoded.
+// the batches that are being decoded.
 class CudaOnlinePipelineDynamicBatcher::State {
  public:
   State(const CudaOnlinePipelineDynamicBatcherConfig &config,
         OnlinePipeline *pipeline)
-      : config_(config), pipeline_(*pipeline), thread_([this] { Run(); }) {}
-
-  ~State() {
-    Lock lock(mutex_);
-    stopping_ = true;
-    work_came_.notify_one();
-    lock.unlock();
-    thread_.join();
+      : config_(config),
+        pipeline_(*pipeline),
+        num_threads_(std::min(pipeline->NumLanes(), kMostThreads)),
+        batch_size_(BatchSize(*pipeline, num_threads_)),
+        threads_(num_threads_) {
+    try {
+      for (int32 i = 0; i < num_threads_; ++i)
+        threads_.Submit([this] { Run(); });
+    } catch (...) {
+      Stop();
+      throw;
+    }
   }
+
+  ~State() { Stop(); }
 
   void Push(StreamId id, bool is_first, bool is_last,
             Span<const float> samples) {
@@ -89,12 +104,18 @@ class CudaOnlinePipelineDynamicBatcher::State {
     Drop(id);
     refused_.erase(id);
     // The batch may be about to open it.
-    if (decoding_.count(id) > 0) cancelled_.push_back(id);
+    if (decoding_.count(id) > 0) cancelled_.insert(id);
     pipeline_.Cancel(id);
     OpenChannels();
   }
 
  private:
+  void Stop() {
+    const Lock lock(mutex_);
+    stopping_ = true;
+    work_came_.notify_all();
+  }
+
   bool IsIdle() const { return runnable_.empty() && decoding_.empty(); }
 
   bool HasRoom(StreamId id) const {
@@ -121,15 +142,14 @@ class CudaOnlinePipelineDynamicBatcher::State {
     Account(&backlog, piece.Weight());
     backlog.pieces.push_back(std::move(piece));
     if (backlog.pieces.size() == 1 && decoding_.count(id) == 0) Schedule(id);
-    if (!backlog.lacks_channel ||
-        channelless_weight_ <= config_.max_queued_samples || !IsIdle())
-      return;
+    const bool may_wait =
+        config_.waits_for_room &&
+        (channelless_weight_ <= config_.max_queued_samples || !IsIdle());
+    if (!backlog.lacks_channel || may_wait) return;
     Drop(id);
     if (!is_last) refused_.insert(id);
     lock.unlock();
-    pipeline_.Fail(id,
-                   "All channels stayed in use while its audio queued up; "
-                   "raise --num-channels, or cancel abandoned streams.");
+    pipeline_.Refuse(id);
   }
 
   void Account(Backlog *backlog, int64 weight) {
@@ -176,37 +196,35 @@ class CudaOnlinePipelineDynamicBatcher::State {
     }
   }
 
-  bool IsBatchFull() const {
-    return runnable_.size() >=
-           static_cast<size_t>(pipeline_.Config().max_batch_size);
-  }
+  bool IsBatchFull() const { return runnable_.size() >= batch_size_; }
 
   // False if it is time to stop.
   bool WaitForBatch(Lock *lock) {
-    while (!stopping_ && runnable_.empty()) {
-      // Streams may be cancelled behind this object's back.
-      constexpr auto kLookAgain = std::chrono::milliseconds(20);
-      if (channelless_.empty()) {
+    while (!stopping_) {
+      if (!runnable_.empty()) {
+        const auto due = first_came_ + std::chrono::duration<double>(
+                                           config_.dynamic_batcher_timeout);
+        // A stream that is already behind should not wait for more.
+        if (IsBatchFull() || Clock::now() >= due ||
+            backlogs_[runnable_.front()].pieces.size() > 1)
+          return true;
+        work_came_.wait_until(*lock, due);
+      } else if (channelless_.empty()) {
         work_came_.wait(*lock);
       } else {
+        // Streams may be cancelled behind this object's back.
+        constexpr auto kLookAgain = std::chrono::milliseconds(20);
         work_came_.wait_for(*lock, kLookAgain);
+        OpenChannels();
       }
-      OpenChannels();
     }
-    // A stream that is already behind should not wait for more.
-    if (!stopping_ && backlogs_[runnable_.front()].pieces.size() == 1)
-      work_came_.wait_until(*lock,
-                            first_came_ + std::chrono::duration<double>(
-                                              config_.dynamic_batcher_timeout),
-                            [this] { return stopping_ || IsBatchFull(); });
-    return !stopping_;
+    return false;
   }
 
   void DecodeBatch(Lock *lock) {
     std::deque<Piece> pieces;
     std::vector<OnlinePipeline::Chunk> chunks;
-    for (; !runnable_.empty() && static_cast<int32>(chunks.size()) <
-                                     pipeline_.Config().max_batch_size;
+    for (; !runnable_.empty() && chunks.size() < batch_size_;
          runnable_.pop_front()) {
       const StreamId id = runnable_.front();
       Backlog &backlog = backlogs_[id];
@@ -220,6 +238,7 @@ class CudaOnlinePipelineDynamicBatcher::State {
           {id, piece.is_first, {StreamInput::kAudio, piece.samples}});
       chunks.back().input.is_last = piece.is_last;
     }
+    if (!runnable_.empty()) work_came_.notify_one();
     lock->unlock();
     work_done_.notify_all();
     std::exception_ptr error;
@@ -231,9 +250,11 @@ class CudaOnlinePipelineDynamicBatcher::State {
     pieces.clear();
     lock->lock();
     if (error) error_ = error;
-    for (const StreamId id : std::exchange(cancelled_, {}))
-      if (backlogs_.count(id) == 0) pipeline_.Cancel(id);
-    decoding_.clear();
+    for (const OnlinePipeline::Chunk &chunk : chunks) {
+      decoding_.erase(chunk.id);
+      if (cancelled_.erase(chunk.id) > 0 && backlogs_.count(chunk.id) == 0)
+        pipeline_.Cancel(chunk.id);
+    }
     OpenChannels();
     for (const OnlinePipeline::Chunk &chunk : chunks)
       if (backlogs_.count(chunk.id) > 0) Schedule(chunk.id);
@@ -247,18 +268,22 @@ class CudaOnlinePipelineDynamicBatcher::State {
 
   const CudaOnlinePipelineDynamicBatcherConfig config_;
   OnlinePipeline &pipeline_;
+  const int32 num_threads_;
+  const size_t batch_size_;
   std::mutex mutex_;
   std::condition_variable work_came_, work_done_;
   std::unordered_map<StreamId, Backlog> backlogs_;
   std::deque<StreamId> runnable_, channelless_;
-  // The second are skipped up to their last chunk.
-  std::unordered_set<StreamId> decoding_, refused_;
-  std::vector<StreamId> cancelled_;
+  // In a batch now, and those of them that were cancelled meanwhile.
+  std::unordered_set<StreamId> decoding_, cancelled_;
+  // They found no room; Push() drops their chunks through the last.
+  std::unordered_set<StreamId> refused_;
   int64 weight_ = 0, channelless_weight_ = 0;
   Clock::time_point first_came_;
   bool stopping_ = false;
   std::exception_ptr error_;
-  std::thread thread_;
+  // Last, so that its threads end first.
+  ThreadPool threads_;
 };
 
 CudaOnlinePipelineDynamicBatcher::CudaOnlinePipelineDynamicBatcher(

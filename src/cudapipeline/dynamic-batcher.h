@@ -1,5 +1,5 @@
-// Gathers the chunks that any threads push into batches, and decodes those on a
-// thread of its own.
+// Gathers the chunks that any threads push into batches, and decodes those on
+// threads of its own, one for each of the pipeline's lanes.
 
 #pragma once
 
@@ -23,6 +23,8 @@ struct CudaOnlinePipelineDynamicBatcherConfig {
   // Samples that may be queued for open streams, and as many again for streams
   // that wait for a channel.
   int64 max_queued_samples = int64{1} << 25;
+  // If false, a stream that finds no room is refused at its first chunk.
+  bool waits_for_room = true;
 };
 
 class CudaOnlinePipelineDynamicBatcher {
@@ -40,8 +42,8 @@ class CudaOnlinePipelineDynamicBatcher {
 
   // Copies any number of samples. Outside a callback, it waits while the queue,
   // or this stream's share of it, is full. A stream waits in the queue for a
-  // free channel; it fails if that queue is full too, and no queued work could
-  // free a channel.
+  // channel and its memory; it is refused if that queue is full too, and no
+  // queued work could free a channel.
   void Push(CorrelationID corr_id, bool is_first_chunk, bool is_last_chunk,
             const SubVector<BaseFloat> &wave_samples);
   // Until all that can be decoded has been, and its results delivered.

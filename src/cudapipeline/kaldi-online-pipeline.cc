@@ -18,10 +18,11 @@ using Pipeline = BatchedThreadedNnet3CudaOnlinePipeline;
 namespace {
 
 ComputeDevice SelectedDevice() {
-  return {
+  const ComputeDevice device{
       CuDevice::Instantiate().Enabled() ? DeviceKind::kGpu : DeviceKind::kCpu,
       CuDevice::WantsTensorFloat32() ? MatmulPrecision::kTensorFloat32
                                      : MatmulPrecision::kFloat32};
+  return CuDevice::WantsTensorCores() ? device.InHalves() : device;
 }
 
 void RequireOneEach(size_t num_ids, std::initializer_list<size_t> sizes) {

@@ -1,11 +1,12 @@
 #include "cudapipeline/offline-pipeline.h"
 
+#include <deque>
 #include <future>
 #include <mutex>
 
+#include "cudapipeline/recording-pieces.h"
 #include "cudapipeline/streamed-recordings.h"
 #include "device/pool-size.h"
-#include "feat/resample.h"
 #include "util/thread-pool.h"
 
 namespace kaldi {
@@ -17,65 +18,105 @@ constexpr int kGpuLanes = 3;
 // Of audio in a batch: enough utterances to give each multiprocessor one.
 constexpr float kGpuBatchSeconds = 2000, kCpuBatchSeconds = 60;
 
-// One of the two ways to decode a batch.
-class LaneDecoder {
+// Of the raw lattices that wait for the workers: enough to keep them busy.
+constexpr size_t kMostWaitingArcs = size_t{2} << 20;
+
+OnlinePipelineConfig StreamingConfig(const OfflinePipelineOptions &options) {
+  OnlinePipelineConfig config;
+  config.reset_on_endpoint = options.reset_on_endpoint;
+  config.compute_opts = {options.decoder.chunks,
+                         options.decoder.search.acoustic_scale};
+  config.decoder_opts = cuda_decoder::CudaDecoderConfig(options.decoder.search);
+  config.decoder_opts.endpointing_config = options.endpoint_rules;
+  config.decoder_opts.budget = options.stream_budget;
+  config.CheckAndFixConfigs();
+  return config;
+}
+
+// Those of each recording of a batch.
+using Segments = std::vector<std::vector<SearchResult>>;
+// Decodes a batch, and leaves a last part as BatchDecoder does.
+using Lane = std::function<std::function<Segments()>(Span<Recording>)>;
+
+std::function<Segments()> AlreadyThere(Segments segments) {
+  return [segments = std::move(segments)]() mutable {
+    return std::move(segments);
+  };
+}
+
+Segments OneEach(std::vector<SearchResult> results) {
+  Segments segments;
+  for (SearchResult &result : results)
+    segments.emplace_back().push_back(std::move(result));
+  return segments;
+}
+
+// Makes lanes that share one network, for either way to decode a batch.
+class LaneMaker {
  public:
-  LaneDecoder(const ComputeDevice &device, const RecognizerModels &models,
-              const SearchGraph &graph, const OfflinePipelineOptions &options)
-      : on_gpu_(device.kind == DeviceKind::kGpu) {
-    const OnlineNnet2FeaturePipelineInfo &features = models.features;
-    if (!options.reset_on_endpoint &&
-        !(features.use_ivectors &&
-          features.silence_weighting_config.Active())) {
-      whole_.emplace(device.kind, device.precision, models, graph,
-                     options.decoder);
+  LaneMaker(const ComputeDevice &device, const RecognizerModels &models,
+            const BatchDecoder::GraphSource &graph,
+            const OfflinePipelineOptions &options)
+      : stream_(device.kind),
+        models_(models),
+        graph_(graph),
+        options_(options) {
+    if (!options.DecodesAsStreams(models)) {
+      network_ = BatchDecoder::UploadAndWait(stream_, device.precision, models,
+                                             options.decoder);
       return;
     }
-    OnlinePipelineConfig config;
-    config.reset_on_endpoint = options.reset_on_endpoint;
-    config.compute_opts = {options.decoder.chunks,
-                           options.decoder.search.acoustic_scale};
-    config.decoder_opts =
-        cuda_decoder::CudaDecoderConfig(options.decoder.search);
-    config.decoder_opts.endpointing_config = options.endpoint_rules;
-    config.decoder_opts.budget = options.stream_budget;
-    config.CheckAndFixConfigs();
-    streamed_.emplace(device, models, graph, config);
+    config_ = StreamingConfig(options);
+    streams_.emplace(
+        StreamDecoder::Setup{device, models, graph(), config_,
+                             StreamingScorer::UploadAndWait(
+                                 stream_, device.precision, models, config_),
+                             device.kind});
   }
 
-  // The segments of each recording.
-  std::vector<std::vector<SearchResult>> Decode(
-      const std::vector<std::string> &keys, std::vector<WaveData> waves) {
-    if (streamed_) return DecodeAsStreams(keys, waves, &*streamed_);
-    std::vector<std::vector<SearchResult>> results;
+  Lane NewLane() const {
+    if (streams_)
+      return [decoder = std::make_shared<StreamDecoder>(*streams_)](
+                 Span<Recording> batch) {
+        return AlreadyThere(DecodeAsStreams(batch, decoder.get()));
+      };
+    auto decoder = std::make_shared<BatchDecoder>(
+        stream_.Kind(), network_, models_, graph_, options_.decoder);
+    if (stream_.OnGpu())
+      return [decoder](Span<Recording> batch) {
+        return
+            [collect = decoder->Decode(batch)] { return OneEach(collect()); };
+      };
     // The CPU's products for i-vectors would round differently in a batch.
-    for (size_t first = 0, count = on_gpu_ ? waves.size() : 1;
-         first < waves.size(); first += count) {
-      const Span<WaveData> part(&waves[first], count);
-      for (SearchResult &result :
-           whole_->Decode({std::make_move_iterator(part.begin()),
-                           std::make_move_iterator(part.end())}))
-        results.emplace_back().push_back(std::move(result));
-    }
-    return results;
+    return [decoder](Span<Recording> batch) {
+      Segments segments;
+      for (Recording &recording : batch)
+        segments.push_back(decoder->Decode({&recording, 1})());
+      return AlreadyThere(std::move(segments));
+    };
   }
 
  private:
-  const bool on_gpu_;
-  std::optional<BatchDecoder> whole_;
-  std::optional<StreamDecoder> streamed_;
+  const Stream stream_;
+  const RecognizerModels &models_;
+  const BatchDecoder::GraphSource graph_;
+  const OfflinePipelineOptions &options_;
+  BatchDecoder::Network network_;
+  OnlinePipelineConfig config_;
+  std::optional<StreamDecoder::Setup> streams_;
 };
 
 class OfflinePipeline {
  public:
   OfflinePipeline(const ComputeDevice &device, const RecognizerModels &models,
-                  const SearchGraph &graph,
+                  const BatchDecoder::GraphSource &graph,
                   const OfflinePipelineOptions &options,
                   BoundedQueue<Recording> *recordings, const WorkerStep &finish)
       : device_(device),
         models_(models),
-        graph_(graph),
         options_(options),
+        graph_(graph),
+        lane_maker_(device, models, graph, options),
         recordings_(recordings),
         finish_(finish),
         num_workers_(options.num_worker_threads > 0 ? options.num_worker_threads
@@ -89,9 +130,8 @@ class OfflinePipeline {
     try {
       while (static_cast<int>(lanes.size()) < num_lanes_)
         lanes.push_back(std::async(std::launch::async, [this] { RunLane(); }));
-      while (std::optional<std::future<Steps>> batch = batches_.Pop()) {
-        for (std::future<InOrderStep> &step : batch->get()) step.get()();
-      }
+      graph_();  // a faulty one is an error even without recordings
+      FinishInOrder();
     } catch (...) {
       recordings_->Close();
       batches_.Close();
@@ -100,10 +140,58 @@ class OfflinePipeline {
   }
 
  private:
-  using Steps = std::vector<std::future<InOrderStep>>;
+  using Results = std::vector<std::pair<std::string, SearchResult>>;
+  struct Unwritten {
+    std::future<InOrderStep> step;
+    size_t num_arcs;
+  };
+
+  void FinishInOrder() {
+    PieceJoiner joiner(
+        models_.FrameSeconds(options_.decoder.chunks.frame_subsampling_factor),
+        [this](std::string key, SearchResult result) {
+          const size_t num_arcs = 1 + result.lattice.arcs.size();
+          num_waiting_arcs_ += num_arcs;
+          unwritten_.push_back(
+              {workers_.Submit([this, key = std::move(key),
+                                result = std::move(result)]() mutable {
+                 return finish_(key, std::move(result));
+               }),
+               num_arcs});
+          WriteUntil(kMostWaitingArcs);
+        });
+    for (;;) {
+      Results results;
+      try {
+        std::optional<std::future<Results>> batch = batches_.Pop();
+        if (!batch) break;
+        results = batch->get();
+      } catch (...) {
+        WriteUntil(0);
+        throw;
+      }
+      for (auto &[key, result] : results)
+        joiner.Add(std::move(key), std::move(result));
+    }
+    WriteUntil(0);
+  }
+
+  // Takes the second steps that are ready, and waits for more while over
+  // `most_arcs` are unwritten.
+  void WriteUntil(size_t most_arcs) {
+    while (!unwritten_.empty() &&
+           (num_waiting_arcs_ > most_arcs ||
+            unwritten_.front().step.wait_for(std::chrono::seconds(0)) ==
+                std::future_status::ready)) {
+      Unwritten oldest = std::move(unwritten_.front());
+      unwritten_.pop_front();
+      num_waiting_arcs_ -= oldest.num_arcs;
+      oldest.step.get()();
+    }
+  }
 
   // False when there is no more to do. Batches depend on the input alone.
-  bool TakeBatch(std::vector<Recording> *batch, std::promise<Steps> *result) {
+  bool TakeBatch(std::vector<Recording> *batch, std::promise<Results> *result) {
     const std::lock_guard<std::mutex> lock(take_mutex_);
     const float max_seconds = device_.kind == DeviceKind::kGpu
                                   ? FitToBudget(kGpuBatchSeconds, device_.kind)
@@ -126,81 +214,89 @@ class OfflinePipeline {
     return !batch->empty() && batches_.Push(result->get_future());
   }
 
-  Steps Decode(std::vector<Recording> batch, LaneDecoder *decoder) {
-    workers_.ParallelFor(batch.size(), [&](size_t i) {
-      ConformToFeatures(models_.features.features, &batch[i]);
-    });
-    std::vector<std::string> keys;
-    std::vector<WaveData> waves;
-    for (Recording &recording : batch) {
-      keys.push_back(recording.key);
-      waves.push_back(std::move(recording.wave));
-    }
-    std::vector<std::vector<SearchResult>> results =
-        decoder->Decode(keys, std::move(waves));
-    Steps steps;
+  Results Labelled(const std::vector<Recording> &batch,
+                   Segments segments) const {
+    Results results;
     for (size_t i = 0; i < batch.size(); ++i) {
-      for (SearchResult &result : results[i]) {
+      for (SearchResult &result : segments[i]) {
         const double start = result.place.start;
         result.is_segment =
             batch[i].place || options_.reset_on_endpoint || start > 0;
         result.place = batch[i].place.value_or(SegmentPlace());
         result.place.start += start;
-        result.ends_input = &result == &results[i].back();
-        steps.push_back(workers_.Submit(
-            [this, key = keys[i], result = std::move(result)]() mutable {
-              return finish_(key, std::move(result));
-            }));
+        result.is_repeat = batch[i].is_repeat;
+        results.emplace_back(batch[i].key, std::move(result));
       }
     }
-    return steps;
+    return results;
   }
 
   // A lane takes no device memory until it has work.
   void RunLane() {
-    std::optional<LaneDecoder> decoder;
+    Lane lane;
+    std::future<void> collecting;  // its destructor joins the thread
     for (;;) {
       std::vector<Recording> batch;
-      std::promise<Steps> result;
+      std::promise<Results> result;
       if (!TakeBatch(&batch, &result)) return;
+      std::function<Segments()> collect;
       try {
-        if (!decoder) decoder.emplace(device_, models_, graph_, options_);
-        result.set_value(Decode(std::move(batch), &*decoder));
+        if (!lane) lane = lane_maker_.NewLane();
+        Conform(&batch);
+        collect = lane(batch);
       } catch (...) {
         result.set_exception(std::current_exception());
         return;
       }
+      if (collecting.valid()) collecting.wait();
+      collecting = std::async(
+          std::launch::async,
+          [this, batch = std::move(batch), collect = std::move(collect),
+           result = std::move(result)]() mutable {
+            try {
+              result.set_value(Labelled(batch, collect()));
+            } catch (...) {
+              result.set_exception(std::current_exception());
+            }
+          });
     }
+  }
+
+  // Most audio needs nothing, and then no worker is asked.
+  void Conform(std::vector<Recording> *batch) {
+    const FeatureSpec &features = models_.features.features;
+    std::vector<Recording *> others;
+    for (Recording &recording : *batch)
+      if (recording.wave.NumChannels() != 1 ||
+          recording.wave.SampFreq() != features.frame_opts.samp_freq)
+        others.push_back(&recording);
+    workers_.ParallelFor(others.size(), [&](size_t i) {
+      ConformToFeatures(features, others[i]);
+    });
   }
 
   const ComputeDevice device_;
   const RecognizerModels &models_;
-  const SearchGraph &graph_;
   const OfflinePipelineOptions &options_;
+  const BatchDecoder::GraphSource graph_;
+  const LaneMaker lane_maker_;
   BoundedQueue<Recording> *const recordings_;
   const WorkerStep &finish_;
   const int num_workers_, num_lanes_;
   std::mutex take_mutex_;
-  BoundedQueue<std::future<Steps>> batches_;
+  BoundedQueue<std::future<Results>> batches_;
+  std::deque<Unwritten> unwritten_;
+  size_t num_waiting_arcs_ = 0;
   ThreadPool workers_;
 };
 
 }  // namespace
 
-void ConformToFeatures(const FeatureSpec &features, Recording *recording) {
-  WaveData &wave = recording->wave;
-  try {
-    const int32 channel = ChooseChannel(wave, -1, recording->key);
-    if (!features.NeedsResampling(wave.SampFreq())) return;
-    const float rate = features.frame_opts.samp_freq;
-    const std::vector<float> samples =
-        ResampleWaveform(wave.SampFreq(), wave.Channel(channel), rate);
-    wave = WaveData(
-        rate, Matrix<float>(MatrixView<const float>(
-                  samples.data(), 1, static_cast<int32>(samples.size()))));
-  } catch (const KaldiFatalError &) {
-    RethrowWithContext("Cannot decode " + recording->key);
-  }
+bool OfflinePipelineOptions::DecodesAsStreams(
+    const RecognizerModels &models) const {
+  return reset_on_endpoint ||
+         (models.features.use_ivectors &&
+          models.features.silence_weighting_config.Active());
 }
 
 void OfflinePipelineOptions::RegisterStreaming(OptionsItf *options) {
@@ -224,7 +320,7 @@ void OfflinePipelineOptions::Register(OptionsItf *options) {
 
 void RunOfflinePipeline(const ComputeDevice &device,
                         const RecognizerModels &models,
-                        const SearchGraph &graph,
+                        const BatchDecoder::GraphSource &graph,
                         const OfflinePipelineOptions &options,
                         BoundedQueue<Recording> *recordings,
                         const WorkerStep &finish) {

@@ -15,17 +15,6 @@
 namespace kaldi {
 inline namespace cortado {
 
-struct Recording {
-  std::string key;
-  WaveData wave;
-  // If it is one of the segments of a longer recording.
-  std::optional<SegmentPlace> place = {};
-};
-
-// Leaves the first channel at the features' rate. Throws, naming the recording,
-// if they forbid resampling.
-void ConformToFeatures(const FeatureSpec &features, Recording *recording);
-
 struct OfflinePipelineOptions {
   BatchDecoderOptions decoder;
   int32 max_batch_size = 400;
@@ -38,6 +27,8 @@ struct OfflinePipelineOptions {
   void Register(OptionsItf *options);
   // The flags of the last three.
   void RegisterStreaming(OptionsItf *options);
+  // Streams are never cut into pieces.
+  bool DecodesAsStreams(const RecognizerModels &models) const;
 };
 
 // Batches go to a few streams, so that one batch's network runs beside
@@ -51,7 +42,7 @@ using WorkerStep =
 // On an error it closes `recordings` and throws.
 void RunOfflinePipeline(const ComputeDevice &device,
                         const RecognizerModels &models,
-                        const SearchGraph &graph,
+                        const BatchDecoder::GraphSource &graph,
                         const OfflinePipelineOptions &options,
                         BoundedQueue<Recording> *recordings,
                         const WorkerStep &finish);

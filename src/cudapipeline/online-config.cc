@@ -17,14 +17,16 @@ void OnlinePipelineConfig::Register(OptionsItf *options) {
                     "The most chunks that are decoded together");
   options->Register(
       "num-channels", &num_channels,
-      "The most streams that are open at once; only open ones take memory");
+      "The most streams that are open at once; only open ones take memory. -1 "
+      "for twice --max-batch-size, and at least 600");
   options->Register("cuda-worker-threads", &num_worker_threads,
                     "Threads that finish lattices; -1 for one on each core");
   options->Register("determinize-lattice", &determinize_lattice,
                     "Keep only the best path of each word sequence");
   options->Register(
       "cuda-decoder-copy-threads", &num_decoder_copy_threads,
-      "Threads that feed the GPU, each with a share of the streams");
+      "Threads that feed the GPU, each with scratch memory of its own; at most "
+      "8, and -1 for as many as --num-channels needs");
   options->Register(
       "gpu-feature-extract", &use_gpu_feature_extraction,
       "Compute features and i-vectors on the GPU where they allow it");
@@ -50,7 +52,9 @@ void OnlinePipelineConfig::CheckAndFixConfigs() {
     KALDI_ERR << "A stream has no --extra-right-context; decode such a network "
                  "with batched-wav-nnet3-cuda2.";
   if (reset_on_endpoint) decoder_opts.endpointing_config.SilencePhones();
-  num_channels = std::max(num_channels, 2 * max_batch_size);
+  constexpr int32 kKaldisChannels = 600;
+  if (num_channels < 1)
+    num_channels = std::max(kKaldisChannels, 2 * max_batch_size);
   if (num_worker_threads < 1) num_worker_threads = NumUsableCores();
 }
 

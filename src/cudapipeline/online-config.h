@@ -24,10 +24,12 @@ namespace cuda_decoder {
 
 struct BatchedThreadedNnet3CudaOnlinePipelineConfig {
   int32 max_batch_size = 400;
-  int32 num_channels = 600;
+  // -1 for twice the batch, and at least 600.
+  int32 num_channels = -1;
   int32 num_worker_threads = -1;
   bool determinize_lattice = true;
-  int32 num_decoder_copy_threads = 2;
+  // -1 for as many as the channels need.
+  int32 num_decoder_copy_threads = -1;
   bool use_gpu_feature_extraction = true;
   bool reset_on_endpoint = false;
   OnlineNnet2FeaturePipelineConfig feature_opts;
@@ -36,8 +38,8 @@ struct BatchedThreadedNnet3CudaOnlinePipelineConfig {
   nnet3::NnetSimpleComputationOptions compute_opts;
 
   void Register(OptionsItf *options);
-  // Throws, naming the flag, if a value is out of range. As in Kaldi, it raises
-  // the channels to twice the batch, and counts the cores if asked to.
+  // Throws, naming the flag, if a value is out of range. It sets the channels
+  // and the workers if they are -1.
   void CheckAndFixConfigs();
 };
 

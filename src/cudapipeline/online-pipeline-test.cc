@@ -258,7 +258,6 @@ TEST_P(OnlinePipelineTest, WhatTheBudgetCostsIsCountedAndNamed) {
 }
 
 TEST_P(OnlinePipelineTest, ChannelsAreCountedAndCancelled) {
-  config_.max_batch_size = 1;
   config_.num_channels = 2;
   const auto pipeline = Make();
   const Audio audio = Seconds(2);
@@ -278,6 +277,73 @@ TEST_P(OnlinePipelineTest, ChannelsAreCountedAndCancelled) {
   EXPECT_TRUE(waiter.get());
   pipeline->WaitForResults();
   EXPECT_TRUE(abandoned.segments.empty());
+}
+
+TEST_P(OnlinePipelineTest, AFailureComesAfterTheStreamsSegmentsWhoeverCallsIt) {
+  config_.reset_on_endpoint = true;
+  config_.num_worker_threads = 1;
+  const auto pipeline = Make();
+  // More segments than may wait for the one worker.
+  const Audio audio = Seconds(40);
+  enum Caller { kOwner, kHypothesisListener, kSegmentListener };
+  for (const Caller caller : {kOwner, kHypothesisListener, kSegmentListener}) {
+    SCOPED_TRACE(caller);
+    Heard heard, other;
+    Listen(1, &heard, pipeline.get());
+    Listen(2, &other, pipeline.get());
+    pipeline->Listen(1, [&](StreamListeners *listeners) {
+      listeners->on_hypothesis = [&](const Hypothesis &hypothesis) {
+        if (caller == kHypothesisListener && hypothesis.at_endpoint)
+          pipeline->Fail(1, "Enough.");
+      };
+      listeners->on_segment = [&](SegmentResult &segment) {
+        if (caller == kSegmentListener && segment.index == 0) {
+          std::this_thread::sleep_for(std::chrono::milliseconds(200));
+          pipeline->Fail(2, "Not you either.");
+          pipeline->Fail(1, "Enough.");
+        }
+        heard.segments.push_back(std::move(segment));
+      };
+    });
+    pipeline->Decode(std::vector{ChunkOf(1, audio, true, false)});
+    if (caller == kOwner) pipeline->Fail(1, "Enough.");
+    pipeline->WaitForResults();
+    ASSERT_GE(heard.segments.size(), 2u);
+    const SegmentResult &last = heard.segments.back();
+    EXPECT_EQ(last.error, "Enough.");
+    EXPECT_TRUE(last.is_last);
+    EXPECT_EQ(last.index + 1, static_cast<int64>(heard.segments.size()));
+    EXPECT_EQ(last.start_seconds, heard.segments[last.index - 1].end_seconds);
+    EXPECT_EQ(other.segments.size(), caller == kSegmentListener ? 1u : 0u);
+    EXPECT_EQ(pipeline->Stats().open_streams, 0);
+  }
+}
+
+TEST_P(OnlinePipelineTest, ThreadsDecodeSideBySideAndCancelEachOthersStreams) {
+  const auto pipeline = Make();
+  const Audio audio = Seconds(1);
+  const Heard expected = Decode(pipeline.get(), {audio})[0];
+  std::vector<Heard> heard(12);
+  std::vector<std::future<void>> threads;
+  for (size_t first = 0; first < 3; ++first) {
+    threads.push_back(std::async(std::launch::async, [&, first] {
+      for (size_t id = first; id < heard.size(); id += 3) {
+        Listen(id, &heard[id], pipeline.get());
+        for (size_t sent = 0; sent < audio.size(); sent += 500) {
+          // All start stream 99 again and again.
+          pipeline->Decode(
+              std::vector{ChunkOf(id, {&audio[sent], 500}, sent == 0,
+                                  sent + 500 == audio.size()),
+                          ChunkOf(99, audio, true, true)});
+          pipeline->Cancel(99);
+        }
+      }
+    }));
+  }
+  for (std::future<void> &thread : threads) thread.get();
+  pipeline->WaitForResults();
+  for (const Heard &one : heard) EXPECT_EQ(one.Facts(), expected.Facts());
+  EXPECT_EQ(pipeline->Stats().failed_streams, 0);
 }
 
 TEST_P(OnlinePipelineTest, PipelinesOverlapAndEndWithStreamsOpen) {

@@ -1,13 +1,12 @@
 #include "cudapipeline/online-pipeline.h"
 
 #include <algorithm>
-#include <atomic>
 #include <unordered_map>
 #include <unordered_set>
 
+#include "base/timer.h"
 #include "cudapipeline/segment-delivery.h"
-#include "cudapipeline/stream-decoder.h"
-#include "hmm/hmm-utils.h"
+#include "cudapipeline/stream-lanes.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -16,24 +15,24 @@ namespace {
 
 using Lock = std::unique_lock<std::mutex>;
 
-// A share of the streams, with a thread and a device stream of its own.
-struct Lane {
-  std::unique_ptr<StreamDecoder> decoder;
-  std::atomic<int64> num_streams{0};
+struct Failure {
+  std::shared_ptr<const StreamListeners> listeners;
+  std::string error;
+  bool lacked_memory = false;
 };
 
+// While it is busy, all but the last three belong to the Decode() that has it.
 struct OpenStream {
-  ~OpenStream() {
-    if (lane) --lane->num_streams;
-  }
-
-  // From its first chunk on.
-  Lane *lane = nullptr;
+  BlockPool::Block memory;
   StreamDecoder::Channel channel;
   RunningText text;
-  int64 num_segments = 0;
+  int64 num_segments = 0, num_frames_delivered = 0;
   SegmentDelivery::Turn turn;
   bool has_failed = false;
+
+  bool has_started = false, is_busy = false;
+  // For that Decode() to deliver when it is done.
+  std::optional<Failure> failure;
 };
 
 // A lane's part of a batch.
@@ -48,19 +47,6 @@ OnlinePipelineConfig Checked(OnlinePipelineConfig config) {
   return config;
 }
 
-const FlatFst &Checked(const FlatFst &graph,
-                       const TransitionModel &transitions) {
-  CheckGraphFitsModel(graph, transitions);
-  return graph;
-}
-
-int32 NumLanes(DeviceKind kind, const OnlinePipelineConfig &config) {
-  constexpr int32 kMostOnGpu = 8;
-  return kind == DeviceKind::kGpu
-             ? std::clamp(config.num_decoder_copy_threads, 1, kMostOnGpu)
-             : config.num_worker_threads;
-}
-
 }  // namespace
 
 std::string StreamName(StreamId id) { return "corr_id #" + std::to_string(id); }
@@ -71,22 +57,9 @@ class OnlinePipeline::State {
         const FlatFst &graph, OnlinePipelineConfig settings)
       : config(Checked(std::move(settings))),
         models(recognizer),
-        device_(device),
-        graph_stream_(device.kind),
-        graph_(graph_stream_, Checked(graph, models.transitions),
-               models.transitions.TransitionIdToPdfArray()),
-        lanes_(NumLanes(device.kind, config)),
-        lane_threads_(static_cast<int>(lanes_.size()) - 1),
-        delivery_(config.num_worker_threads) {
-    // The CPU's lanes take memory only once they have streams.
-    lane_threads_.ParallelFor(graph_stream_.OnGpu() ? lanes_.size() : 1,
-                              [this](size_t i) {
-                                StreamDecoder &decoder = DecoderOf(&lanes_[i]);
-                                if (graph_stream_.OnGpu()) decoder.WarmUp();
-                              });
-  }
-
-  const StreamDecoder &AnyDecoder() const { return *lanes_[0].decoder; }
+        lanes(device, models, graph, config),
+        lane_threads_(lanes.Size() - 1),
+        delivery_(config.num_worker_threads) {}
 
   OnlinePipelineStats Stats() {
     const Lock lock(mutex_);
@@ -95,15 +68,16 @@ class OnlinePipeline::State {
   }
 
   bool Open(StreamId id, double wait_seconds) {
+    // Memory may come free without a word, from other programs too.
+    constexpr double kLookAgainSeconds = 0.02;
+    const Timer timer;
     Lock lock(mutex_);
-    const auto has_room = [&] {
-      return streams_.count(id) > 0 || HasFreeChannel();
-    };
-    if (!has_room() &&
-        !channel_freed_.wait_for(
-            lock, std::chrono::duration<double>(wait_seconds), has_room))
-      return false;
-    if (!streams_[id]) streams_[id] = std::make_shared<OpenStream>();
+    while (!TryOpen(id)) {
+      const double left = wait_seconds - timer.Elapsed();
+      if (!(left > 0)) return false;
+      changed_.wait_for(lock, std::chrono::duration<double>(
+                                  std::min(left, kLookAgainSeconds)));
+    }
     return true;
   }
 
@@ -114,22 +88,31 @@ class OnlinePipeline::State {
     listeners_[id] = std::move(edited);
   }
 
-  // Returns the stream's listeners.
-  std::shared_ptr<const StreamListeners> Close(StreamId id) {
+  void Cancel(StreamId id) {
     const Lock lock(mutex_);
-    return Forget(id);
+    Forget(id);
   }
 
-  void Fail(StreamId id, const std::string &error) {
-    OpenStream unknown;
-    StreamDecoder::EndedSegment ended;
-    ended.is_last = true;
-    ended.error = error;
-    Deliver(id, *Close(id), &unknown, std::move(ended));
+  void Fail(StreamId id, const std::string &error, bool lacked_memory) {
+    Lock lock(mutex_);
+    const auto found = streams_.find(id);
+    const std::shared_ptr<OpenStream> stream =
+        found == streams_.end() ? std::make_shared<OpenStream>()
+                                : found->second;
+    stream->failure = {Forget(id), error, lacked_memory};
+    if (stream->is_busy) return;
+    lock.unlock();
+    DeliverFailure(id, stream.get());
+  }
+
+  void Refuse(StreamId id) {
+    Lock lock(mutex_);
+    const Failure refusal = Refusal();
+    lock.unlock();
+    Fail(id, refusal.error, refusal.lacked_memory);
   }
 
   void Decode(Span<const Chunk> chunks, std::vector<Hypothesis> *hypotheses) {
-    const Lock decoding(decode_mutex_);
     std::unordered_set<StreamId> ids;
     for (const Chunk &chunk : chunks)
       if (!ids.insert(chunk.id).second)
@@ -139,42 +122,27 @@ class OnlinePipeline::State {
     std::vector<Hypothesis> &heard = hypotheses ? *hypotheses : own;
     heard.assign(chunks.size, {});
 
-    std::vector<std::shared_ptr<OpenStream>> streams(chunks.size);
-    std::vector<Share> shares(lanes_.size());
-    for (size_t i = 0; i < chunks.size; ++i) {
-      std::shared_ptr<const StreamListeners> listeners;
-      if (!(streams[i] = Admit(chunks[i], &listeners))) continue;
-      Share &share = shares[streams[i]->lane - lanes_.data()];
-      share.jobs.push_back({&streams[i]->channel, chunks[i].input,
-                            hypotheses || (listeners->on_hypothesis &&
-                                           listeners->wants_partial_hypotheses),
-                            static_cast<bool>(listeners->on_segment)});
-      share.chunks.push_back(i);
-    }
-    for (;;) {
-      std::vector<size_t> busy;
-      for (size_t lane = 0; lane < shares.size(); ++lane)
-        if (!shares[lane].jobs.empty() && !shares[lane].is_done)
-          busy.push_back(lane);
-      if (busy.empty()) return;
-      lane_threads_.ParallelFor(busy.size(), [&](size_t i) {
-        Share &share = shares[busy[i]];
-        share.is_done = DecoderOf(&lanes_[busy[i]]).AdvanceAndWait(share.jobs);
-      });
-      for (const size_t lane : busy) {
-        Share &share = shares[lane];
-        for (size_t j = 0; j < share.jobs.size(); ++j) {
-          const size_t i = share.chunks[j];
-          Report(chunks[i].id, streams[i].get(), &share.jobs[j], share.is_done,
-                 &heard[i]);
+    Streams streams(chunks.size);
+    std::exception_ptr error;
+    try {
+      std::vector<Share> shares =
+          Claim(chunks, hypotheses != nullptr, &streams);
+      while (Advance(&shares)) {
+        const Lock reporting(report_mutex_);
+        for (Share &share : shares) {
+          for (size_t j = 0; j < share.jobs.size(); ++j) {
+            const size_t i = share.chunks[j];
+            Report(chunks[i].id, streams[i].get(), &share.jobs[j],
+                   share.is_done, &heard[i]);
+          }
+          if (share.is_done) share.jobs.clear();
         }
       }
+    } catch (...) {
+      error = std::current_exception();
     }
-  }
-
-  void RunAfter(const Stream &stream) {
-    for (Lane &lane : lanes_)
-      if (graph_stream_.OnGpu()) lane.decoder->GetStream().RunAfter(stream);
+    Release(chunks, streams);
+    if (error) std::rethrow_exception(error);
   }
 
   void WaitForResults() { delivery_.Wait(); }
@@ -182,18 +150,35 @@ class OnlinePipeline::State {
   const OnlinePipelineConfig config;
   const RecognizerModels &models;
   WordSpeller spell;
+  StreamLanes lanes;
 
  private:
-  StreamDecoder &DecoderOf(Lane *lane) {
-    if (!lane->decoder)
-      lane->decoder =
-          std::make_unique<StreamDecoder>(device_, models, graph_, config);
-    return *lane->decoder;
-  }
+  // One for each chunk of a batch; null if it is skipped.
+  using Streams = std::vector<std::shared_ptr<OpenStream>>;
 
-  // These three need the lock.
+  // These six need the lock.
   bool HasFreeChannel() const {
     return streams_.size() < static_cast<size_t>(config.num_channels);
+  }
+  bool TryOpen(StreamId id) {
+    if (streams_.count(id) > 0) return true;
+    if (!HasFreeChannel()) return false;
+    BlockPool::Block memory = lanes.TryTakeChannelMemory();
+    if (!memory) return false;
+    (streams_[id] = std::make_shared<OpenStream>())->memory = std::move(memory);
+    return true;
+  }
+  Failure Refusal() const {
+    const std::string open = std::to_string(streams_.size());
+    if (!HasFreeChannel())
+      return {nullptr, "All " + open +
+                           " channels are in use; raise --num-channels, or "
+                           "cancel abandoned streams."};
+    return {nullptr,
+            "There is no memory for a stream beside the " + open +
+                " that are open; raise --cuda-memory-limit, use a larger card, "
+                "or cancel abandoned streams.",
+            true};
   }
   std::shared_ptr<const StreamListeners> ListenersOf(StreamId id) const {
     const auto found = listeners_.find(id);
@@ -203,45 +188,111 @@ class OnlinePipeline::State {
     std::shared_ptr<const StreamListeners> listeners = ListenersOf(id);
     listeners_.erase(id);
     streams_.erase(id);
-    channel_freed_.notify_all();
+    changed_.notify_all();
     return listeners;
   }
 
-  // Null if the chunk is not to be decoded.
-  std::shared_ptr<OpenStream> Admit(
-      const Chunk &chunk, std::shared_ptr<const StreamListeners> *listeners) {
-    Lock lock(mutex_);
+  // Null if the chunk is to be skipped. A stream that is not let in comes with
+  // its failure.
+  std::shared_ptr<OpenStream> Admit(const Chunk &chunk) {
     if (streams_.count(chunk.id) == 0 &&
-        !(chunk.is_first && HasFreeChannel())) {
-      lock.unlock();
-      Fail(chunk.id,
-           chunk.is_first
-               ? "All channels are in use; raise --num-channels, or cancel "
-                 "abandoned streams."
-               : "It is not open; start a stream with a first chunk.");
-      return nullptr;
+        !(chunk.is_first && TryOpen(chunk.id))) {
+      auto stranger = std::make_shared<OpenStream>();
+      stranger->failure =
+          chunk.is_first
+              ? Refusal()
+              : Failure{nullptr,
+                        "It is not open; start a stream with a first chunk."};
+      stranger->failure->listeners = Forget(chunk.id);
+      return stranger;
     }
     std::shared_ptr<OpenStream> &stream = streams_[chunk.id];
-    const bool is_in_use = stream && stream->lane;
-    if (chunk.is_first && is_in_use && !stream->has_failed)
-      KALDI_WARN << StreamName(chunk.id)
-                 << " starts again before its last chunk, so its earlier audio "
-                    "is dropped.";
-    if (!stream || (chunk.is_first && is_in_use))
+    if (chunk.is_first && stream->has_started) {
+      if (!stream->has_failed)
+        KALDI_WARN
+            << StreamName(chunk.id)
+            << " starts again before its last chunk, so its earlier audio "
+               "is dropped.";
+      BlockPool::Block memory = std::move(stream->memory);
       stream = std::make_shared<OpenStream>();
+      stream->memory = std::move(memory);
+    }
     if (stream->has_failed) {
       if (chunk.input.is_last) Forget(chunk.id);
       return nullptr;
     }
-    if (!stream->lane) {
-      stream->lane = &*std::min_element(lanes_.begin(), lanes_.end(),
-                                        [](const Lane &a, const Lane &b) {
-                                          return a.num_streams < b.num_streams;
-                                        });
-      ++stream->lane->num_streams;
-    }
-    *listeners = ListenersOf(chunk.id);
+    if (!std::exchange(stream->has_started, true))
+      stream->channel = lanes.Any().NewChannel(stream->memory.get());
+    stream->is_busy = true;
     return stream;
+  }
+
+  // Waits until no other call has any of the chunks' streams, takes those, and
+  // deals their jobs out.
+  std::vector<Share> Claim(Span<const Chunk> chunks, bool wants_paths,
+                           Streams *streams) {
+    Lock lock(mutex_);
+    changed_.wait(lock, [&] {
+      return std::none_of(
+          chunks.begin(), chunks.end(), [this](const Chunk &chunk) {
+            const auto found = streams_.find(chunk.id);
+            return found != streams_.end() && found->second->is_busy;
+          });
+    });
+    std::vector<Share> shares(std::min<size_t>(
+        lanes.Size(), DivideRoundingUp<size_t>(
+                          chunks.size, lanes.Any().Scorer().MostInAStep())));
+    for (size_t i = 0; i < chunks.size; ++i) {
+      OpenStream *stream = ((*streams)[i] = Admit(chunks[i])).get();
+      if (!stream || stream->failure) continue;
+      const auto listeners = ListenersOf(chunks[i].id);
+      Share &share = shares[i % shares.size()];
+      share.jobs.push_back(
+          {&stream->channel, chunks[i].input,
+           wants_paths || (listeners->on_hypothesis &&
+                           listeners->wants_partial_hypotheses),
+           static_cast<bool>(listeners->on_segment)});
+      share.chunks.push_back(i);
+    }
+    return shares;
+  }
+
+  // False if no share has a job.
+  bool Advance(std::vector<Share> *shares) {
+    std::vector<Share *> busy;
+    for (Share &share : *shares)
+      if (!share.jobs.empty()) busy.push_back(&share);
+    lane_threads_.ParallelFor(busy.size(), [&](size_t i) {
+      busy[i]->is_done = lanes.AdvanceAndWait(busy[i]->jobs);
+    });
+    return !busy.empty();
+  }
+
+  void Release(Span<const Chunk> chunks, const Streams &streams) {
+    std::vector<size_t> failed;
+    Lock lock(mutex_);
+    for (size_t i = 0; i < chunks.size; ++i) {
+      if (!streams[i]) continue;
+      streams[i]->is_busy = false;
+      if (streams[i]->failure) failed.push_back(i);
+    }
+    changed_.notify_all();
+    lock.unlock();
+    if (failed.empty()) return;
+    const Lock reporting(report_mutex_);
+    for (const size_t i : failed)
+      DeliverFailure(chunks[i].id, streams[i].get());
+  }
+
+  // The stream is no longer open, so no other thread can reach it.
+  void DeliverFailure(StreamId id, OpenStream *stream) {
+    if (stream->has_failed) return;  // its listeners have heard their last
+    StreamDecoder::EndedSegment ended;
+    ended.first_frame = stream->num_frames_delivered;
+    ended.is_last = true;
+    ended.error = stream->failure->error;
+    ended.lacked_memory = stream->failure->lacked_memory;
+    Deliver(id, *stream->failure->listeners, stream, std::move(ended));
   }
 
   // Null if the stream has been cancelled meanwhile.
@@ -259,10 +310,10 @@ class OnlinePipeline::State {
               bool is_done, Hypothesis *heard) {
     for (StreamDecoder::EndedSegment &ended :
          std::exchange(job->segments, {})) {
-      stream->has_failed = !ended.error.empty();
       const auto listeners =
           ListenersNow(id, stream, ended.is_last && job->input.is_last);
       if (!listeners) continue;
+      stream->has_failed = !ended.error.empty();
       StreamListeners able = *listeners;
       // One that was set during this batch has no lattice to wait for.
       if (!job->wants_lattices) able.on_segment = nullptr;
@@ -298,15 +349,16 @@ class OnlinePipeline::State {
     segment.index = stream->num_segments++;
     segment.is_last = ended.is_last;
     segment.start_seconds =
-        AnyDecoder().FrameSeconds() * static_cast<double>(ended.first_frame);
+        lanes.Any().FrameSeconds() * static_cast<double>(ended.first_frame);
     segment.end_seconds =
-        AnyDecoder().FrameSeconds() *
+        lanes.Any().FrameSeconds() *
         static_cast<double>(ended.first_frame + ended.num_frames);
     segment.error = std::move(ended.error);
     segment.words = std::move(ended.words);
     segment.num_narrowings = ended.num_narrowings;
     segment.was_cut = ended.was_cut;
     stream->text = {};
+    stream->num_frames_delivered = ended.first_frame + ended.num_frames;
     try {
       segment.text = RunningText().Update(segment.words, 0, spell);
     } catch (const std::exception &error) {
@@ -315,6 +367,7 @@ class OnlinePipeline::State {
     WarnOfLosses(StreamName(id), ended);
     Lock lock(mutex_);
     stats_.failed_streams += segment.error.empty() ? 0 : 1;
+    stats_.lost_to_memory += ended.lacked_memory ? 1 : 0;
     stats_.narrowings += ended.num_narrowings;
     stats_.cut_segments += ended.was_cut ? 1 : 0;
     lock.unlock();
@@ -325,13 +378,11 @@ class OnlinePipeline::State {
     return hypothesis;
   }
 
-  const ComputeDevice device_;
-  const Stream graph_stream_;
-  const SearchGraph graph_;
-  std::vector<Lane> lanes_;
   ThreadPool lane_threads_;
-  std::mutex decode_mutex_, mutex_;
-  std::condition_variable channel_freed_;
+  // The first is held while Decode() calls listeners; the second never is.
+  std::mutex report_mutex_, mutex_;
+  // A channel has come free, or a stream is no longer busy.
+  std::condition_variable changed_;
   std::unordered_map<StreamId, std::shared_ptr<OpenStream>> streams_;
   // Replaced rather than changed, since they are called without the lock.
   std::unordered_map<StreamId, std::shared_ptr<const StreamListeners>>
@@ -359,16 +410,20 @@ const RecognizerModels &OnlinePipeline::Models() const {
   return state_->models;
 }
 int32 OnlinePipeline::SamplesPerChunk() const {
-  return state_->AnyDecoder().Scorer().SamplesPerChunk();
+  return state_->lanes.Any().Scorer().SamplesPerChunk();
 }
 int32 OnlinePipeline::FramesPerChunk() const {
-  return state_->AnyDecoder().Scorer().FramesPerChunk();
+  return state_->lanes.Any().Scorer().FramesPerChunk();
 }
 int32 OnlinePipeline::RightContext() const {
-  return state_->AnyDecoder().Scorer().RightContext();
+  return state_->lanes.Any().Scorer().RightContext();
 }
 double OnlinePipeline::FrameSeconds() const {
-  return state_->AnyDecoder().FrameSeconds();
+  return state_->lanes.Any().FrameSeconds();
+}
+int32 OnlinePipeline::NumLanes() const { return state_->lanes.Size(); }
+int32 OnlinePipeline::ChunksInAStep() const {
+  return state_->lanes.Any().Scorer().MostInAStep();
 }
 OnlinePipelineStats OnlinePipeline::Stats() const { return state_->Stats(); }
 void OnlinePipeline::SetSpeller(WordSpeller spell) {
@@ -381,16 +436,22 @@ void OnlinePipeline::Listen(
     StreamId id, const std::function<void(StreamListeners *)> &edit) {
   state_->Listen(id, edit);
 }
-void OnlinePipeline::Cancel(StreamId id) { state_->Close(id); }
+void OnlinePipeline::Cancel(StreamId id) { state_->Cancel(id); }
 void OnlinePipeline::Fail(StreamId id, const std::string &error) {
-  state_->Fail(id, error);
+  state_->Fail(id, error, false);
 }
+void OnlinePipeline::Refuse(StreamId id) { state_->Refuse(id); }
 void OnlinePipeline::Decode(Span<const Chunk> chunks,
                             std::vector<Hypothesis> *hypotheses) {
   state_->Decode(chunks, hypotheses);
 }
 void OnlinePipeline::RunAfter(const Stream &stream) {
-  state_->RunAfter(stream);
+  Event event;
+  event.Record(stream);
+  RunAfter(event);
+}
+void OnlinePipeline::RunAfter(const Event &event) {
+  state_->lanes.RunAfter(event);
 }
 void OnlinePipeline::WaitForResults() { state_->WaitForResults(); }
 bool OnlinePipeline::InListener() { return IsInListener(); }

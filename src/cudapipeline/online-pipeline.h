@@ -1,5 +1,8 @@
 // Streaming decoding for a server: streams by id, their results, and the
 // threads that deliver those. It runs on the GPU or the CPU.
+//
+// A stream gets all the device memory that it will ever need when it is opened,
+// so none can fail for what others do.
 
 #pragma once
 
@@ -53,7 +56,8 @@ struct SegmentResult {
 };
 
 // Any may be empty. They may call anything but Decode() and WaitForResults().
-// What they throw becomes a warning.
+// What they throw becomes a warning. Those that Decode() calls run one at a
+// time, even if several threads decode.
 struct StreamListeners {
   // In Decode(), for each chunk and each ended segment.
   std::function<void(const Hypothesis &)> on_hypothesis;
@@ -69,6 +73,8 @@ struct OnlinePipelineStats {
   int64 open_streams = 0;
   // Since the pipeline was made.
   int64 failed_streams = 0, narrowings = 0, cut_segments = 0;
+  // Those of the failed that were refused, or ended, for lack of memory.
+  int64 lost_to_memory = 0;
 };
 
 // Any thread may call anything.
@@ -95,11 +101,16 @@ class OnlinePipeline {
   int32 RightContext() const;
   // Of the lattices' frames.
   double FrameSeconds() const;
+  // So many calls of Decode() run side by side, and it does a batch of up to so
+  // many chunks in one step.
+  int32 NumLanes() const;
+  int32 ChunksInAStep() const;
   OnlinePipelineStats Stats() const;
   // Call it before the first chunk.
   void SetSpeller(WordSpeller spell);
 
-  // False if all channels stay taken for that long. True for an open stream.
+  // False if there is no free channel, or no memory, for that long. True for an
+  // open stream.
   bool Open(StreamId id, double wait_seconds = 0);
   // At any time before the stream's last chunk, even before it is open. They
   // are forgotten when it ends.
@@ -107,19 +118,23 @@ class OnlinePipeline {
   // Releases all that the stream holds. Its listeners hear nothing more, but
   // for segments that have already ended.
   void Cancel(StreamId id);
-  // The same, but they hear of the error first.
+  // The same, but they then hear of the error, in a last segment that starts
+  // where the one before ended.
   void Fail(StreamId id, const std::string &error);
+  // Fails a stream that Open() had no room for, with the reason.
+  void Refuse(StreamId id);
 
   // Takes at most one chunk of each stream, and returns when it has decoded all
   // that it can; it waits if the workers are far behind. A first chunk opens
-  // its stream if need be, and a last one closes it. A stream that has failed
-  // skips its chunks up to the last. If not null, `hypotheses` gets one for
-  // each chunk: that of the segments which ended in it, or else the partial
-  // one.
+  // its stream if need be, or is refused, and a last one closes it. A stream
+  // that has failed skips its chunks up to the last. If not null, `hypotheses`
+  // gets one for each chunk: that of the segments which ended in it, or else
+  // the partial one.
   void Decode(Span<const Chunk> chunks,
               std::vector<Hypothesis> *hypotheses = nullptr);
   // Later chunks may have scores that work now queued on `stream` writes.
   void RunAfter(const Stream &stream);
+  void RunAfter(const Event &event);
   // Until every ended segment has been delivered.
   void WaitForResults();
 

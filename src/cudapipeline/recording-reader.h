@@ -1,13 +1,13 @@
-// Reads a table of audio on a thread of its own.
+// Reads a table of audio ahead of its use, in bounded memory. The entries of a
+// script file are read and decoded on many threads, and still come in order.
 
 #pragma once
 
-#include <atomic>
 #include <future>
-#include <limits>
 #include <string>
 
-#include "cudapipeline/offline-pipeline.h"
+#include "cudapipeline/recording-pieces.h"
+#include "util/bounded-queue.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -15,8 +15,10 @@ inline namespace cortado {
 struct RecordingReaderOptions {
   int32 file_limit = -1;
   int32 iterations = 1;
-  // Its flags are not among those of Register().
+  int32 num_threads = -1;
+  // Their flags are not among those of Register().
   SegmentationOptions segmentation = {};
+  PieceOptions pieces = {};
 
   void Register(OptionsItf *options);
 };
@@ -26,25 +28,24 @@ class RecordingReader {
   // Starts at once, so that audio is ready when the device is.
   RecordingReader(const RecordingReaderOptions &options,
                   const std::string &rspecifier);
-  ~RecordingReader() { queue_.Close(); }
+  ~RecordingReader();
 
-  // Closed at the end of the table, with any error.
+  // Long recordings wait for this: the length of the decoder's frames, or 0 if
+  // it cannot take pieces. Call it once, if the options ask for pieces.
+  void SetFrameSeconds(double seconds);
+
+  // Closed at the end of the table, with any error. The pieces of a recording
+  // that turns out to be faulty end without a last one.
   BoundedQueue<Recording> *Queue() { return &queue_; }
-  // Whether the recording at this place in the queue, from 0, repeats an
-  // earlier iteration's.
-  bool IsRepeat(int64 position) const { return position >= num_distinct_; }
   // Once the queue is drained.
   double TotalSeconds() const { return seconds_; }
 
  private:
-  // False if the queue is closed.
-  bool Push(Recording recording);
-  void Read(const RecordingReaderOptions &options,
-            const std::string &rspecifier);
+  class Pass;
 
   BoundedQueue<Recording> queue_;
-  std::atomic<int64> num_distinct_{std::numeric_limits<int64>::max()};
-  int64 num_queued_ = 0;
+  std::optional<std::promise<double>> frame_seconds_promise_;
+  const std::shared_future<double> frame_seconds_;
   double seconds_ = 0;
   std::future<void> thread_;
 };

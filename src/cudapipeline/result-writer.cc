@@ -30,8 +30,8 @@ ResultWriter::ResultWriter(const ResultWriterOptions &options,
                            const RecognizerModels &models,
                            const BatchDecoderOptions &decoder,
                            const std::string &destination)
-    : frame_shift_(models.features.FrameShiftInSeconds() *
-                   static_cast<float>(decoder.chunks.frame_subsampling_factor)),
+    : frame_shift_(
+          models.FrameSeconds(decoder.chunks.frame_subsampling_factor)),
       finisher_(options.determinize_lattice, options.determinize,
                 decoder.search.lattice_beam),
       symbols_(options.word_symbol_table) {
@@ -53,8 +53,9 @@ ResultWriter::ResultWriter(const ResultWriterOptions &options,
 }
 
 ResultWriter::Finished ResultWriter::Finish(const std::string &key,
-                                            const SearchResult &result) {
+                                            SearchResult result) {
   Finished finished;
+  finished.piece = result.piece;
   finished.overlaps_previous = std::isfinite(result.place.words_from);
   if (result.is_segment) finished.segment_start = result.place.start;
   finished.problem = result.status == SearchChannel::Status::kOpen
@@ -68,43 +69,74 @@ ResultWriter::Finished ResultWriter::Finish(const std::string &key,
   }
   if (finished.problem != nullptr) return finished;
   finished.is_partial = !result.reached_final;
+  // Words are timed in all of a piece's lattice, since its part may end in one.
+  if (result.piece && !ctm_)
+    CropLattice(result.first_state, result.last_state, &result.lattice);
   finished.lattice = finisher_.Finish(key, result.lattice);
-  if (postprocessor_) postprocessor_->Apply(key, &finished.lattice);
-  if (!ctm_) return finished;
-  CtmFormat format = BatchedCtmFormat(frame_shift_);
-  format.start_seconds = result.place.start;
-  for (const SpokenWord &word :
-       postprocessor_->TimedWords(std::exchange(finished.lattice, {}))) {
-    const double middle =
-        result.place.start + frame_shift_ * (word.begin + word.end) / 2;
-    if (middle < result.place.words_from || middle >= result.place.words_until)
-      continue;
-    finished.word_times.emplace_back(
-        middle, result.place.start + frame_shift_ * word.end);
-    finished.ctm += CtmLine(format, key, {word.begin, word.end},
-                            symbols_.Empty() ? std::to_string(word.word)
-                                             : symbols_.Symbol(word.word),
-                            word.confidence);
+  if (result.piece && !ctm_) {
+    TopSortAndTrim(&finished.lattice);
+  } else if (result.piece && !result.piece->is_last) {
+    postprocessor_->ApplyInSilence(
+        &finished.lattice);  // its last word is cut off
+  } else if (postprocessor_) {
+    postprocessor_->Apply(key, &finished.lattice);
   }
+  if (ctm_) AddWords(key, result.place, &finished);
   return finished;
 }
 
-void ResultWriter::WriteWords(const Finished &finished) {
+void ResultWriter::AddWords(const std::string &key, const SegmentPlace &place,
+                            Finished *finished) const {
+  CtmFormat format = BatchedCtmFormat(static_cast<float>(frame_shift_));
+  format.start_seconds = place.start;
+  for (const SpokenWord &word :
+       postprocessor_->TimedWords(std::exchange(finished->lattice, {}))) {
+    const double middle =
+        place.start + frame_shift_ * (word.begin + word.end) / 2;
+    if (middle < place.words_from || middle >= place.words_until) continue;
+    finished->word_times.emplace_back(middle,
+                                      place.start + frame_shift_ * word.end);
+    finished->ctm += CtmLine(format, key, {word.begin, word.end},
+                             symbols_.Empty() ? std::to_string(word.word)
+                                              : symbols_.Symbol(word.word),
+                             word.confidence);
+  }
+}
+
+std::string ResultWriter::NewWords(const Finished &finished) {
+  if (!finished.overlaps_previous) last_word_end_ = 0;
   size_t first = 0;
   for (const auto &[middle, end] : finished.word_times) {
     if (middle < last_word_end_) first = finished.ctm.find('\n', first) + 1;
   }
   if (first < finished.ctm.size() && !finished.word_times.empty())
     last_word_end_ = finished.word_times.back().second;
-  ctm_->Stream() << finished.ctm.substr(first);
+  return finished.ctm.substr(first);
 }
 
-void ResultWriter::Write(const std::string &recording,
-                         const Finished &finished) {
+bool ResultWriter::Gather(const std::string &key, Finished *finished) {
+  if (finished->piece->IsFirst()) {
+    whole_ = {};
+    piece_lattices_.clear();
+  }
+  if (!whole_.problem) whole_.problem = finished->problem;
+  whole_.is_partial = finished->is_partial;
+  whole_.ctm += finished->ctm;
+  if (!ctm_) piece_lattices_.push_back(std::move(finished->lattice));
+  if (!finished->piece->is_last) return false;
+  *finished = std::exchange(whole_, {});
+  if (ctm_ || finished->problem) return true;
+  finished->lattice = ConcatenateLattices(std::exchange(piece_lattices_, {}));
+  if (postprocessor_) postprocessor_->Apply(key, &finished->lattice);
+  return true;
+}
+
+void ResultWriter::Write(const std::string &recording, Finished finished) {
   const std::string key = finished.segment_start
                               ? SegmentKey(recording, *finished.segment_start)
                               : recording;
-  if (!finished.overlaps_previous) last_word_end_ = 0;
+  finished.ctm = NewWords(finished);
+  if (finished.piece && !Gather(key, &finished)) return;
   if (finished.problem != nullptr) {
     KALDI_WARN << "Not producing output for utterance " << key << " since "
                << finished.problem << '.';
@@ -114,7 +146,7 @@ void ResultWriter::Write(const std::string &recording,
   if (finished.is_partial)
     KALDI_VLOG(1) << "Utterance " << key << " reached no final state.";
   if (ctm_) {
-    WriteWords(finished);
+    ctm_->Stream() << finished.ctm;
   } else {
     lattices_->Write(key, finished.lattice);
   }

@@ -46,23 +46,33 @@ class ResultWriter {
     // For each line of `ctm`, the middle and the end of its word.
     std::vector<std::pair<double, double>> word_times;
     bool overlaps_previous = false;
+    std::optional<PiecePlace> piece;
   };
   // Any thread may call this.
-  Finished Finish(const std::string &key, const SearchResult &result);
-  // One thread at a time.
-  void Write(const std::string &recording, const Finished &finished);
+  Finished Finish(const std::string &key, SearchResult result);
+  // One thread at a time. A recording in pieces is written with its last.
+  void Write(const std::string &recording, Finished finished);
   // Logs the counts, and returns the program's exit status.
   int Close();
 
  private:
-  void WriteWords(const Finished &finished);
-  const float frame_shift_;
+  void AddWords(const std::string &key, const SegmentPlace &place,
+                Finished *finished) const;
+  // The lines that no earlier segment or piece has given.
+  std::string NewWords(const Finished &finished);
+  // False unless `finished` was the last piece, and is now the whole recording.
+  bool Gather(const std::string &key, Finished *finished);
+
+  const double frame_shift_;
   LatticeFinisher finisher_;
   const SymbolMap symbols_;
   std::optional<LatticePostprocessor> postprocessor_;
   std::optional<TableWriter<FlatLattice>> lattices_;
   std::optional<Output> ctm_;
   double last_word_end_ = 0;
+  // The recording whose pieces are coming.
+  Finished whole_;
+  std::vector<FlatLattice> piece_lattices_;
   int64 num_done_ = 0, num_failed_ = 0;
 };
 

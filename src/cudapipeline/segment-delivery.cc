@@ -40,6 +40,9 @@ void SegmentDelivery::Deliver(StreamId id, const StreamListeners &listeners,
   if (!listeners.on_segment) return;
 
   std::unique_lock<std::mutex> lock(mutex_);
+  // A worker would wait for itself.
+  if (!IsInListener())
+    delivered_.wait(lock, [this] { return num_pending_ < most_pending_; });
   ++num_pending_;
   lock.unlock();
   // A future keeps its task's captures, so the task lets go of them itself.
@@ -68,14 +71,15 @@ void SegmentDelivery::Deliver(StreamId id, const StreamListeners &listeners,
               ReturnFreedMemory();
               counting.lock();
             }
-            if (--num_pending_ == 0) all_delivered_.notify_all();
+            --num_pending_;
+            delivered_.notify_all();
           })
           .share();
 }
 
 void SegmentDelivery::Wait() {
   std::unique_lock<std::mutex> lock(mutex_);
-  all_delivered_.wait(lock, [this] { return num_pending_ == 0; });
+  delivered_.wait(lock, [this] { return num_pending_ == 0; });
 }
 
 }  // namespace cortado

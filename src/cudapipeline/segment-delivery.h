@@ -26,9 +26,11 @@ class SegmentDelivery {
   using Turn = std::shared_future<void>;
 
   explicit SegmentDelivery(int num_workers)
-      : workers_(num_workers, size_t{16} * num_workers) {}
+      : most_pending_(int64{16} * num_workers),
+        workers_(num_workers, SIZE_MAX) {}
 
-  // Waits while the workers are far behind. `history` gives the lattice, unless
+  // Waits while the workers are far behind, unless a listener calls it.
+  // `history` gives the lattice, unless
   // the segment has an error.
   void Deliver(StreamId id, const StreamListeners &listeners,
                Hypothesis hypothesis, SegmentResult segment,
@@ -37,7 +39,8 @@ class SegmentDelivery {
 
  private:
   std::mutex mutex_;
-  std::condition_variable all_delivered_;
+  std::condition_variable delivered_;
+  const int64 most_pending_;
   int64 num_pending_ = 0;
   ThreadPool workers_;
 };

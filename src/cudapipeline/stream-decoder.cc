@@ -2,23 +2,28 @@
 
 #include <algorithm>
 
-#include "device/pool-size.h"
+#include "device/cu-allocator.h"
 
 namespace kaldi {
 inline namespace cortado {
 
 namespace {
 
-// About what a GPU searches at once. The CPU's products would round differently
-// in a batch.
-size_t MostInAStep(DeviceKind kind, const OnlinePipelineConfig &config) {
-  constexpr int32 kMostStreams = 256, kMostFrames = 1 << 15;
-  if (kind == DeviceKind::kCpu) return 1;
-  return FitToBudget(
-      std::clamp(
-          kMostFrames / std::max(1, config.compute_opts.frames_per_chunk), 1,
-          kMostStreams),
-      kind);
+// A whole step, unless that would take over an eighth of the budget.
+int32 ChunksSearchedAtOnce(const StreamDecoder::Setup &setup, int32 step) {
+  const CuMemoryAllocator *allocator = setup.device.Allocator();
+  constexpr int32 kOnCpu = 4;  // for one wide search
+  const int32 wanted = setup.sized_for == DeviceKind::kGpu ? step : kOnCpu;
+  if (!allocator) return wanted;
+  const size_t each = StreamingSearch::UsualWorkspaceBytes(
+      setup.config.decoder_opts.SearchOptions(1));
+  return static_cast<int32>(
+      std::clamp<size_t>(allocator->BudgetBytes() / 8 / each, 1, wanted));
+}
+
+bool IsLackOfMemory(const std::exception &error) {
+  return dynamic_cast<const OutOfMemoryError *>(&error) ||
+         dynamic_cast<const std::bad_alloc *>(&error);
 }
 
 std::vector<bool> SilentTransitions(const TransitionModel &model,
@@ -34,31 +39,60 @@ bool HasFailed(const StreamDecoder::Job &job) {
 
 }  // namespace
 
-StreamDecoder::StreamDecoder(const ComputeDevice &device,
-                             const RecognizerModels &models,
-                             const SearchGraph &graph,
-                             const OnlinePipelineConfig &config)
-    : stream_(device.kind),
-      endpoint_rules_(config.decoder_opts.endpointing_config),
-      reset_on_endpoint_(config.reset_on_endpoint),
-      frame_seconds_(
-          static_cast<double>(models.features.features.framing.shift) *
-          config.compute_opts.frame_subsampling_factor /
-          models.features.GetSamplingFrequency()),
-      most_in_a_step_(MostInAStep(device.kind, config)),
-      scorer_(stream_, device.precision, models, config),
-      search_(
-          stream_, graph,
-          config.decoder_opts.SearchOptions(config.compute_opts.acoustic_scale),
-          config.decoder_opts.budget,
-          SilentTransitions(models.transitions, endpoint_rules_)) {}
+StreamDecoder::StreamDecoder(const Setup &setup)
+    : stream_(setup.device.NewStream()),
+      endpoint_rules_(setup.config.decoder_opts.endpointing_config),
+      reset_on_endpoint_(setup.config.reset_on_endpoint),
+      frame_seconds_(setup.models.FrameSeconds(
+          setup.config.compute_opts.frame_subsampling_factor)),
+      search_bytes_(RoundUpToMultiple<size_t>(
+          setup.config.decoder_opts.budget.BlockBytes(), 256)),
+      scratch_(stream_),
+      scorer_(stream_, setup.network, setup.models, setup.config,
+              setup.sized_for),
+      search_(stream_, setup.graph,
+              setup.config.decoder_opts.SearchOptions(
+                  setup.config.compute_opts.acoustic_scale),
+              setup.config.decoder_opts.budget,
+              SilentTransitions(setup.models.transitions, endpoint_rules_)) {
+  {
+    const DeviceBuffer<char> channels(
+        stream_, scorer_.MostInAStep() * scorer_.ChannelBytes(),
+        "stream channels");
+    const ScratchMemory::Scope scope(&scratch_);
+    scorer_.RehearseLargestStep(channels.Data());
+  }
+  // The lists of work that the network and the search upload.
+  constexpr size_t kListBytes = size_t{2} << 20;
+  scratch_.FitLatestScope(kListBytes, "front end scratch");
+  search_.ReserveWorkspace(ChunksSearchedAtOnce(setup, scorer_.MostInAStep()));
+}
 
-void StreamDecoder::Fail(Job *job, const std::string &error) {
+StreamDecoder::Channel StreamDecoder::NewChannel(char *memory) const {
+  Channel channel;
+  channel.search_ = StreamingChannel(memory);
+  channel.scorer_ = scorer_.NewChannel(memory + search_bytes_);
+  return channel;
+}
+
+void StreamDecoder::FailAll(const std::vector<Job *> &jobs,
+                            const std::exception &error) {
+  for (Job *job : jobs) Fail(job, error.what(), IsLackOfMemory(error));
+  try {
+    stream_.Wait();
+  } catch (const std::exception &) {
+    // The device has failed, which the jobs have been told.
+  }
+}
+
+void StreamDecoder::Fail(Job *job, const std::string &error,
+                         bool lacked_memory) {
   if (HasFailed(*job)) return;
   EndedSegment &segment = job->segments.emplace_back();
   segment.first_frame = job->channel->first_frame_;
   segment.is_last = job->is_done = true;
   segment.error = error;
+  segment.lacked_memory = lacked_memory;
   *job->channel = {};
 }
 
@@ -66,7 +100,7 @@ bool StreamDecoder::Feed(Job *job) {
   try {
     job->is_done = !scorer_.Feed(&job->channel->scorer_, &job->input);
   } catch (const std::exception &error) {
-    Fail(job, error.what());
+    Fail(job, error.what(), IsLackOfMemory(error));
   }
   return !job->is_done;
 }
@@ -81,12 +115,13 @@ void StreamDecoder::Step(const std::vector<Job *> &jobs) {
       chunks.push_back({&jobs[i]->channel->search_, scores[i]});
     search_.AdvanceAndWait(chunks);
   } catch (const std::exception &error) {
-    for (Job *job : jobs) Fail(job, error.what());
-    return;
+    return FailAll(jobs, error);
   }
   for (Job *job : jobs) {
-    if (const char *problem = ProblemOf(job->channel->search_.GetStatus())) {
-      Fail(job, std::string("The search failed, since ") + problem + ".");
+    const SearchChannel::Status status = job->channel->search_.GetStatus();
+    if (const char *problem = ProblemOf(status)) {
+      Fail(job, std::string("The search failed, since ") + problem + ".",
+           status == SearchChannel::Status::kNoMemory);
     } else {
       Feed(job);
     }
@@ -139,7 +174,7 @@ void StreamDecoder::Conclude(const std::vector<Job *> &jobs) {
       *job->channel = {};
     }
   } catch (const std::exception &error) {
-    for (Job *job : jobs) Fail(job, error.what());
+    FailAll(jobs, error);
   }
 }
 
@@ -168,7 +203,7 @@ void StreamDecoder::EndSegments(const std::vector<Job *> &jobs) {
     Channel &channel = *jobs[i]->channel;
     if (jobs[i]->wants_lattices)
       segments[i].history = std::move(histories[next++]);
-    channel.search_ = {};
+    channel.search_.Restart();
     channel.first_frame_ += segments[i].num_frames;
     channel.at_endpoint_ = false;
     jobs[i]->segments.push_back(std::move(segments[i]));
@@ -181,21 +216,24 @@ bool StreamDecoder::AdvanceAndWait(Span<Job> jobs) {
   std::vector<Job *> ready, idle;
   for (Job &job : jobs)
     if (!job.is_done) (Feed(&job) ? ready : idle).push_back(&job);
-  for (int round = 0; round < kMostRounds && !ready.empty(); ++round) {
-    for (size_t first = 0; first < ready.size(); first += most_in_a_step_) {
-      const Span<Job *> part(&ready[first],
-                             std::min(most_in_a_step_, ready.size() - first));
-      std::vector<Job *> group(part.begin(), part.end());
-      Step(group);
-      group.insert(group.end(), idle.begin(), idle.end());
-      idle.clear();
-      Conclude(group);
+  const auto in_steps = [this](const std::vector<Job *> &all, auto work) {
+    const size_t most = scorer_.MostInAStep();
+    for (size_t first = 0; first < all.size(); first += most) {
+      const ScratchMemory::Scope scope(&scratch_);
+      work({all.begin() + first,
+            all.begin() + std::min(first + most, all.size())});
     }
+  };
+  for (int round = 0; round < kMostRounds && !ready.empty(); ++round) {
+    in_steps(ready, [this](const std::vector<Job *> &group) {
+      Step(group);
+      Conclude(group);
+    });
     ready.erase(std::remove_if(ready.begin(), ready.end(),
                                [](const Job *job) { return job->is_done; }),
                 ready.end());
   }
-  Conclude(idle);
+  in_steps(idle, [this](const std::vector<Job *> &group) { Conclude(group); });
   return ready.empty();
 }
 
@@ -214,21 +252,15 @@ void WarnOfLosses(const std::string &stream_name,
 }
 
 void StreamDecoder::WarmUp() {
-  // Work becomes a graph when it is queued a second time.
-  constexpr int kPasses = 2, kChunks = 4;
-  constexpr size_t kMostStreams = 64;
+  scorer_.WarmUp();
+  constexpr int kChunks = 4;
   const std::vector<float> silence(static_cast<size_t>(kChunks) *
                                    scorer_.SamplesPerChunk());
-  for (int pass = 0; pass < kPasses; ++pass) {
-    std::vector<Channel> channels(
-        pass == 0 ? 1 : std::min(kMostStreams, most_in_a_step_));
-    std::vector<Job> jobs;
-    for (Channel &channel : channels) {
-      jobs.push_back({&channel, {StreamInput::kAudio, silence}});
-      jobs.back().input.is_last = true;
-    }
-    while (!AdvanceAndWait(jobs)) continue;
-  }
+  const DeviceBuffer<char> memory(stream_, ChannelBytes(), "stream channels");
+  Channel channel = NewChannel(memory.Data());
+  Job job{&channel, {StreamInput::kAudio, silence}};
+  job.input.is_last = true;
+  while (!AdvanceAndWait({&job, 1})) continue;
 }
 
 }  // namespace cortado

@@ -7,14 +7,27 @@
 
 #include "cudamatrix/gpu-startup.h"
 #include "cudapipeline/streaming-scorer.h"
+#include "device/scratch-memory.h"
 
 namespace kaldi {
 inline namespace cortado {
 
-// One thread at a time.
+// It takes all its device memory when it is made, and each channel's is the
+// caller's, so decoding cannot run out. One thread at a time.
 class StreamDecoder {
  public:
-  // It must not outlive the decoder. Destroying it releases all that it holds.
+  // What decoders share. All must outlive them, and `config` has been checked.
+  struct Setup {
+    ComputeDevice device;
+    const RecognizerModels &models;
+    const SearchGraph &graph;
+    const OnlinePipelineConfig &config;
+    StreamingScorer::Network network;
+    // Another than the device's only for an estimate.
+    DeviceKind sized_for;
+  };
+
+  // Between calls it may pass to another decoder of the same Setup.
   class Channel {
    public:
     // Of the segment in progress.
@@ -35,6 +48,7 @@ class StreamDecoder {
     bool is_last = false, at_endpoint = false;
     // The rest is empty if there is an error, which always ends the stream.
     std::string error;
+    bool lacked_memory = false;
     std::vector<int32> words;
     // What was lost to the budget.
     int32 num_narrowings = 0;
@@ -56,9 +70,12 @@ class StreamDecoder {
     std::vector<EndedSegment> segments = {};
   };
 
-  // `models` and `graph` must outlive this object. `config` has been checked.
-  StreamDecoder(const ComputeDevice &device, const RecognizerModels &models,
-                const SearchGraph &graph, const OnlinePipelineConfig &config);
+  explicit StreamDecoder(const Setup &setup);
+
+  // A multiple of 256.
+  size_t ChannelBytes() const { return scorer_.ChannelBytes() + search_bytes_; }
+  // `memory` has so many bytes of the device's, and outlives the channel.
+  Channel NewChannel(char *memory) const;
 
   const Stream &GetStream() const { return stream_; }
   const StreamingScorer &Scorer() const { return scorer_; }
@@ -66,7 +83,8 @@ class StreamDecoder {
   double FrameSeconds() const { return frame_seconds_; }
 
   // Takes each job that is not done a few chunks further. A fault ends only the
-  // streams that it touches. Returns whether all are done.
+  // streams that it touches. Returns whether all are done, and leaves no work
+  // on their channels queued.
   bool AdvanceAndWait(Span<Job> jobs);
   // Loads kernels and records graphs, so that the first streams need not wait.
   void WarmUp();
@@ -78,13 +96,16 @@ class StreamDecoder {
   void Step(const std::vector<Job *> &jobs);
   void Conclude(const std::vector<Job *> &jobs);
   void EndSegments(const std::vector<Job *> &jobs);
-  static void Fail(Job *job, const std::string &error);
+  // In a catch block. Some of their work may be queued, so it waits.
+  void FailAll(const std::vector<Job *> &jobs, const std::exception &error);
+  static void Fail(Job *job, const std::string &error, bool lacked_memory);
 
   const Stream stream_;
   const OnlineEndpointConfig endpoint_rules_;
   const bool reset_on_endpoint_;
   const double frame_seconds_;
-  const size_t most_in_a_step_;
+  const size_t search_bytes_;
+  ScratchMemory scratch_;
   StreamingScorer scorer_;
   StreamingSearch search_;
 };

@@ -1,6 +1,7 @@
 #include "cudapipeline/stream-simulation.h"
 
 #include <algorithm>
+#include <deque>
 #include <iomanip>
 #include <numeric>
 #include <queue>
@@ -16,6 +17,19 @@ inline namespace cortado {
 
 namespace {
 
+using Batcher = cuda_decoder::CudaOnlinePipelineDynamicBatcher;
+
+// In groups, which the compiler turns into vector instructions.
+void ToFloats(Span<const int16> from, std::vector<float> *to) {
+  constexpr size_t kGroup = 16;
+  to->resize(from.size);
+  float *const floats = to->data();
+  size_t done = 0;
+  for (; done + kGroup <= from.size; done += kGroup)
+    for (size_t i = 0; i < kGroup; ++i) floats[done + i] = from[done + i];
+  std::copy(from.begin() + done, from.end(), floats + done);
+}
+
 class Simulation {
  public:
   Simulation(const StreamSimulationOptions &options,
@@ -30,42 +44,37 @@ class Simulation {
   ~Simulation() { pipeline_.WaitForResults(); }
 
   std::vector<double> Run() {
-    cuda_decoder::CudaOnlinePipelineDynamicBatcher batcher({}, pipeline_);
+    Batcher batcher({}, pipeline_);
     // The first streams start evenly over a second; each other one as one ends.
     const size_t num_first =
         std::min<size_t>(options_.num_streams, num_streams_);
     clock_.Reset();
     for (size_t i = 0; i < num_first; ++i)
       Start(static_cast<double>(i) / static_cast<double>(num_first));
-    std::vector<float> samples;
-    while (!talkers_.empty()) {
+    while (!talkers_.empty() || !waiting_.empty()) {
       ThrowIfStopping();
+      AdmitWaiting(&batcher);
+      if (talkers_.empty()) continue;
       Talker talker = talkers_.top();
       talkers_.pop();
       if (options_.real_time)
         std::this_thread::sleep_for(
             std::chrono::duration<double>(talker.due - clock_.Elapsed()));
-      const WaveData &wave = WaveOf(talker.id);
-      const int64 first = std::exchange(talker.num_sent, NextChunkEnd(talker)),
-                  count = talker.num_sent - first;
-      if (wave.IsInt16()) {
-        samples.assign(wave.Int16Channel(0).data + first,
-                       wave.Int16Channel(0).data + first + count);
+      if (talker.num_sent > 0 ||
+          (waiting_.empty() && pipeline_.Open(talker.id))) {
+        Speak(std::move(talker), &batcher);
+      } else if (options_.waits_for_room) {
+        waiting_.push_back(std::move(talker));
       } else {
-        samples.assign(wave.Channel(0).data + first,
-                       wave.Channel(0).data + first + count);
-      }
-      const bool is_last = talker.num_sent == wave.NumSamples();
-      if (is_last)
-        *talker.end = options_.real_time ? talker.due : clock_.Elapsed();
-      batcher.Push(talker.id, first == 0, is_last, Span<const float>(samples));
-      if (!is_last) {
-        Schedule(talker);
-      } else if (next_id_ < num_streams_) {
-        Start(talker.due);
+        pipeline_.Refuse(talker.id);
+        if (next_id_ < num_streams_) Start(talker.due);
       }
     }
     batcher.WaitForCompletion();
+    if (longest_wait_ > 0)
+      KALDI_LOG << num_waited_
+                << " streams waited for room before they began, for up to "
+                << longest_wait_ << " s.";
     if (error_) std::rethrow_exception(error_);
     return latencies_;
   }
@@ -94,6 +103,53 @@ class Simulation {
         talker.start + static_cast<double>(NextChunkEnd(talker)) /
                            pipeline_.Models().features.GetSamplingFrequency();
     talkers_.push(std::move(talker));
+  }
+
+  // Sends the talker's next chunk.
+  void Speak(Talker talker, Batcher *batcher) {
+    const WaveData &wave = WaveOf(talker.id);
+    const int64 first = std::exchange(talker.num_sent, NextChunkEnd(talker));
+    const int64 count = talker.num_sent - first;
+    if (wave.IsInt16())
+      ToFloats(wave.Int16Channel(0).Range(first, count), &samples_);
+    const bool is_last = talker.num_sent == wave.NumSamples();
+    if (is_last)
+      *talker.end = options_.real_time ? talker.due : clock_.Elapsed();
+    batcher->Push(talker.id, first == 0, is_last,
+                  wave.IsInt16() ? Span<const float>(samples_)
+                                 : wave.Channel(0).Range(first, count));
+    if (!is_last) {
+      Schedule(std::move(talker));
+    } else if (next_id_ < num_streams_) {
+      Start(talker.due);
+    }
+  }
+
+  // Like callers on hold, they speak only once they are let in.
+  void AdmitWaiting(Batcher *batcher) {
+    constexpr double kPatienceSeconds = 0.05;
+    while (!waiting_.empty() &&
+           pipeline_.Open(waiting_.front().id,
+                          talkers_.empty() ? kPatienceSeconds : 0)) {
+      Talker talker = std::move(waiting_.front());
+      waiting_.pop_front();
+      const double wait =
+          options_.real_time ? clock_.Elapsed() - talker.due : 0;
+      ++num_waited_;
+      longest_wait_ = std::max(longest_wait_, wait);
+      talker.start += wait;
+      talker.due += wait;
+      Speak(std::move(talker), batcher);
+    }
+    // With no stream open, nothing is left to wait for.
+    if (waiting_.empty() || !talkers_.empty() ||
+        pipeline_.Stats().open_streams > 0)
+      return;
+    batcher->WaitForCompletion();
+    if (pipeline_.Open(waiting_.front().id, 1)) return;
+    KALDI_ERR << "There is no memory for even one stream; raise "
+                 "--cuda-memory-limit, or "
+                 "use a card that other programs use less.";
   }
 
   void Start(double time) {
@@ -142,9 +198,11 @@ class Simulation {
                             {segment->start_seconds}};
         result.is_segment =
             pipeline_.Config().reset_on_endpoint || segment->index > 0;
-        const ResultWriter::Finished finished = writer_->Finish(key, result);
+        ResultWriter::Finished finished =
+            writer_->Finish(key, std::move(result));
         const std::lock_guard<std::mutex> lock(mutex_);
-        if (talker.id < recordings_.size()) writer_->Write(key, finished);
+        if (talker.id < recordings_.size())
+          writer_->Write(key, std::move(finished));
       }
       if (segment->is_last) NoteLatency(talker);
     } catch (...) {
@@ -167,6 +225,10 @@ class Simulation {
   Timer clock_;
   StreamId next_id_ = 0;
   std::priority_queue<Talker> talkers_;
+  std::deque<Talker> waiting_;
+  int64 num_waited_ = 0;
+  double longest_wait_ = 0;
+  std::vector<float> samples_;
   std::mutex mutex_;
   std::vector<double> latencies_;
   std::exception_ptr error_;
@@ -186,6 +248,9 @@ void StreamSimulationOptions::Register(OptionsItf *options) {
   options->Register("simulate-realtime", &real_time,
                     "Send audio no faster than it was spoken; if false, as "
                     "fast as it is taken");
+  options->Register("wait-for-room", &waits_for_room,
+                    "A stream that finds no free channel or no memory waits to "
+                    "begin; if false, it is refused");
 }
 
 std::vector<double> SimulateStreams(const StreamSimulationOptions &options,

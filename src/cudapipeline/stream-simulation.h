@@ -18,6 +18,8 @@ struct StreamSimulationOptions {
   bool print_partial_hypotheses = false;
   bool print_endpoints = false;
   bool real_time = true;
+  // Otherwise a stream that finds no room is refused.
+  bool waits_for_room = true;
 
   void Register(OptionsItf *options);
 };

@@ -4,13 +4,17 @@ namespace kaldi {
 inline namespace cortado {
 
 std::vector<std::vector<SearchResult>> DecodeAsStreams(
-    const std::vector<std::string> &keys,
-    const std::vector<WaveData> &recordings, StreamDecoder *decoder) {
-  std::vector<StreamDecoder::Channel> channels(recordings.size());
+    Span<const Recording> recordings, StreamDecoder *decoder) {
+  const DeviceBuffer<char> memory(decoder->GetStream(),
+                                  recordings.size * decoder->ChannelBytes(),
+                                  "stream channels");
+  std::vector<StreamDecoder::Channel> channels(recordings.size);
   std::vector<StreamDecoder::Job> jobs;
-  for (size_t i = 0; i < recordings.size(); ++i) {
+  for (size_t i = 0; i < recordings.size; ++i) {
+    channels[i] =
+        decoder->NewChannel(memory.Data() + i * decoder->ChannelBytes());
     jobs.push_back({&channels[i],
-                    {StreamInput::kAudio, recordings[i].Channel(0)},
+                    {StreamInput::kAudio, recordings[i].wave.Channel(0)},
                     false,
                     true});
     jobs.back().input.is_last = true;
@@ -21,10 +25,13 @@ std::vector<std::vector<SearchResult>> DecodeAsStreams(
     for (size_t i = 0; i < jobs.size(); ++i) {
       for (StreamDecoder::EndedSegment &segment :
            std::exchange(jobs[i].segments, {})) {
+        if (segment.lacked_memory)
+          KALDI_ERR << "Cannot decode " << recordings[i].key << ": "
+                    << segment.error;
         if (segment.error.empty() && segment.num_frames == 0 &&
             !results[i].empty())
           continue;
-        WarnOfLosses(keys[i], segment);
+        WarnOfLosses(recordings[i].key, segment);
         SearchResult &result = results[i].emplace_back();
         result.place.start =
             decoder->FrameSeconds() * static_cast<double>(segment.first_frame);

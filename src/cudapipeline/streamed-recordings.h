@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "cudapipeline/batch-decoder.h"
+#include "cudapipeline/recording.h"
 #include "cudapipeline/stream-decoder.h"
 
 namespace kaldi {
@@ -14,8 +14,7 @@ inline namespace cortado {
 
 // Gives each recording's segments in order. The audio is at the features' rate.
 std::vector<std::vector<SearchResult>> DecodeAsStreams(
-    const std::vector<std::string> &keys,
-    const std::vector<WaveData> &recordings, StreamDecoder *decoder);
+    Span<const Recording> recordings, StreamDecoder *decoder);
 
 }  // namespace cortado
 }  // namespace kaldi

@@ -1,11 +1,14 @@
 #include "cudapipeline/streaming-scorer.h"
 
 #include <algorithm>
+#include <deque>
 
 namespace kaldi {
 inline namespace cortado {
 
 namespace {
+
+size_t Aligned(size_t bytes) { return RoundUpToMultiple<size_t>(bytes, 256); }
 
 MatrixView<const float> TakeRows(int32 most, MatrixView<const float> *frames) {
   const MatrixView<const float> taken =
@@ -16,21 +19,63 @@ MatrixView<const float> TakeRows(int32 most, MatrixView<const float> *frames) {
 
 }  // namespace
 
-StreamingScorer::StreamingScorer(const Stream &stream,
-                                 MatmulPrecision precision,
+StreamingScorer::Network StreamingScorer::UploadAndWait(
+    const Stream &stream, MatmulPrecision precision,
+    const RecognizerModels &models, const OnlinePipelineConfig &config) {
+  const nnet3::NnetChunkOptions &chunks = config.compute_opts;
+  return nnet3::BatchedNnetStream::UploadAndWait(
+      stream, models.acoustic.GetNnet(),
+      models.ForwardOptions(chunks.frame_subsampling_factor, precision),
+      chunks.frames_per_chunk, chunks.ExtraContextOf(true, false).left);
+}
+
+StreamingScorer::StreamingScorer(const Stream &stream, const Network &network,
                                  const RecognizerModels &models,
-                                 const OnlinePipelineConfig &config)
+                                 const OnlinePipelineConfig &config,
+                                 DeviceKind sized_for)
     : stream_(stream),
       models_(models),
       subsampling_(config.compute_opts.frame_subsampling_factor),
-      network_(stream, models.acoustic.GetNnet(),
-               models.ForwardOptions(subsampling_, precision),
-               config.compute_opts.frames_per_chunk,
-               config.compute_opts.ExtraContextOf(true, false).left) {
-  if (config.use_gpu_feature_extraction &&
-      StreamingFrontEnd::Supports(models.features))
-    front_end_.emplace(models.features, stream,
-                       FramesPerChunk() + RightContext());
+      most_in_a_step_(nnet3::BatchedNnetStream::TileSize(*network, sized_for)),
+      network_(stream, network, most_in_a_step_),
+      network_bytes_(Aligned(nnet3::BatchedNnetStream::ChannelBytes(*network))),
+      scores_(stream,
+              static_cast<size_t>(most_in_a_step_) *
+                  (FramesPerChunk() / subsampling_) *
+                  AlignedStride(network_.OutputDim()),
+              "scores") {
+  if (!config.use_gpu_feature_extraction ||
+      !StreamingFrontEnd::Supports(models.features))
+    return;
+  front_end_.emplace(models.features, stream, FramesPerChunk() + RightContext(),
+                     sized_for);
+  front_end_bytes_ = Aligned(front_end_->ChannelBytes());
+}
+
+StreamingScorer::Channel StreamingScorer::NewChannel(char *memory) const {
+  Channel channel;
+  channel.on_device_ = StreamingFrontEnd::Channel(memory);
+  channel.network_ =
+      nnet3::BatchedNnetStream::Channel(memory + front_end_bytes_);
+  return channel;
+}
+
+// A first chunk has all the context, and so the most frames.
+void StreamingScorer::RehearseLargestStep(char *memory) {
+  const Framing &framing = models_.features.features.framing;
+  const std::vector<float> silence(
+      static_cast<size_t>(2 * FramesPerChunk() + RightContext()) *
+          framing.shift +
+      framing.length);
+  std::deque<Channel> channels;
+  std::vector<Channel *> all;
+  for (int32 i = 0; i < most_in_a_step_; ++i) {
+    all.push_back(
+        &channels.emplace_back(NewChannel(memory + i * ChannelBytes())));
+    StreamInput input{StreamInput::kAudio, silence};
+    Feed(all.back(), &input);
+  }
+  ComputeInputs(all);
 }
 
 void StreamingScorer::Start(Channel *channel, const StreamInput &input) const {
@@ -117,35 +162,47 @@ bool StreamingScorer::Feed(Channel *channel, StreamInput *input) const {
   return true;
 }
 
-void StreamingScorer::ComputeInputs(const std::vector<Channel *> &channels,
-                                    MatrixView<float> features,
-                                    MatrixView<float> ivectors) {
+StreamingScorer::Inputs StreamingScorer::ComputeInputs(
+    const std::vector<Channel *> &channels) {
   std::vector<StreamingFrontEnd::Step> steps;
-  int32 first_row = 0;
+  int32 num_rows = 0, rows_on_device = 0;
   for (Channel *channel : channels) {
-    if (channel->on_host_) break;
     const auto range = network_.NextInputFrames(channel->network_);
+    num_rows += range.Count();
+    if (channel->on_host_) continue;
     steps.push_back({&channel->on_device_, range.begin, range.end});
-    first_row += range.Count();
+    rows_on_device = num_rows;
   }
-  if (!steps.empty()) front_end_->Compute(steps, features, ivectors);
-  const auto first = static_cast<int32>(steps.size());
-  if (first == ivectors.rows) return;
+  const auto count = static_cast<int32>(channels.size());
+  const auto first_on_host = static_cast<int32>(steps.size());
+  Inputs inputs{{stream_, num_rows, models_.features.FeatureDim(), "features"},
+                {stream_, count, models_.features.IvectorDim(), "features"}};
+  if (!steps.empty())
+    front_end_->Compute(steps, inputs.features, inputs.ivectors);
+  if (first_on_host < count)
+    ComputeInputsOnHost(
+        {&channels[first_on_host], channels.size() - steps.size()},
+        inputs.features.View().RowRange(rows_on_device,
+                                        num_rows - rows_on_device),
+        inputs.ivectors.View().RowRange(first_on_host, count - first_on_host));
+  return inputs;
+}
 
-  Matrix<float> host_features(features.rows - first_row, features.cols),
-      host_ivectors(ivectors.rows - first, ivectors.cols);
-  for (int32 i = 0, row = 0; i < host_ivectors.NumRows(); ++i) {
-    Channel &channel = *channels[first + i];
+void StreamingScorer::ComputeInputsOnHost(Span<Channel *const> channels,
+                                          MatrixView<float> features,
+                                          MatrixView<float> ivectors) const {
+  Matrix<float> host_features(features.rows, features.cols),
+      host_ivectors(ivectors.rows, ivectors.cols);
+  for (int32 i = 0, row = 0; i < ivectors.rows; ++i) {
+    Channel &channel = *channels[i];
     const auto range = network_.NextInputFrames(channel.network_);
     channel.on_host_->Compute(range.begin,
                               host_features.View().RowRange(row, range.Count()),
                               host_ivectors.Row(i));
     row += range.Count();
   }
-  Upload(stream_, host_features,
-         features.RowRange(first_row, host_features.NumRows()));
-  Upload(stream_, host_ivectors,
-         ivectors.RowRange(first, host_ivectors.NumRows()));
+  Upload(stream_, host_features, features);
+  Upload(stream_, host_ivectors, ivectors);
 }
 
 std::vector<MatrixView<const float>> StreamingScorer::Score(
@@ -153,10 +210,7 @@ std::vector<MatrixView<const float>> StreamingScorer::Score(
   const int32 outputs = FramesPerChunk() / subsampling_,
               dim = network_.OutputDim();
   const auto count = static_cast<int32>(steps.size);
-  scores_.Reserve(stream_,
-                  RoundUpToMultiple<size_t>(count, stream_.OnGpu() ? 64 : 1) *
-                      outputs * AlignedStride(dim),
-                  "scores");
+  KALDI_ASSERT(count <= most_in_a_step_);
   const MatrixView<float> all(scores_.Data(), count * outputs, dim,
                               AlignedStride(dim));
 
@@ -189,12 +243,8 @@ std::vector<MatrixView<const float>> StreamingScorer::Score(
     channels.push_back(&channel);
     num_rows += network_.NextInputFrames(channel.network_).Count();
   }
-  const DeviceMatrix features(stream_, num_rows, models_.features.FeatureDim(),
-                              "features"),
-      ivectors(stream_, static_cast<int32>(order.size()),
-               models_.features.IvectorDim(), "features");
-  ComputeInputs(channels, features, ivectors);
-  network_.Compute(features, ivectors, network_steps, all);
+  const Inputs inputs = ComputeInputs(channels);
+  network_.Compute(inputs.features, inputs.ivectors, network_steps, all);
   return scores;
 }
 

@@ -17,7 +17,9 @@ inline namespace cortado {
 // One thread at a time.
 class StreamingScorer {
  public:
-  // It must not outlive the scorer.
+  using Network = std::shared_ptr<const nnet3::BatchedNnetStream::Model>;
+
+  // It may pass between scorers that share a Network.
   class Channel {
    public:
     // Null unless its features are on the CPU.
@@ -38,11 +40,22 @@ class StreamingScorer {
     StreamInput *input;
   };
 
-  // `stream` and `models` must outlive this object.
-  StreamingScorer(const Stream &stream, MatmulPrecision precision,
-                  const RecognizerModels &models,
-                  const OnlinePipelineConfig &config);
+  // `stream` must outlive the result.
+  static Network UploadAndWait(const Stream &stream, MatmulPrecision precision,
+                               const RecognizerModels &models,
+                               const OnlinePipelineConfig &config);
 
+  // `stream` and `models` must outlive this object. Its steps are sized for a
+  // device of the kind `sized_for`.
+  StreamingScorer(const Stream &stream, const Network &network,
+                  const RecognizerModels &models,
+                  const OnlinePipelineConfig &config, DeviceKind sized_for);
+
+  // A multiple of 256.
+  size_t ChannelBytes() const { return front_end_bytes_ + network_bytes_; }
+  // `memory` has so many bytes, and outlives the channel.
+  Channel NewChannel(char *memory) const;
+  int32 MostInAStep() const { return most_in_a_step_; }
   int32 FramesPerChunk() const { return network_.FramesPerChunk(); }
   int32 RightContext() const { return network_.RightContext(); }
   int32 SamplesPerChunk() const {
@@ -55,6 +68,11 @@ class StreamingScorer {
   // Queues a chunk for each channel whose Feed() was true. The scores are in
   // the stream's memory, and valid until the next call.
   std::vector<MatrixView<const float>> Score(Span<const Step> steps);
+  // Queues the network's inputs for the largest step that there can be, which
+  // shows how much short-lived memory Score() needs. `memory` has room for that
+  // many channels.
+  void RehearseLargestStep(char *memory);
+  void WarmUp() { network_.WarmUp(); }
 
  private:
   void Start(Channel *channel, const StreamInput &input) const;
@@ -62,15 +80,22 @@ class StreamingScorer {
   int64 NumFramesReady(const Channel &channel) const;
   // Of the next chunk; 0 if it must wait, or there is none.
   int32 NumOutputsReady(const Channel &channel) const;
+  struct Inputs {
+    DeviceMatrix features, ivectors;
+  };
   // `channels` has those with features on the device first.
-  void ComputeInputs(const std::vector<Channel *> &channels,
-                     MatrixView<float> features, MatrixView<float> ivectors);
+  Inputs ComputeInputs(const std::vector<Channel *> &channels);
+  void ComputeInputsOnHost(Span<Channel *const> channels,
+                           MatrixView<float> features,
+                           MatrixView<float> ivectors) const;
 
   const Stream &stream_;
   const RecognizerModels &models_;
   const int32 subsampling_;
+  const int32 most_in_a_step_;
   nnet3::BatchedNnetStream network_;
   std::optional<StreamingFrontEnd> front_end_;
+  size_t front_end_bytes_ = 0, network_bytes_;
   DeviceBuffer<float> scores_;
 };
 

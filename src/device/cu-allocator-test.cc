@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <functional>
+#include <future>
 #include <map>
 #include <sstream>
 #include <thread>
@@ -38,7 +40,11 @@ class FakeBackend final : public MemoryBackend {
     last_users.push_back(last_user);
   }
   Capacity GetCapacity() override { return {total_ - held, total_}; }
+  void DrainStream(StreamHandle /*stream*/) noexcept override {
+    if (while_draining) while_draining();
+  }
 
+  std::function<void()> while_draining;
   std::map<uintptr_t, size_t> segments;
   std::vector<StreamHandle> last_users;
   size_t held = 0;
@@ -213,6 +219,36 @@ TEST(CuAllocatorTest, RandomHistoriesKeepTheInvariants) {
     SCOPED_TRACE(seed);
     CheckRandomHistory(seed);
   }
+}
+
+TEST(CuAllocatorTest, TryingGivesNullAndKeepsTheReserve) {
+  FakeBackend backend(1024 * kMiB);
+  CuAllocatorOptions options;
+  options.memory_reserve = "100M";
+  CuMemoryAllocator allocator(&backend, options);
+  allocator.SetWaiting(true);
+  backend.held += 800 * kMiB;
+  EXPECT_EQ(allocator.TryAllocate(500 * kMiB, FakeStream(0), "test"), nullptr);
+  EXPECT_EQ(allocator.Stats().held_bytes, 100 * kMiB);
+  EXPECT_NE(allocator.TryAllocate(50 * kMiB, FakeStream(0), "test"), nullptr);
+}
+
+TEST(CuAllocatorTest, OthersAllocateWhileAFreeAwaitsItsStream) {
+  FakeBackend backend(1000 * kMiB);
+  CuMemoryAllocator allocator(&backend, {true, 0.1f});
+  void *beyond_budget = allocator.Allocate(200 * kMiB, FakeStream(0), "test");
+  std::future<void *> other;
+  bool was_served = false;
+  backend.while_draining = [&] {
+    other = std::async(std::launch::async, [&] {
+      return allocator.Allocate(100, FakeStream(1), "test");
+    });
+    was_served =
+        other.wait_for(std::chrono::seconds(20)) == std::future_status::ready;
+  };
+  allocator.Free(beyond_budget);
+  EXPECT_TRUE(was_served);
+  EXPECT_LE(backend.held, 100 * kMiB);
 }
 
 TEST(CuAllocatorTest, ThreadsShareItAndDestructionReleasesLiveBlocks) {

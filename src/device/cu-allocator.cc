@@ -25,6 +25,8 @@ using Clock = std::chrono::steady_clock;
 
 constexpr size_t kMiB = size_t{1} << 20;
 
+enum class IfFull { kInsist, kGiveUp };
+
 size_t Less(size_t a, size_t b) { return a - std::min(a, b); }
 
 }  // namespace
@@ -70,12 +72,17 @@ class CuMemoryAllocator::State {
   }
 
   void *Allocate(size_t requested, StreamHandle stream, const char *owner,
-                 CallSite site, Lock *lock) {
+                 CallSite site, IfFull if_full, Lock *lock) {
     const size_t bytes =
         RoundUpToMultiple(std::clamp<size_t>(requested, 1, SIZE_MAX / 4),
                           internal::kBlockAlignment);
     Block *block = space_.Take(bytes, space_.CacheFor(bytes, stream));
-    if (!block) block = Obtain(bytes, stream, lock);
+    if (!block)
+      block = Obtain(bytes, stream, waits && if_full == IfFull::kInsist, lock);
+    if (!block && if_full == IfFull::kGiveUp) {
+      RestoreReserve();
+      return nullptr;
+    }
     if (!block) Fail(requested, owner, site);
     block->owner = names_.Keep(owner);
     block->site = site;
@@ -87,6 +94,20 @@ class CuMemoryAllocator::State {
         std::max(stats_.peak_live_bytes, stats_.live_bytes);
     Note(MemoryHistory::kAllocate, *block);
     return block->address;
+  }
+
+  // If freeing this block is likely to return memory to the backend, waits for
+  // its stream first, and lets other threads allocate meanwhile.
+  void DrainBeforeFreeing(void *memory, Lock *lock) {
+    const size_t held = space_.HeldBytes();
+    if (held <= std::max(keep_, reserve_) || !captures_.empty()) return;
+    const Block *block = live_.Find(memory);
+    if (!block || block->small || !block->cache || !block->cache->stream)
+      return;
+    const StreamHandle stream = block->cache->stream;
+    lock->unlock();
+    backend_->DrainStream(stream);
+    lock->lock();
   }
 
   void Free(void *memory) {
@@ -127,6 +148,8 @@ class CuMemoryAllocator::State {
     Trim(keep_, reserve_);
     return freed;
   }
+
+  size_t Capacity() const { return std::min(limit_, total_); }
 
   CuMemoryStats Stats() const {
     CuMemoryStats stats = stats_;
@@ -178,16 +201,16 @@ class CuMemoryAllocator::State {
   }
 
   // Null if there is no room, and waiting has not helped or cannot.
-  Block *Obtain(size_t bytes, StreamHandle stream, Lock *lock) {
+  Block *Obtain(size_t bytes, StreamHandle stream, bool may_wait, Lock *lock) {
     const Clock::time_point start = Clock::now();
     bool has_warned = false;
-    while (stats_.live_bytes + bytes <= std::min(limit_, total_)) {
+    while (stats_.live_bytes + bytes <= Capacity()) {
       if (Block *block = Grow(bytes, space_.CacheFor(bytes, stream)))
         return block;
       // Another thread's capture is brief, and keeps the cache from being
       // released.
       if (captures_.empty() || CaptureOfThisThread()) {
-        if (!waits || IsAtLimit(bytes) || Clock::now() - start >= patience_)
+        if (!may_wait || IsAtLimit(bytes) || Clock::now() - start >= patience_)
           break;
         if (!std::exchange(has_warned, true))
           KALDI_WARN << "Waiting up to " << patience_.count() << " s for "
@@ -251,28 +274,33 @@ class CuMemoryAllocator::State {
            Less(limit_, space_.HeldBytes());
   }
 
+  // Looking for room in vain gives it up.
+  void RestoreReserve() {
+    if (const size_t held = space_.HeldBytes();
+        held < reserve_ && captures_.empty())
+      space_.Reserve(reserve_ - held);
+  }
+
   [[noreturn]] void Fail(size_t requested, const char *owner, CallSite site) {
     Block wanted;
     wanted.bytes = requested;
     wanted.owner = names_.Keep(owner);
     wanted.site = site;
     Trim(0, reserve_);
-    // Looking for room gave up the reserve too.
-    if (const size_t held = space_.HeldBytes();
-        held < reserve_ && captures_.empty())
-      space_.Reserve(reserve_ - held);
+    RestoreReserve();
     Note(MemoryHistory::kFail, wanted);
     const std::string file = history_.Save(live_);
     const bool limited =
         limit_ < total_ && IsAtLimit(std::min(requested, total_));
-    KALDI_ERR << "Out of GPU memory: requested " << InMiB(requested) << " for "
-              << owner << "; " << Report() << ". Use a smaller batch, or "
-              << (limited ? "raise --cuda-memory-limit from " + InMiB(limit_)
-                  : waits ? "a card that other programs use less"
-                          : "a card that other programs use less, or wait for "
-                            "them with --use-gpu=wait")
-              << "."
-              << (file.empty() ? "" : " The history is in " + file + ".");
+    std::ostringstream message;
+    message << "Out of GPU memory: requested " << InMiB(requested) << " for "
+            << owner << "; " << Report() << ". Use a smaller batch, or "
+            << (limited ? "raise --cuda-memory-limit from " + InMiB(limit_)
+                : waits ? "a card that other programs use less"
+                        : "a card that other programs use less, or wait for "
+                          "them with --use-gpu=wait")
+            << "." << (file.empty() ? "" : " The history is in " + file + ".");
+    throw OutOfMemoryError(message.str(), KALDI_HERE);
   }
 
   void Note(MemoryHistory::Kind kind, const Block &block) {
@@ -323,12 +351,21 @@ void *CuMemoryAllocator::Allocate(size_t bytes, StreamHandle stream,
                                   const char *owner, CallSite site) {
   Lock lock(state_->mutex);
   return state_->Allocate(bytes, stream, owner ? owner : "unnamed", site,
-                          &lock);
+                          IfFull::kInsist, &lock);
+}
+
+void *CuMemoryAllocator::TryAllocate(size_t bytes, StreamHandle stream,
+                                     const char *owner, CallSite site) {
+  Lock lock(state_->mutex);
+  return state_->Allocate(bytes, stream, owner ? owner : "unnamed", site,
+                          IfFull::kGiveUp, &lock);
 }
 
 void CuMemoryAllocator::Free(void *memory) noexcept {
-  const Lock lock(state_->mutex);
-  if (memory) state_->Free(memory);
+  if (!memory) return;
+  Lock lock(state_->mutex);
+  state_->DrainBeforeFreeing(memory, &lock);
+  state_->Free(memory);
 }
 
 void CuMemoryAllocator::RetireStream(StreamHandle stream) noexcept {
@@ -354,6 +391,11 @@ std::vector<void *> CuMemoryAllocator::EndCapture() noexcept {
 size_t CuMemoryAllocator::BudgetBytes() const {
   const Lock lock(state_->mutex);
   return state_->budget;
+}
+
+size_t CuMemoryAllocator::CapacityBytes() const {
+  const Lock lock(state_->mutex);
+  return state_->Capacity();
 }
 
 CuMemoryStats CuMemoryAllocator::Stats() const {

@@ -10,12 +10,18 @@
 #include <utility>
 #include <vector>
 
+#include "base/kaldi-error.h"
 #include "device/allocator-options.h"
 #include "device/call-site.h"
 #include "device/memory-backend.h"
 
 namespace kaldi {
 inline namespace cortado {
+
+class OutOfMemoryError : public KaldiFatalError {
+ public:
+  using KaldiFatalError::KaldiFatalError;
+};
 
 struct CuMemoryStats {
   size_t live_bytes = 0;  // handed out and not yet freed
@@ -39,9 +45,13 @@ class CuMemoryAllocator {
   void SetWaiting(bool waits);
 
   // Aligned to 256 bytes and usable in `stream`'s order. `owner` is copied.
-  // Throws, with a report, if there is no room even without the cache.
+  // Throws OutOfMemoryError, with a report, if there is no room even without
+  // the cache.
   void *Allocate(size_t bytes, StreamHandle stream, const char *owner,
                  CallSite site = {});
+  // The same, but null if there is no room now. It neither waits nor reports.
+  void *TryAllocate(size_t bytes, StreamHandle stream, const char *owner,
+                    CallSite site = {});
   // The block is reused in the order of the stream that allocated it, so that
   // stream must run after any other that still has work queued on the block.
   void Free(void *memory) noexcept;
@@ -59,6 +69,8 @@ class CuMemoryAllocator {
   // --cuda-memory-proportion of the card, or the limit if that is less. Pools
   // should be sized to fit it.
   size_t BudgetBytes() const;
+  // The card's size, or the limit if that is less.
+  size_t CapacityBytes() const;
   CuMemoryStats Stats() const;
   // The bytes that each has live, largest first.
   std::vector<std::pair<std::string, size_t>> Owners() const;

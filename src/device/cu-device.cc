@@ -32,7 +32,8 @@ CuDevice &CuDevice::Instantiate() {
 void RegisterTensorFloat32Flags(OptionsItf *options, bool *tensor_cores,
                                 bool *tf32_compute) {
   options->Register("cuda-use-tensor-cores", tensor_cores,
-                    "The same as --cuda-use-tf32-compute");
+                    "The same as --cuda-use-tf32-compute, but the batched "
+                    "decoders also keep the network in half precision");
   options->Register(
       "cuda-use-tf32-compute", tf32_compute,
       "Whether the GPU multiplies matrices in TF32 on tensor cores, or in "
@@ -42,6 +43,8 @@ void RegisterTensorFloat32Flags(OptionsItf *options, bool *tensor_cores,
 void CuDevice::RegisterDeviceOptions(OptionsItf *options) {
   RegisterTensorFloat32Flags(options, &use_tensor_cores, &use_tf32_compute);
 }
+
+bool CuDevice::WantsTensorCores() { return use_tensor_cores; }
 
 bool CuDevice::WantsTensorFloat32() {
   return use_tensor_cores || use_tf32_compute;

@@ -30,6 +30,8 @@ class CuDevice {
 
   // Kaldi's --cuda-use-tensor-cores and --cuda-use-tf32-compute, for CuMatrix.
   static void RegisterDeviceOptions(OptionsItf *options);
+  static bool WantsTensorCores();
+  // Whether either is set.
   static bool WantsTensorFloat32();
 
   // "yes" takes a GPU or throws, "optional" takes one if it can, "wait" waits

@@ -33,6 +33,17 @@ class DeviceBuffer {
     stream.Upload(Data(), host.data, host.size * sizeof(T));
   }
 
+  // Empty if there is no room now.
+  static DeviceBuffer IfThereIsRoom(const Stream &stream, size_t count,
+                                    const char *owner, CallSite site = {}) {
+    DeviceBuffer buffer;
+    buffer.data_ = {
+        static_cast<T *>(stream.TryAllocate(count * sizeof(T), owner, site)),
+        Release{&stream}};
+    buffer.size_ = count;
+    return buffer;
+  }
+
   T *Data() const {
     if (data_ && Owner().OnGpu()) Owner().RequireDevice();
     return data_.get();

@@ -117,10 +117,10 @@ class LiveBlocks {
     Link(block);
   }
 
-  // Null if there is none.
+  // Both give null if there is none.
+  const Block *Find(const void *address) { return *LinkTo(address); }
   Block *Extract(const void *address) {
-    Block **link = &Bucket(address);
-    while (*link && (*link)->address != address) link = &(*link)->next;
+    Block **link = LinkTo(address);
     Block *block = *link;
     if (!block) return nullptr;
     *link = block->next;
@@ -141,6 +141,11 @@ class LiveBlocks {
     return buckets_[reinterpret_cast<uintptr_t>(address) / kBlockAlignment *
                         kGoldenRatio >>
                     (64 - bits_)];
+  }
+  Block **LinkTo(const void *address) {
+    Block **link = &Bucket(address);
+    while (*link && (*link)->address != address) link = &(*link)->next;
+    return link;
   }
   void Link(Block *block) {
     Block *&first = Bucket(block->address);

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "device/gpu-session.h"
+#include "device/scratch-memory.h"
 #include "util/stop-signal.h"
 
 namespace kaldi {
@@ -25,12 +26,19 @@ bool CountBorrowers(StreamHandle handle, bool adds) {
   return borrowed->count(handle) > 0;
 }
 
-void *AllocateOnHost(size_t bytes, const char *owner) {
+void *TryAllocateOnHost(size_t bytes) {
   constexpr size_t kAlignment = 256;
   void *memory = nullptr;
-  if (posix_memalign(&memory, kAlignment, bytes ? bytes : 1) != 0)
-    KALDI_ERR << "Out of memory: requested " << bytes << " bytes for " << owner
-              << ". Use a smaller batch.";
+  return posix_memalign(&memory, kAlignment, bytes ? bytes : 1) == 0 ? memory
+                                                                     : nullptr;
+}
+
+void *AllocateOnHost(size_t bytes, const char *owner) {
+  void *memory = TryAllocateOnHost(bytes);
+  if (!memory)
+    throw OutOfMemoryError("Out of memory: requested " + std::to_string(bytes) +
+                               " bytes for " + owner + ". Use a smaller batch.",
+                           KALDI_HERE);
   return memory;
 }
 
@@ -53,8 +61,13 @@ Event::~Event() = default;
 
 void Event::Record(const Stream &stream) {
   if (!stream.OnGpu()) return state_.reset();
+  Record(stream.Native());
+}
+
+void Event::Record(CUstream_st *native) {
   if (!state_) state_ = std::make_unique<State>();
-  state_->session.Runtime().RecordEvent(state_->handle, stream.Native());
+  state_->session.Runtime().RecordEvent(state_->handle,
+                                        native ? native : LegacyStream());
 }
 
 bool Event::Reached() const {
@@ -117,6 +130,7 @@ void Stream::RequireDevice() const {
 }
 
 void *Stream::Allocate(size_t bytes, const char *owner, CallSite site) const {
+  if (void *memory = scratch_ ? scratch_->Take(bytes) : nullptr) return memory;
   if (host_allocator_)
     return host_allocator_->Allocate(bytes, nullptr, owner, site);
   if (!OnGpu()) return AllocateOnHost(bytes, owner);
@@ -125,7 +139,18 @@ void *Stream::Allocate(size_t bytes, const char *owner, CallSite site) const {
                                               site);
 }
 
+void *Stream::TryAllocate(size_t bytes, const char *owner,
+                          CallSite site) const {
+  if (host_allocator_)
+    return host_allocator_->TryAllocate(bytes, nullptr, owner, site);
+  if (!OnGpu()) return TryAllocateOnHost(bytes);
+  RequireDevice();
+  return state_->session.Allocator().TryAllocate(bytes, state_->handle, owner,
+                                                 site);
+}
+
 void Stream::Free(void *memory) const noexcept {
+  if (scratch_ && scratch_->Holds(memory)) return;
   if (host_allocator_) return host_allocator_->Free(memory);
   if (!OnGpu()) return std::free(memory);
   if (state_->session.Alive()) state_->session.Allocator().Free(memory);

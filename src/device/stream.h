@@ -20,6 +20,7 @@ inline namespace cortado {
 enum class DeviceKind { kCpu, kGpu };
 
 class CuMemoryAllocator;
+class ScratchMemory;
 class Stream;
 
 // A point in a stream's work.
@@ -31,6 +32,8 @@ class Event {
   ~Event();
 
   void Record(const Stream &stream);
+  // On a cudaStream_t of the selected GPU; null is the legacy default stream.
+  void Record(CUstream_st *native);
   // Both treat an event that was never recorded as reached.
   bool Reached() const;
   void Wait() const;
@@ -68,6 +71,8 @@ class Stream {
   // Uninitialised memory, aligned to 256 bytes, usable in this stream's order.
   // `owner` names the user in memory reports. Prefer DeviceBuffer.
   void *Allocate(size_t bytes, const char *owner, CallSite site = {}) const;
+  // The same, but null if there is no room now. It neither waits nor reports.
+  void *TryAllocate(size_t bytes, const char *owner, CallSite site = {}) const;
   // Work already queued on this stream may still use the memory.
   void Free(void *memory) const noexcept;
 
@@ -89,8 +94,10 @@ class Stream {
   void Wait() const;
 
  private:
+  friend class ScratchMemory;
   struct State;
   DeviceKind kind_;
+  mutable ScratchMemory *scratch_ = nullptr;
   CuMemoryAllocator *host_allocator_ = nullptr;
   std::unique_ptr<State> state_;
 };

@@ -60,6 +60,19 @@ void AppendExactly(std::istream &is, size_t size, Buffer *buffer) {
   if (size != kUntilEnd && found < size) FailTruncated(found, size);
 }
 
+// AppendExactly(), but a large part of a stream that can seek is passed over.
+void TakeRest(std::istream &is, size_t size, EncodedAudio *file) {
+  constexpr size_t kLarge = 4 << 20;
+  const std::streamoff start = size > kLarge ? std::streamoff(is.tellg()) : -1;
+  const size_t available = start < 0 ? 0 : BytesToExpect(is, size);
+  if (available <= kLarge) return AppendExactly(is, size, &file->head);
+  if (size != kUntilEnd && available < size) FailTruncated(available, size);
+  file->rest = &is;
+  file->rest_start = start;
+  file->rest_size = static_cast<int64>(available);
+  is.seekg(start + file->rest_size);
+}
+
 void AppendHeader(std::istream &is, size_t size, std::string *file) {
   if (AppendUpTo(is, size, file) < size)
     KALDI_ERR << "The audio ends inside its header, after " << file->size()
@@ -137,8 +150,42 @@ bool IsWav(std::string_view first_12_bytes) {
   return StartsWith(first_12_bytes, "RIFF") && EndsWith(first_12_bytes, "WAVE");
 }
 
-std::string ReadWav(std::istream &is, std::string file,
-                    InterleavedAudio *audio) {
+void ReadPlainSamples(std::istream &is, const WavHeader &header, size_t size,
+                      const AudioSink &sink) {
+  const size_t block_bytes = sink.most_samples >= AudioSink::kWhole
+                                 ? kUntilEnd
+                                 : sink.most_samples * header.block_size;
+  // What lies around the border of two blocks.
+  constexpr size_t kBorderBytes = 12;
+  std::string border;
+  for (size_t done = 0;;) {
+    InterleavedAudio block{static_cast<int32>(header.samp_freq),
+                           static_cast<int32>(header.channels),
+                           {},
+                           {}};
+    const size_t wanted =
+        std::min(size == kUntilEnd ? size : size - done, block_bytes);
+    const size_t found = AppendUpTo(is, wanted, &block.integers);
+    done += found;
+    if (size == kUntilEnd) {
+      const std::string_view bytes(
+          reinterpret_cast<const char *>(block.integers.data()),
+          2 * block.integers.size());
+      CheckNoFurtherRecording(border.append(bytes.substr(0, kBorderBytes)));
+      CheckNoFurtherRecording(bytes);
+      border =
+          bytes.substr(bytes.size() - std::min(bytes.size(), kBorderBytes));
+    } else if (found < wanted) {
+      FailTruncated(done, size);
+    }
+    sink.take(std::move(block));
+    if (found < wanted || done == size) return;
+  }
+}
+
+// `encoded` has the first 12 bytes, and is left empty if they need no decoding.
+void ReadWav(std::istream &is, const AudioSink &sink, EncodedAudio *encoded) {
+  std::string &file = encoded->head;
   const WavHeader header = ReadWavHeader(is, &file);
   if (header.channels == 0 || header.samp_freq == 0 ||
       header.samp_freq > 1U << 30)
@@ -150,23 +197,19 @@ std::string ReadWav(std::istream &is, std::string file,
   const size_t size = streamed ? kUntilEnd : header.data_size;
   if (header.format == 1 && header.bits == 16 &&
       header.block_size == 2 * header.channels) {
-    audio->samp_freq = static_cast<int32>(header.samp_freq);
-    audio->num_channels = static_cast<int32>(header.channels);
-    AppendExactly(is, size, &audio->integers);
-    if (streamed)
-      CheckNoFurtherRecording(
-          {reinterpret_cast<const char *>(audio->integers.data()),
-           2 * audio->integers.size()});
+    ReadPlainSamples(is, header, size, sink);
     file.clear();
   } else {
-    AppendExactly(is, size, &file);
-    if (streamed)
+    if (streamed) {
+      AppendExactly(is, size, &file);
       CheckNoFurtherRecording(std::string_view(file).substr(header_size));
-    StoreLittleEndian32(file.size() - 8, 4, &file);
-    StoreLittleEndian32(file.size() - header_size, header_size - 4, &file);
+    } else {
+      TakeRest(is, size, encoded);
+    }
+    StoreLittleEndian32(encoded->Size() - 8, 4, &file);
+    StoreLittleEndian32(encoded->Size() - header_size, header_size - 4, &file);
   }
   if (!streamed) SkipTags(is, riff_size, header_size + size);
-  return file;
 }
 
 // The value of a header line such as "sample_count -i 8000", or `fallback`.
@@ -179,7 +222,8 @@ int64 SphereField(const std::vector<std::string> &words, std::string_view name,
              : fallback;
 }
 
-std::string ReadSphere(std::istream &is, std::string file) {
+void ReadSphere(std::istream &is, EncodedAudio *encoded) {
+  std::string &file = encoded->head;
   AppendHeader(is, 4, &file);
   int32 header_size = 0;
   if (!ParseNumber(std::string_view(file).substr(8, 8), &header_size) ||
@@ -195,31 +239,34 @@ std::string ReadSphere(std::istream &is, std::string file) {
   const uint64 size = static_cast<uint64>(count) *
                       SphereField(words, "channel_count", 1) *
                       SphereField(words, "sample_n_bytes", 1);
-  AppendExactly(is, count > 0 ? size : kUntilEnd, &file);
-  return file;
+  TakeRest(is, count > 0 ? size : kUntilEnd, encoded);
 }
 
-void CheckOggIsComplete(std::string_view file) {
-  constexpr size_t kPageHeader = 27;
+void CheckOggIsComplete(const EncodedAudio &file) {
+  constexpr int64 kPageHeader = 27;
   constexpr uint64 kLastPageFlag = 4;
-  size_t at = 0;
+  int64 at = 0;
   bool ended = false;
-  while (at + kPageHeader <= file.size() && file.substr(at, 4) == "OggS") {
-    ended = (LittleEndian(file, at + 5, 1) & kLastPageFlag) != 0;
-    const size_t segments = LittleEndian(file, at + 26, 1);
-    const std::string_view sizes = file.substr(at + kPageHeader, segments);
+  for (std::string page;
+       (page = file.Bytes(at, kPageHeader)).size() == kPageHeader &&
+       StartsWith(page, "OggS");) {
+    ended = (LittleEndian(page, 5, 1) & kLastPageFlag) != 0;
+    const auto segments = static_cast<int64>(LittleEndian(page, 26, 1));
+    const std::string sizes = file.Bytes(at + kPageHeader, segments);
     at += kPageHeader + segments;
     for (const char size : sizes) at += static_cast<uint8>(size);
   }
-  if (at > file.size() || !ended)
+  if (at > file.Size() || !ended)
     KALDI_ERR
         << "The Ogg stream is truncated or damaged: its last page is missing. "
            "Copy or convert it again.";
 }
 
+constexpr size_t kStatedSizeBytes = 28;
+
 // The size that an AIFF, RIFX, AU, RF64 or Wave64 header gives; otherwise 0.
 uint64 StatedFileSize(std::string_view file) {
-  if (file.size() < 28) return 0;
+  if (file.size() < kStatedSizeBytes) return 0;
   const std::string_view magic = file.substr(0, 4);
   if (magic == "FORM" || magic == "RIFX" || magic == ".snd") {
     const bool is_au = magic == ".snd";
@@ -235,18 +282,24 @@ uint64 StatedFileSize(std::string_view file) {
 
 }  // namespace
 
-std::string ReadAudioContainer(std::istream &is, InterleavedAudio *audio) {
-  std::string file;
+EncodedAudio ReadAudioContainer(std::istream &is, const AudioSink &sink) {
+  EncodedAudio file;
   if (is.peek() == std::istream::traits_type::eof())
     KALDI_ERR << "The audio is empty (0 bytes). Check the file or command that "
                  "supplies it.";
-  AppendHeader(is, 12, &file);
-  if (IsWav(file)) return ReadWav(is, std::move(file), audio);
-  if (StartsWith(file, "NIST_1A")) return ReadSphere(is, std::move(file));
-  AppendUpTo(is, kUntilEnd, &file);
-  if (StartsWith(file, "OggS")) CheckOggIsComplete(file);
-  if (StatedFileSize(file) > file.size())
-    FailTruncated(file.size(), StatedFileSize(file));
+  AppendHeader(is, 12, &file.head);
+  if (IsWav(file.head)) {
+    ReadWav(is, sink, &file);
+  } else if (StartsWith(file.head, "NIST_1A")) {
+    ReadSphere(is, &file);
+  } else {
+    TakeRest(is, kUntilEnd, &file);
+    if (StartsWith(file.head, "OggS")) CheckOggIsComplete(file);
+    const uint64 stated = StatedFileSize(file.Bytes(0, kStatedSizeBytes));
+    if (stated > static_cast<uint64>(file.Size()))
+      FailTruncated(file.Size(), stated);
+    if (file.rest) is.seekg(file.rest_start + file.rest_size);
+  }
   return file;
 }
 

@@ -3,34 +3,19 @@
 
 #pragma once
 
+#include <functional>
 #include <iosfwd>
-#include <memory>
 #include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 
-#include "base/kaldi-types.h"
+#include "base/uninitialized-allocator.h"
+#include "feat/encoded-audio.h"
 
 namespace kaldi {
 inline namespace cortado {
 
-// Leaves the new elements of a vector unwritten, as they are about to be read.
-template <typename T>
-struct UninitializedAllocator : std::allocator<T> {
-  template <typename U>
-  struct rebind {
-    using other = UninitializedAllocator<U>;
-  };
-  template <typename U>
-  void construct(U * /*place*/) {}
-  template <typename U, typename Value>
-  void construct(U *place, Value &&value) {
-    ::new (static_cast<void *>(place)) U(std::forward<Value>(value));
-  }
-};
-
-using Int16Samples = std::vector<int16, UninitializedAllocator<int16>>;
+using Int16Samples = UninitializedVector<int16>;
 
 // Channels are interleaved. At most one of the two vectors is filled.
 struct InterleavedAudio {
@@ -40,10 +25,19 @@ struct InterleavedAudio {
   std::vector<float> floats;  // on the 16-bit scale
 };
 
+// Where a recording's samples go, in at least one block.
+struct AudioSink {
+  static constexpr int64 kWhole = int64{1} << 40;
+
+  // In each channel of a block.
+  int64 most_samples;
+  std::function<void(InterleavedAudio)> take;
+};
+
 // Takes one recording from `is`. A 16-bit PCM WAV file needs no decoding: it
-// goes straight into `audio`, and the result is empty. Of any other file, the
+// goes straight to `sink`, and the result is empty. Of any other file, the
 // bytes are returned. Throws if the file is shorter than its header says.
-std::string ReadAudioContainer(std::istream &is, InterleavedAudio *audio);
+EncodedAudio ReadAudioContainer(std::istream &is, const AudioSink &sink);
 
 // If `is` can seek, and holds a whole, uncompressed WAV file that states its
 // length, passes over it and returns that in seconds. Otherwise takes nothing.

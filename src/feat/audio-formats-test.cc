@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <filesystem>
+#include <fstream>
 
 #include "feat/wave-reader.h"
 #include "testing/expect-error.h"
@@ -18,14 +19,14 @@ double Tone(int32 channel, int32 sample) {
   return std::round(12000 * std::sin(0.05 * (channel + 1) * sample));
 }
 
-void WriteTones(const std::string &path, int format) {
+void WriteTones(const std::string &path, int format, int32 count = kSamples) {
   std::vector<double> interleaved;
-  for (int32 i = 0; i < kSamples * kChannels; ++i)
+  for (int32 i = 0; i < count * kChannels; ++i)
     interleaved.push_back(Tone(i % kChannels, i / kChannels) / 32768);
   SF_INFO info{0, kRate, kChannels, format, 0, 0};
   SNDFILE *file = sf_open(path.c_str(), SFM_WRITE, &info);
   ASSERT_NE(file, nullptr) << sf_strerror(nullptr);
-  EXPECT_EQ(sf_writef_double(file, interleaved.data(), kSamples), kSamples);
+  EXPECT_EQ(sf_writef_double(file, interleaved.data(), count), count);
   sf_close(file);
 }
 
@@ -75,6 +76,54 @@ TEST(AudioFormatsTest, EachGivesTheSixteenBitRangeAndNoticesTruncation) {
     }
     std::filesystem::resize_file(path, std::filesystem::file_size(path) - 200);
     KALDI_EXPECT_ERROR(ReadKaldiObject<WaveData>(path), "take [1]");
+  }
+}
+
+// Of the second channel.
+std::vector<float> ReadInBlocks(std::istream &is, int64 most_samples) {
+  std::vector<float> samples;
+  ReadWaveInBlocks(
+      is,
+      [&](const WaveData &block) {
+        EXPECT_LE(block.NumSamples(), most_samples);
+        if (block.NumSamples() == 0) return;
+        samples.insert(samples.end(), block.Channel(1).begin(),
+                       block.Channel(1).end());
+      },
+      most_samples);
+  return samples;
+}
+
+TEST(AudioFormatsTest, BlocksJoinToTheWhole) {
+  const ScratchDir scratch;
+  const std::string path = scratch.Path("take");
+  for (const Encoding &encoding : kEncodings) {
+    SCOPED_TRACE(::testing::Message() << std::hex << encoding.format);
+    WriteTones(path, encoding.format);
+    const auto whole = ReadKaldiObject<WaveData>(path);
+    for (const int64 most_samples : {kSamples / 4, 777})
+      EXPECT_EQ(
+          ReadInBlocks(Input(path).Stream(), most_samples),
+          std::vector<float>(whole.Channel(1).begin(), whole.Channel(1).end()));
+  }
+}
+
+TEST(AudioFormatsTest, LargeFilesAreDecodedWhereTheyLie) {
+  const ScratchDir scratch;
+  const std::string path = scratch.Path("take");
+  constexpr int32 kLong = 600000;  // over 4 MiB
+  for (const int container : {SF_FORMAT_WAV, SF_FORMAT_NIST, SF_FORMAT_AIFF}) {
+    WriteTones(path, container | SF_FORMAT_PCM_32, kLong);
+    const bool states_length = container != SF_FORMAT_AIFF;
+    const auto size = std::filesystem::file_size(path);
+    if (states_length) std::ofstream(path, std::ios::app) << "next";
+    Input input(path);
+    const std::vector<float> samples = ReadInBlocks(input.Stream(), 1 << 16);
+    ASSERT_EQ(samples.size(), size_t{kLong});
+    for (int32 i = 0; i < kLong; ++i) ASSERT_NEAR(samples[i], Tone(1, i), 0.01);
+    EXPECT_EQ(input.Stream().get(), states_length ? 'n' : EOF);
+    std::filesystem::resize_file(path, size - 200);
+    KALDI_EXPECT_ERROR(ReadKaldiObject<WaveData>(path), "truncated");
   }
 }
 

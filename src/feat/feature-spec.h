@@ -54,7 +54,10 @@ struct FeatureSpec : FeatureParameters {
   // Whether audio at this rate must be resampled to `samp_freq`. Throws if the
   // options forbid that.
   bool NeedsResampling(float audio_samp_freq) const;
-  float FrameShiftInSeconds() const { return frame_opts.frame_shift_ms / 1000; }
+  // Of whole samples, so at some rates a little less than --frame-shift.
+  double FrameShiftInSeconds() const {
+    return framing.shift / double{frame_opts.samp_freq};
+  }
 
   FrameExtractionOptions frame_opts;
   std::vector<float> window;

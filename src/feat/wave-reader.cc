@@ -98,16 +98,38 @@ WaveData WaveData::Segment(int32 channel, int64 first, int64 count) const {
                                                 1, static_cast<int32>(count)))};
 }
 
-void WaveData::Read(std::istream &is) {
-  InterleavedAudio audio;
-  const std::string encoded = ReadAudioContainer(is, &audio);
-  if (!encoded.empty()) audio = DecodeAudio(encoded);
-  const int32 channels = audio.num_channels;
-  const auto count = static_cast<int64>(
-      (audio.integers.size() + audio.floats.size()) / channels);
+void CheckNumSamples(int64 count) {
   if (count > std::numeric_limits<int32>::max())
     KALDI_ERR << "The recording has " << count
               << " samples, more than 2^31; split it.";
+}
+
+void ReadWaveInBlocks(std::istream &is,
+                      const std::function<void(WaveData)> &take,
+                      int64 most_samples) {
+  const AudioSink sink{most_samples, [&](InterleavedAudio block) {
+                         take(WaveData(std::move(block)));
+                       }};
+  const EncodedAudio encoded = ReadAudioContainer(is, sink);
+  if (encoded.Size() == 0) return;
+  const std::streampos end = encoded.rest ? is.tellg() : std::streampos();
+  DecodeAudio(encoded, sink);
+  if (!encoded.rest) return;
+  is.clear();
+  is.seekg(end);
+}
+
+void WaveData::Read(std::istream &is) {
+  ReadWaveInBlocks(
+      is, [this](WaveData whole) { *this = std::move(whole); },
+      AudioSink::kWhole);
+}
+
+WaveData::WaveData(InterleavedAudio audio) {
+  const int32 channels = audio.num_channels;
+  const auto count = static_cast<int64>(
+      (audio.integers.size() + audio.floats.size()) / channels);
+  CheckNumSamples(count);
 
   auto samples = std::make_shared<Samples>();
   samples->is_int16 = audio.floats.empty();

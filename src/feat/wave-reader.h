@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <functional>
 #include <iosfwd>
 #include <memory>
 #include <string>
@@ -13,6 +14,8 @@
 namespace kaldi {
 inline namespace cortado {
 
+struct InterleavedAudio;
+
 // One recording. The samples never change and copies share them, so any number
 // of threads may use it.
 class WaveData {
@@ -21,6 +24,7 @@ class WaveData {
   // One row for each channel.
   WaveData(float samp_freq, Matrix<float> data);
   WaveData(float samp_freq, Span<const int16> mono);
+  explicit WaveData(InterleavedAudio audio);
 
   float SampFreq() const { return samp_freq_; }
   int32 NumChannels() const { return num_channels_; }
@@ -55,6 +59,16 @@ class WaveData {
   int64 num_samples_ = 0;
   std::shared_ptr<Samples> samples_;
 };
+
+// WaveData::Read() for a recording of any length: `take` gets it in at least
+// one block, of up to `most_samples` in each channel. An error may come after
+// some.
+void ReadWaveInBlocks(std::istream &is,
+                      const std::function<void(WaveData)> &take,
+                      int64 most_samples = int64{1} << 20);
+
+// Throws if a WaveData cannot have so many in a channel.
+void CheckNumSamples(int64 count);
 
 KALDI_DECLARE_OBJECT_FORMAT(WaveData);
 // What code written for Kaldi gives its table readers.

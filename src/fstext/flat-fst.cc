@@ -49,6 +49,16 @@ class ArrayReader {
 void ReadVectorStates(std::istream &is, const FstFileHeader &header,
                       FlatFst *fst) {
   constexpr int64 kArcsPerRead = 1 << 16;  // a corrupt count fails early
+  // The header does not count the arcs, but the rest of a file bounds them.
+  if (constexpr int64 kWorthCounting = 1 << 16;
+      header.num_states > kWorthCounting) {
+    const size_t most_arcs = BytesToExpect(is, SIZE_MAX) / sizeof(FlatArc);
+    const size_t num_states =
+        std::min<size_t>(header.num_states, 2 * most_arcs);
+    fst->arcs.reserve(std::min(most_arcs, 16 * num_states));
+    fst->finals.reserve(num_states);
+    fst->arc_starts.reserve(num_states + 1);
+  }
   while (header.HasState(fst->NumStates(), is)) {
     fst->AddState(ReadRaw<float>(is));
     auto left = ReadRaw<int64>(is);

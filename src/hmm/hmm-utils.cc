@@ -47,14 +47,19 @@ void CheckGraphFitsModel(const FlatFst &graph, const TransitionModel &model) {
   EpsilonLevels(graph);  // throws on a cycle
 }
 
-FlatFst ReadGraphFor(const TransitionModel &model,
-                     const std::string &rxfilename) {
-  FlatFst graph = ReadFlatFst(rxfilename);
+void CheckGraphFor(const TransitionModel &model, const FlatFst &graph,
+                   const std::string &rxfilename) {
   try {
     CheckGraphFitsModel(graph, model);
   } catch (const KaldiFatalError &) {
     RethrowWithContext("Cannot decode with " + rxfilename);
   }
+}
+
+FlatFst ReadGraphFor(const TransitionModel &model,
+                     const std::string &rxfilename) {
+  FlatFst graph = ReadFlatFst(rxfilename);
+  CheckGraphFor(model, graph, rxfilename);
   return graph;
 }
 

@@ -12,6 +12,9 @@ struct FlatFst;
 // Throws if `graph` is empty, has a cycle of input epsilons, or shows that it
 // was built for another model. The caller adds the names of the files.
 void CheckGraphFitsModel(const FlatFst &graph, const TransitionModel &model);
+// The same, with errors that name the file that the graph is from.
+void CheckGraphFor(const TransitionModel &model, const FlatFst &graph,
+                   const std::string &rxfilename);
 // Reads a graph and checks it so. Errors name the file.
 FlatFst ReadGraphFor(const TransitionModel &model,
                      const std::string &rxfilename);

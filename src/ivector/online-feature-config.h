@@ -52,7 +52,9 @@ struct OnlineNnet2FeaturePipelineInfo {
     return use_ivectors ? ivector_extractor_info.extractor.IvectorDim() : 0;
   }
   float GetSamplingFrequency() const { return features.frame_opts.samp_freq; }
-  float FrameShiftInSeconds() const { return features.FrameShiftInSeconds(); }
+  float FrameShiftInSeconds() const {
+    return static_cast<float>(features.FrameShiftInSeconds());
+  }
 
   FeatureSpec features;
 

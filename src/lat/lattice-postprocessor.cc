@@ -40,16 +40,21 @@ LatticePostprocessor::LatticePostprocessor(
 
 void LatticePostprocessor::Apply(const std::string &key,
                                  FlatLattice *lattice) const {
-  ScaleLattice(config_.scales, lattice);
-  AddWordInsertionPenalty(config_.word_insertion_penalty, lattice);
-  if (!word_boundaries_) return;
-  FlatLattice aligned;
-  if (!WordAlignLattice(*lattice, model_, *word_boundaries_,
-                        MaxAlignedStates(config_.max_expand, *lattice),
-                        &aligned))
+  if (!ApplyInSilence(lattice))
     KALDI_WARN << "The words of " << key
                << " did not all align, so some of their times are rough.";
+}
+
+bool LatticePostprocessor::ApplyInSilence(FlatLattice *lattice) const {
+  ScaleLattice(config_.scales, lattice);
+  AddWordInsertionPenalty(config_.word_insertion_penalty, lattice);
+  if (!word_boundaries_) return true;
+  FlatLattice aligned;
+  const bool all_aligned = WordAlignLattice(
+      *lattice, model_, *word_boundaries_,
+      MaxAlignedStates(config_.max_expand, *lattice), &aligned);
   if (!aligned.Empty()) *lattice = std::move(aligned);
+  return all_aligned;
 }
 
 }  // namespace cortado

@@ -39,8 +39,9 @@ class LatticePostprocessor {
                        const TransitionModel &model);
 
   // Scales, adds the penalty and, given word boundaries, aligns the words.
-  // Warns, naming `key`, if they do not align.
+  // Warns, naming `key`, if they do not align; the second says if they did.
   void Apply(const std::string &key, FlatLattice *lattice) const;
+  bool ApplyInSilence(FlatLattice *lattice) const;
   MinimumBayesRisk BestWords(const FlatLattice &processed) const {
     return MinimumBayesRisk(processed, config_.mbr_options);
   }

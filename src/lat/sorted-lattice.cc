@@ -1,6 +1,7 @@
 #include "lat/sorted-lattice.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "fstext/flat-fst.h"
 
@@ -11,10 +12,10 @@ inline namespace cortado {
 void SortedLattice::SortTopologically(const RawLattice &raw) {
   const int32 end = raw.num_states;
   first_leaving_.assign(end + 3, 0);
-  num_entering_.assign(end + 1, 0);
+  bool is_sorted = true;
   for (const RawLattice::Arc &arc : raw.arcs) {
     ++first_leaving_[arc.from + 2];
-    ++num_entering_[arc.to];
+    is_sorted &= arc.from < arc.to;
   }
   for (const RawLattice::Final &final : raw.finals)
     ++first_leaving_[final.state + 2];
@@ -27,6 +28,12 @@ void SortedLattice::SortTopologically(const RawLattice &raw) {
     by_source_[first_leaving_[final.state + 1]++] = {
         final.state, end, 0, kEnd, final.graph_cost, final.acoustic_cost};
 
+  if (is_sorted) {  // as the batched search's are
+    order_.resize(end + 1);
+    return std::iota(order_.begin(), order_.end(), 0);
+  }
+  num_entering_.assign(end + 1, 0);
+  for (const RawLattice::Arc &arc : raw.arcs) ++num_entering_[arc.to];
   order_.clear();
   for (int32 s = 0; s < end; ++s) {
     if (num_entering_[s] == 0) order_.push_back(s);

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
+#include "cudamatrix/device-matrix.h"
 #include "nnet3plan/chunk-rows.h"
-#include "nnet3plan/nnet-runner.h"
 #include "nnet3plan/stream-plans.h"
+#include "nnet3plan/uploaded-nnet.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -13,13 +14,6 @@ namespace nnet3 {
 namespace {
 
 constexpr const char *kOwner = "network histories";
-
-// Enough that a GPU's time goes to arithmetic rather than to launches.
-int32 TileSequences(const Stream &stream, int32 chunk_frames) {
-  constexpr int32 kTileFrames = 8192;
-  return stream.OnGpu() ? std::clamp(kTileFrames / chunk_frames / 8 * 8, 8, 128)
-                        : 1;
-}
 
 // The steps of these ports, one after another.
 template <typename ViewOfPort>
@@ -39,51 +33,98 @@ std::vector<HistoryRow> RowsOfPorts(size_t first, size_t end,
 
 }  // namespace
 
-struct BatchedNnetStream::State : StreamPlans {
-  State(const Stream &main, const Nnet &nnet, const NnetForwardOptions &options,
-        int32 frames_per_chunk, int32 extra_left_context)
+struct BatchedNnetStream::Model : StreamPlans {
+  Model(const Stream &stream, const Nnet &nnet,
+        const NnetForwardOptions &options, int32 frames_per_chunk,
+        int32 extra_left_context)
       : StreamPlans(nnet, options, frames_per_chunk, extra_left_context),
-        stream(main),
-        tile(TileSequences(main, chunk_size)),
-        runner(main, model.nnet, {options.precision}),
-        output_offsets(main, model.output_offsets, "parameters") {
-    for (PlanRequest &request : requests) {
-      request.num_sequences = tile;
-      runner.Prepare(request);
+        on_device(stream, model, options.precision) {
+    for (const PlanRequest &request : requests) {
       size_t floats = 0;
       for (size_t port = 1; port < request.outputs.size(); ++port)
         floats += request.outputs[port].times.size() *
                   model.nnet.NodeDim(request.outputs[port].node);
-      history_floats = std::max(history_floats, floats);
+      history_bytes = std::max(history_bytes, floats * sizeof(float));
     }
   }
 
-  const Stream &stream;
-  const int32 tile;
-  NnetRunner runner;
-  DeviceBuffer<float> output_offsets;
-  size_t history_floats = 0;
+  const UploadedNnet on_device;
+  size_t history_bytes = 0;
 };
 
-BatchedNnetStream::BatchedNnetStream(const Stream &stream, const Nnet &nnet,
-                                     const NnetForwardOptions &options,
-                                     int32 frames_per_chunk,
-                                     int32 extra_left_context_initial)
-    : state_(std::make_unique<State>(stream, nnet, options, frames_per_chunk,
-                                     extra_left_context_initial)) {}
+struct BatchedNnetStream::State {
+  State(const Stream &main, std::shared_ptr<const Model> uploaded,
+        int32 tile_size)
+      : stream(main),
+        plans(std::move(uploaded)),
+        runner(plans->on_device.NewRunner(main)),
+        full_tile(tile_size),
+        small_tile(tile_size) {
+    bool rounds_alike = true;
+    for (const PlanRequest &request : plans->requests) {
+      Prepare(request, full_tile);
+      rounds_alike &= runner->RoundsAlikeInAnyBatch();
+    }
+    // Most steps have a few streams that are just starting.
+    constexpr int32 kSmallShare = 8;
+    if (rounds_alike) small_tile = DivideRoundingUp(full_tile, kSmallShare);
+    for (const PlanRequest &request : plans->requests)
+      Prepare(request, small_tile);
+  }
+
+  void Prepare(PlanRequest request, int32 tile) const {
+    request.num_sequences = tile;
+    runner->Prepare(request);
+  }
+
+  const Stream &stream;
+  const std::shared_ptr<const Model> plans;
+  const std::unique_ptr<NnetRunner> runner;
+  int32 full_tile, small_tile;
+};
+
+std::shared_ptr<const BatchedNnetStream::Model>
+BatchedNnetStream::UploadAndWait(const Stream &stream, const Nnet &nnet,
+                                 const NnetForwardOptions &options,
+                                 int32 frames_per_chunk,
+                                 int32 extra_left_context_initial) {
+  return std::make_shared<Model>(stream, nnet, options, frames_per_chunk,
+                                 extra_left_context_initial);
+}
+
+size_t BatchedNnetStream::ChannelBytes(const Model &model) {
+  return model.history_bytes;
+}
+
+// Enough that a GPU's time goes to arithmetic rather than to launches.
+int32 BatchedNnetStream::TileSize(const Model &model, DeviceKind kind) {
+  constexpr int32 kTileFrames = 8192;
+  return kind == DeviceKind::kGpu
+             ? std::clamp(kTileFrames / model.chunk_size / 8 * 8, 8, 128)
+             : 1;
+}
+
+BatchedNnetStream::BatchedNnetStream(const Stream &stream,
+                                     std::shared_ptr<const Model> model,
+                                     int32 tile_size)
+    : state_(std::make_unique<State>(stream, std::move(model), tile_size)) {}
 
 BatchedNnetStream::~BatchedNnetStream() = default;
 
-int32 BatchedNnetStream::OutputDim() const { return state_->model.OutputDim(); }
-int32 BatchedNnetStream::FramesPerChunk() const { return state_->chunk_size; }
+int32 BatchedNnetStream::OutputDim() const {
+  return state_->plans->model.OutputDim();
+}
+int32 BatchedNnetStream::FramesPerChunk() const {
+  return state_->plans->chunk_size;
+}
 int32 BatchedNnetStream::RightContext() const {
-  return state_->model.context.right;
+  return state_->plans->model.context.right;
 }
 
 BatchedNnetStream::FrameRange BatchedNnetStream::NextInputFrames(
     const Channel &channel) const {
   const Times &times =
-      state_->RequestAfter(channel.chunks_done_).inputs[0].times;
+      state_->plans->RequestAfter(channel.chunks_done_).inputs[0].times;
   const int64 start = channel.chunks_done_ * FramesPerChunk();
   return {start + times.front(), start + times.back() + 1};
 }
@@ -93,31 +134,52 @@ void BatchedNnetStream::Compute(MatrixView<const float> features,
                                 Span<const Step> steps,
                                 MatrixView<float> output) {
   const State &s = *state_;
-  std::vector<std::vector<Step>> by_request(s.requests.size());
+  const std::vector<PlanRequest> &requests = s.plans->requests;
+  std::vector<std::vector<Step>> by_request(requests.size());
   for (const Step &step : steps)
-    by_request[&s.RequestAfter(step.channel->chunks_done_) - s.requests.data()]
+    by_request[&s.plans->RequestAfter(step.channel->chunks_done_) -
+               requests.data()]
         .push_back(step);
-  for (const std::vector<Step> &alike : by_request)
-    for (size_t first = 0; first < alike.size(); first += s.tile)
-      ComputeTile(
-          features, ivectors,
-          {&alike[first], std::min<size_t>(s.tile, alike.size() - first)},
-          output);
+  for (const std::vector<Step> &alike : by_request) {
+    for (size_t first = 0; first < alike.size(); first += s.full_tile) {
+      const size_t count = std::min<size_t>(s.full_tile, alike.size() - first);
+      ComputeTile(features, ivectors, {&alike[first], count},
+                  static_cast<int32>(count) <= s.small_tile ? s.small_tile
+                                                            : s.full_tile,
+                  output);
+    }
+  }
+}
+
+// Work becomes a graph when it is queued a second time.
+void BatchedNnetStream::WarmUp() {
+  const State &s = *state_;
+  for (const PlanRequest &request : s.plans->requests) {
+    for (const int32 tile :
+         {s.small_tile, s.small_tile, s.full_tile, s.full_tile}) {
+      s.Prepare(request, tile);
+      for (size_t port = 0; port < request.inputs.size(); ++port)
+        Fill(s.stream, 0, s.runner->Input(port));
+      s.runner->Forward();
+    }
+  }
 }
 
 void BatchedNnetStream::ComputeTile(MatrixView<const float> features,
                                     MatrixView<const float> ivectors,
-                                    Span<const Step> steps,
+                                    Span<const Step> steps, int32 tile,
                                     MatrixView<float> output) {
-  State &s = *state_;
-  const PlanRequest &request = s.RequestAfter(steps[0].channel->chunks_done_);
+  const State &s = *state_;
+  const Model &plans = *s.plans;
+  const PlanRequest &request =
+      plans.RequestAfter(steps[0].channel->chunks_done_);
   const auto num_frames = static_cast<int32>(request.inputs[0].times.size());
   std::vector<NnetChunk> host_chunks;
   std::vector<float *> host_histories;
   for (const Step &step : steps) {
-    step.channel->histories_.Reserve(s.stream, s.history_floats, kOwner);
     ++step.channel->chunks_done_;
-    host_histories.push_back(step.channel->histories_.Data());
+    host_histories.push_back(reinterpret_cast<float *>(
+        step.channel->histories_.Get(s.stream, plans.history_bytes, kOwner)));
     host_chunks.push_back({step.first_feature_row, num_frames, 0,
                            step.ivector_row, step.first_output_row,
                            step.num_outputs});
@@ -125,25 +187,26 @@ void BatchedNnetStream::ComputeTile(MatrixView<const float> features,
   const DeviceBuffer<NnetChunk> chunks(s.stream, host_chunks, kOwner);
   const DeviceBuffer<float *> histories(s.stream, host_histories, kOwner);
 
-  s.runner.Prepare(request);
+  s.Prepare(request, tile);
   size_t port = 0;
-  GatherChunkFrames(s.stream, features, chunks.View(), 0, s.tile,
-                    s.runner.Input(port++));
-  if (s.model.ivector >= 0) {
-    const MatrixView<float> periods = s.runner.Input(port++);
-    for (int32 row = 0; row < periods.rows; row += s.tile)
+  GatherChunkFrames(s.stream, features, chunks.View(), 0, tile,
+                    s.runner->Input(port++));
+  if (plans.model.ivector >= 0) {
+    const MatrixView<float> periods = s.runner->Input(port++);
+    for (int32 row = 0; row < periods.rows; row += tile)
       GatherChunkIvectors(s.stream, ivectors, chunks.View(),
-                          periods.RowRange(row, s.tile));
+                          periods.RowRange(row, tile));
   }
-  GatherHistories(s.stream, histories.View(), s.tile,
-                  RowsOfPorts(port, request.inputs.size(), s.tile,
-                              [&](size_t i) { return s.runner.Input(i); }));
-  s.runner.Forward();
-  ScatterChunkOutputs(s.stream, s.runner.Output(0), s.output_offsets.Data(),
-                      chunks.View(), s.tile, output);
+  GatherHistories(s.stream, histories.View(), tile,
+                  RowsOfPorts(port, request.inputs.size(), tile,
+                              [&](size_t i) { return s.runner->Input(i); }));
+  s.runner->Forward();
+  ScatterChunkOutputs(s.stream, s.runner->Output(0),
+                      plans.on_device.OutputOffsets(), chunks.View(), tile,
+                      output);
   ScatterHistories(s.stream,
-                   RowsOfPorts(1, request.outputs.size(), s.tile,
-                               [&](size_t i) { return s.runner.Output(i); }),
+                   RowsOfPorts(1, request.outputs.size(), tile,
+                               [&](size_t i) { return s.runner->Output(i); }),
                    histories.View());
 }
 

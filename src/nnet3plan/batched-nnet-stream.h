@@ -1,13 +1,13 @@
 // NnetStream for many streams at once, with their histories on the device.
 //
-// Every product has one shape whatever the size of the batch, so a stream's
-// scores do not depend on the others, even by rounding.
+// A stream's scores do not depend on the others, even by rounding: streams run
+// in tiles, which have one size unless the network rounds alike in any.
 
 #pragma once
 
 #include <memory>
 
-#include "device/device-buffer.h"
+#include "device/channel-block.h"
 #include "nnet3plan/nnet-forward.h"
 
 namespace kaldi {
@@ -20,12 +20,15 @@ class BatchedNnetStream {
   // What a stream carries between chunks. It must not outlive the network.
   class Channel {
    public:
+    Channel() = default;
+    // With ChannelBytes() that the caller keeps for it.
+    explicit Channel(char *memory) : histories_(memory) {}
     int64 NumChunksDone() const { return chunks_done_; }
 
    private:
     friend class BatchedNnetStream;
     int64 chunks_done_ = 0;
-    DeviceBuffer<float> histories_;
+    ChannelBlock histories_;
   };
   // One chunk of one stream.
   struct Step {
@@ -42,10 +45,19 @@ class BatchedNnetStream {
     int32 Count() const { return static_cast<int32>(end - begin); }
   };
 
-  // As for NnetStream.
-  BatchedNnetStream(const Stream &stream, const Nnet &nnet,
-                    const NnetForwardOptions &options, int32 frames_per_chunk,
-                    int32 extra_left_context_initial);
+  // What objects on any streams of one device may share.
+  struct Model;
+  // As for NnetStream. `stream` must outlive the result.
+  static std::shared_ptr<const Model> UploadAndWait(
+      const Stream &stream, const Nnet &nnet, const NnetForwardOptions &options,
+      int32 frames_per_chunk, int32 extra_left_context_initial);
+  static size_t ChannelBytes(const Model &model);
+  // The streams in a full tile on such a device.
+  static int32 TileSize(const Model &model, DeviceKind kind);
+
+  // Takes all the memory that it will need, but for a few bytes for each step.
+  BatchedNnetStream(const Stream &stream, std::shared_ptr<const Model> model,
+                    int32 tile_size);
   ~BatchedNnetStream();
 
   int32 OutputDim() const;
@@ -58,12 +70,14 @@ class BatchedNnetStream {
   void Compute(MatrixView<const float> features,
                MatrixView<const float> ivectors, Span<const Step> steps,
                MatrixView<float> output);
+  // Records every graph that Compute() may replay.
+  void WarmUp();
 
  private:
   struct State;
   void ComputeTile(MatrixView<const float> features,
                    MatrixView<const float> ivectors, Span<const Step> steps,
-                   MatrixView<float> output);
+                   int32 tile, MatrixView<float> output);
 
   std::unique_ptr<State> state_;
 };

@@ -9,12 +9,6 @@ namespace kaldi {
 inline namespace cortado {
 namespace nnet3 {
 
-struct TensorBlock {
-  Tensor *tensor;
-  int32 step;
-  int32 first_col;
-};
-
 // Some columns of one step of the output.
 struct Piece {
   struct Term {

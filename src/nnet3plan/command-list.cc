@@ -12,6 +12,14 @@ namespace {
 constexpr const char *kOwner = "network plan";
 constexpr int64 kAlignmentFloats = 64;
 
+int64 ElementsInAFloat(const Buffer &buffer) { return buffer.IsHalf() ? 2 : 1; }
+
+int64 FloatsOf(const Buffer &buffer) {
+  return RoundUpToMultiple(DivideRoundingUp(int64{buffer.rows} * buffer.cols,
+                                            ElementsInAFloat(buffer)),
+                           kAlignmentFloats);
+}
+
 }  // namespace
 
 MatrixView<float> CommandContext::operator[](Buffer buffer) const {
@@ -22,13 +30,35 @@ const int32 *CommandContext::operator[](Table table) const {
   return table.offset < 0 ? nullptr : commands.tables_.Data() + table.offset;
 }
 
-Buffer CommandList::NewBuffer(int64 rows, int64 cols) {
+const HalfBlock *CommandContext::operator[](BlockTable table) const {
+  return table.offset < 0 ? nullptr : commands.blocks_.Data() + table.offset;
+}
+
+Half *CommandContext::Halves(Buffer buffer) const {
+  KALDI_ASSERT(buffer.IsHalf());
+  return reinterpret_cast<Half *>(arena) + commands.OffsetOf({buffer, 0, 0});
+}
+
+Buffer CommandList::NewBuffer(int64 rows, int64 cols, Element element) {
   if (std::max(rows, cols) > std::numeric_limits<int32>::max())
     KALDI_ERR << "The network needs a matrix of " << rows << " by " << cols
               << "; use a smaller minibatch or shorter chunks.";
-  placements_.push_back({RoundUpToMultiple(rows * cols, kAlignmentFloats)});
-  return {static_cast<int32>(placements_.size()) - 1, static_cast<int32>(rows),
-          static_cast<int32>(cols)};
+  const Buffer buffer{static_cast<int32>(placements_.size()),
+                      static_cast<int32>(rows), static_cast<int32>(cols),
+                      element};
+  placements_.push_back({FloatsOf(buffer)});
+  return buffer;
+}
+
+void CommandList::Widen(Buffer *buffer) {
+  buffer->element = Element::kFloat;
+  placements_[buffer->id].floats = FloatsOf(*buffer);
+}
+
+BlockTable CommandList::AddBlockTable(const std::vector<Region> &regions) {
+  const BlockTable table = {static_cast<int64>(host_blocks_.size())};
+  host_blocks_.insert(host_blocks_.end(), regions.begin(), regions.end());
+  return table;
 }
 
 Table CommandList::AddTable(const std::vector<int32> &values) {
@@ -63,9 +93,13 @@ void CommandList::AddGather(std::vector<Tile> tiles) {
       uses.push_back(source.region.buffer);
     host_tiles_.push_back(std::move(tile));
   }
-  Add(uses, [this, first, count, max_cols](const CommandContext &c) {
-    GatherTiles(c.stream, tiles_.View().Range(first, count),
-                tile_sources_.Data(), step_rows_, max_cols, c.arena);
+  const auto gather =
+      std::any_of(uses.begin(), uses.end(), std::mem_fn(&Buffer::IsHalf))
+          ? GatherMixedTiles
+          : GatherTiles;
+  Add(uses, [this, gather, first, count, max_cols](const CommandContext &c) {
+    gather(c.stream, tiles_.View().Range(first, count), tile_sources_.Data(),
+           step_rows_, max_cols, c.arena);
   });
 }
 
@@ -118,12 +152,28 @@ void CommandList::PlaceBuffers() {
   }
 }
 
+int64 CommandList::OffsetOf(const Region &region) const {
+  return placements_[region.buffer.id].offset *
+             ElementsInAFloat(region.buffer) +
+         int64{region.step} * step_rows_ * region.buffer.cols +
+         region.first_col;
+}
+
+void CommandList::UploadBlocks(const Stream &stream) {
+  std::vector<HalfBlock> blocks;
+  for (const Region &region : host_blocks_) {
+    const int64 offset =
+        region.buffer.id < 0 ? -1 : OffsetOf(region) / kHalvesInAPack;
+    if (offset > std::numeric_limits<int32>::max())
+      KALDI_ERR << "The network needs over 32 GiB for its activations; use "
+                   "shorter chunks.";
+    blocks.push_back(
+        {static_cast<int32>(offset), region.buffer.cols / kHalvesInAPack});
+  }
+  blocks_ = {stream, Span<const HalfBlock>(blocks), kOwner};
+}
+
 void CommandList::UploadTiles(const Stream &stream) {
-  const auto offset_of = [this](const Region &region) {
-    return placements_[region.buffer.id].offset +
-           int64{region.step} * step_rows_ * region.buffer.cols +
-           region.first_col;
-  };
   const auto is_wide = [](const Region &region) {
     return region.buffer.cols % 4 == 0 && region.first_col % 4 == 0;
   };
@@ -134,11 +184,13 @@ void CommandList::UploadTiles(const Stream &stream) {
     const auto first_source = static_cast<int32>(sources.size());
     for (const auto &[region, scale] : tile.sources) {
       wide = wide && is_wide(region);
-      sources.push_back({offset_of(region), region.buffer.cols, scale});
+      sources.push_back({OffsetOf(region), region.buffer.cols, scale,
+                         region.buffer.IsHalf()});
     }
-    tiles.push_back({offset_of(tile.target), tile.target.buffer.cols, tile.cols,
+    tiles.push_back({OffsetOf(tile.target), tile.target.buffer.cols, tile.cols,
                      tile.constant, first_source,
-                     static_cast<int32>(tile.sources.size()), wide ? 1 : 0});
+                     static_cast<int32>(tile.sources.size()), wide ? 1 : 0,
+                     tile.target.buffer.IsHalf()});
   }
   tiles_ = {stream, Span<const GatherTile>(tiles), kOwner};
   tile_sources_ = {stream, Span<const GatherSource>(sources), kOwner};
@@ -147,14 +199,16 @@ void CommandList::UploadTiles(const Stream &stream) {
 void CommandList::Finish(const Stream &stream) {
   PlaceBuffers();
   UploadTiles(stream);
+  UploadBlocks(stream);
   tables_ = {stream, Span<const int32>(host_tables_), kOwner};
   host_tiles_ = std::vector<Tile>();
+  host_blocks_ = std::vector<Region>();
   host_tables_ = std::vector<int32>();
 }
 
 MatrixView<float> CommandList::View(Buffer buffer, float *arena) const {
   if (buffer.id < 0) return {};
-  KALDI_ASSERT(placements_[buffer.id].first_use >= 0);
+  KALDI_ASSERT(placements_[buffer.id].first_use >= 0 && !buffer.IsHalf());
   return {arena + placements_[buffer.id].offset, buffer.rows, buffer.cols};
 }
 

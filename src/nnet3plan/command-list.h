@@ -9,17 +9,23 @@
 
 #include "cudamatrix/blas.h"
 #include "cudamatrix/gather.h"
+#include "cudamatrix/half-layer.h"
 #include "device/device-buffer.h"
 
 namespace kaldi {
 inline namespace cortado {
 namespace nnet3 {
 
+enum class Element { kFloat, kHalf };
+
 // A matrix in the arena, with no padding. The default stands for none.
 struct Buffer {
   int32 id = -1;
   int32 rows = 0;
   int32 cols = 0;
+  Element element = Element::kFloat;
+
+  bool IsHalf() const { return element == Element::kHalf; }
 };
 
 // Constant integers in device memory. The default stands for none.
@@ -32,6 +38,11 @@ struct Region {
   Buffer buffer;
   int32 step;
   int32 first_col;
+};
+
+// Constant HalfBlocks in device memory. The default stands for none.
+struct BlockTable {
+  int64 offset = -1;
 };
 
 // A GatherTile whose addresses are not known yet.
@@ -57,6 +68,8 @@ struct CommandContext {
 
   MatrixView<float> operator[](Buffer buffer) const;
   const int32 *operator[](Table table) const;
+  const HalfBlock *operator[](BlockTable table) const;
+  Half *Halves(Buffer buffer) const;
 };
 
 class CommandList {
@@ -71,8 +84,12 @@ class CommandList {
 
   int32 StepRows() const { return step_rows_; }
   // Throws if it is too large to address.
-  Buffer NewBuffer(int64 rows, int64 cols);
+  Buffer NewBuffer(int64 rows, int64 cols, Element element = Element::kFloat);
+  // Makes it a buffer of floats. No copy of it may exist yet.
+  void Widen(Buffer *buffer);
   Table AddTable(const std::vector<int32> &values);
+  // Each is of halves in whole packs, or has no buffer and stands for zeros.
+  BlockTable AddBlockTable(const std::vector<Region> &regions);
 
   // An empty `body` only keeps the buffers alive up to here.
   void Add(const std::vector<Buffer> &uses, Body body);
@@ -111,7 +128,10 @@ class CommandList {
   void Use(const std::vector<Buffer> &buffers);
   void Join(int32 lane);
   void PlaceBuffers();
+  // In the buffer's elements.
+  int64 OffsetOf(const Region &region) const;
   void UploadTiles(const Stream &stream);
+  void UploadBlocks(const Stream &stream);
 
   int32 step_rows_;
   std::vector<Command> commands_;
@@ -121,7 +141,9 @@ class CommandList {
   int64 arena_floats_ = 0;
   std::vector<int32> host_tables_;
   std::vector<Tile> host_tiles_;
+  std::vector<Region> host_blocks_;
   DeviceBuffer<int32> tables_;
+  DeviceBuffer<HalfBlock> blocks_;
   DeviceBuffer<GatherTile> tiles_;
   DeviceBuffer<GatherSource> tile_sources_;
 };

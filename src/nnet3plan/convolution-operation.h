@@ -18,6 +18,7 @@ class ConvolutionOperation final : public Operation {
 
   void WriteForward(CommandList *commands) override;
   void WriteBackward(CommandList *commands) override;
+  bool UsesBlas() const override { return true; }
 
  private:
   Buffer NewPatches(CommandList *commands) const;

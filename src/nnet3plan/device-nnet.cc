@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "cudamatrix/activation.h"
+#include "cudamatrix/half-layer.h"
 #include "cudamatrix/lstm.h"
 #include "nnet3/nnet-dropout-component.h"
 #include "nnet3/nnet-fixed-component.h"
@@ -180,6 +181,37 @@ void DeviceNnet::UploadUpdatable(const Nnet &nnet, bool trainable) {
     if (settings.enabled && !updatable->is_gradient)
       component.preconditioner = std::make_unique<GradientPreconditioner>(
           stream_, component.weights.rows, component.weights.cols, settings);
+  }
+}
+
+void DeviceNnet::AddHalves(const Nnet &nnet) {
+  const auto linear_cols = [&](int32 c) {
+    const Component &component = *nnet.GetComponent(c);
+    if (const auto *updatable = component.As<UpdatableComponent>())
+      return updatable->linear_params.NumCols();
+    return components_[c].weights.Empty() ? 0 : component.InputDim();
+  };
+  size_t count = 0;
+  for (int32 c = 0; c < nnet.NumComponents(); ++c)
+    count += static_cast<size_t>(components_[c].weights.rows) *
+             RoundUpToMultiple(linear_cols(c), kHalvesInAPack);
+  halves_ = {stream_, count, kOwner};
+  Half *next = halves_.Data();
+  for (int32 c = 0; c < nnet.NumComponents(); ++c) {
+    DeviceComponent &component = components_[c];
+    const MatrixView<float> weights = component.weights;
+    const int32 cols = linear_cols(c);
+    if (weights.Empty()) continue;
+    const MatrixView<Half> halves(next, weights.rows,
+                                  RoundUpToMultiple(cols, kHalvesInAPack));
+    next = halves.RowData(halves.rows);
+    ConvertToHalves(stream_, weights.ColRange(0, cols), halves);
+    component.half_weights = halves;
+    if (weights.cols == cols) continue;
+    float *bias =
+        fixed_.emplace_back(stream_, 1, weights.rows, kOwner).View().data;
+    CopyScaled(stream_, 1, weights.ColRange(cols, 1), {bias, weights.rows, 1});
+    component.bias = bias;
   }
 }
 

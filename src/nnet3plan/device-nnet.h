@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "cudamatrix/half.h"
 #include "cudamatrix/parameter-update.h"
 #include "nnet3/nnet-nnet.h"
 #include "nnet3plan/gradient-preconditioner.h"
@@ -16,6 +17,10 @@ namespace nnet3 {
 struct DeviceComponent {
   // Of a linear map. A bias is the last column; zeros fill the stride.
   MatrixView<float> weights;
+  // After AddHalves(): the weights without the bias, padded with zeros to whole
+  // packs, and the bias or null.
+  MatrixView<const Half> half_weights;
+  const float *bias = nullptr;
   // What training is about to add to the weights; empty if it never does.
   MatrixView<float> change;
   int32 first_page = 0, num_pages = 0;  // of trainable weights
@@ -30,6 +35,10 @@ class DeviceNnet {
  public:
   // Makes room for changes and natural gradient only if `trainable`.
   DeviceNnet(const Stream &stream, const Nnet &nnet, bool trainable);
+
+  // Lets plans run the layers in half precision. The weights must not change
+  // afterwards.
+  void AddHalves(const Nnet &nnet);
 
   DeviceComponent &operator[](int32 component) {
     return components_[component];
@@ -57,6 +66,7 @@ class DeviceNnet {
   std::vector<DeviceComponent> components_;
   DeviceBuffer<float> weights_, changes_;
   std::vector<DeviceMatrix> fixed_;
+  DeviceBuffer<Half> halves_;
   DeviceBuffer<double> stats_;  // those of batch normalisation come first
   size_t num_batch_norm_stats_ = 0;
   DeviceBuffer<uint64> seed_;

@@ -20,6 +20,7 @@ class LinearOperation final : public Operation {
 
   void WriteForward(CommandList *commands) override;
   void WriteBackward(CommandList *commands) override;
+  bool UsesBlas() const override { return true; }
 
  private:
   // Samples whose memory is still buffers and tables.

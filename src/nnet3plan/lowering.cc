@@ -76,7 +76,7 @@ class NodeLowering : Lowering {
       return LowerRandom(*random);
     if (const auto *no_op = component_.As<NoOpComponent>())
       return no_op->backprop_scale == 1 || !options.trains
-                 ? Input()
+                 ? StoredInput()
                  : Operand{graph.Copy(parts_, times_, no_op->backprop_scale),
                            true};
     return {
@@ -86,6 +86,7 @@ class NodeLowering : Lowering {
 
  private:
   Operand Input() { return graph.Evaluate(parts_, times_); }
+  Operand StoredInput() { return graph.EvaluateAsStored(parts_, times_); }
 
   template <typename T, typename... Arguments>
   Operation *Add(Tensor *input, Arguments &&...arguments) {
@@ -211,6 +212,10 @@ class NodeLowering : Lowering {
 
   Operation *LowerLinear() {
     const Times &offsets = demand[node_].offsets;
+    if (!on_device_.half_weights.Empty() && !recurrence_)
+      return graph.AddHalfLayer(parts_, times_,
+                                {offsets, demand.InputTimes(node_, times_)},
+                                on_device_);
     const MatrixView<float> weights = on_device_.weights;
     const int32 spliced_dim =
                     component_.InputDim() * static_cast<int32>(offsets.size()),
@@ -256,8 +261,14 @@ class NodeLowering : Lowering {
   }
 
   Operation *LowerNonlinearity(const NonlinearComponent &function) {
+    const Operand input = StoredInput();
+    if (auto *layer = graph.HalfLayerFor(input, ActivationOperation::kFunction);
+        layer && NonlinearityOf(function) == Nonlinearity::kRectifier) {
+      layer->AddRectifier();
+      return layer;
+    }
     auto *operation =
-        graph.ActivationFor(Input(), ActivationOperation::kFunction);
+        graph.ActivationFor(input, ActivationOperation::kFunction);
     Activation *activation =
         operation->AddStage(ActivationOperation::kFunction);
     activation->function = NonlinearityOf(function);
@@ -279,8 +290,14 @@ class NodeLowering : Lowering {
   }
 
   Operation *LowerColumnMap() {
+    const Operand input = StoredInput();
+    if (auto *layer =
+            graph.HalfLayerFor(input, ActivationOperation::kColumnMap)) {
+      layer->AddColumnMap(on_device_.column_map);
+      return layer;
+    }
     auto *operation =
-        graph.ActivationFor(Input(), ActivationOperation::kColumnMap);
+        graph.ActivationFor(input, ActivationOperation::kColumnMap);
     Activation *activation =
         operation->AddStage(ActivationOperation::kColumnMap);
     activation->fixed_scale = on_device_.column_map.RowData(0);
@@ -299,7 +316,7 @@ class NodeLowering : Lowering {
 
   Operand LowerRandom(const RandomComponent &random) {
     RandomMask mask = MaskOf(random);
-    if (random.test_mode || mask.proportion == 0) return Input();
+    if (random.test_mode || mask.proportion == 0) return StoredInput();
     // The parts of a recurrence draw apart, unless one mask serves all times.
     const auto *general = random.As<GeneralDropoutComponent>();
     mask.salt = recurrence_ && !general ? RandomBits(node_, times_[0]) : node_;

@@ -119,8 +119,10 @@ TEST_P(ForwardTest, StreamingGivesTheDefinedOutput) {
 TEST_P(ForwardTest, StreamsThatStartAtAnyTimeGiveTheDefinedOutput) {
   constexpr int32 kStreams = 300, kChunkOutputs = 2,
                   kChunks = kOutputs / kChunkOutputs, kMostFrames = 20;
-  BatchedNnetStream network(stream(), nnet_, options_,
-                            kChunkOutputs * kSubsampling, 0);
+  const auto model = BatchedNnetStream::UploadAndWait(
+      stream(), nnet_, options_, kChunkOutputs * kSubsampling, 0);
+  BatchedNnetStream network(stream(), model,
+                            BatchedNnetStream::TileSize(*model, GetParam()));
   std::vector<BatchedNnetStream::Channel> channels(kStreams);
   const DeviceMatrix ivector(stream(), ivector_, "test"),
       output(stream(), kStreams * kOutputs, kDim, "test");

@@ -5,8 +5,7 @@
 #include "device/device-buffer.h"
 #include "device/pool-size.h"
 #include "nnet3plan/chunk-rows.h"
-#include "nnet3plan/nnet-runner.h"
-#include "nnet3plan/scoring-nnet.h"
+#include "nnet3plan/uploaded-nnet.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -30,28 +29,53 @@ int32 RoundedBatchSize(int32 chunks) {
 
 }  // namespace
 
+struct NnetForward::Model {
+  Model(const Stream &stream, const Nnet &nnet,
+        const NnetForwardOptions &options)
+      : fixed_batch_size(options.fixed_batch_size),
+        on_host(nnet, options),
+        on_device(stream, on_host, options.precision) {}
+
+  const bool fixed_batch_size;
+  const ScoringNnet on_host;
+  const UploadedNnet on_device;
+};
+
 struct NnetForward::State {
   const Stream &stream;
-  const bool fixed_batch_size;
-  ScoringNnet model;
-  NnetRunner runner;
+  const std::shared_ptr<const Model> shared;
+  const ScoringNnet &model;
+  const std::unique_ptr<NnetRunner> runner;
   DeviceBuffer<NnetChunk> batch_chunks;
-  DeviceBuffer<float> output_offsets;
+  bool pads_fully = false;
 
-  State(const Stream &main, const Nnet &nnet, const NnetForwardOptions &options)
+  State(const Stream &main, std::shared_ptr<const Model> uploaded)
       : stream(main),
-        fixed_batch_size(options.fixed_batch_size),
-        model(nnet, options),
-        runner(main, model.nnet, {options.precision}),
-        batch_chunks(main, kMaxBatchChunks, "network plan"),
-        output_offsets(main, model.output_offsets, "parameters") {
-    runner.Prepare(Request(1, {}));  // refuses now what it cannot compute
+        shared(std::move(uploaded)),
+        model(shared->on_host),
+        runner(shared->on_device.NewRunner(main)),
+        batch_chunks(main, kMaxBatchChunks, "network plan") {
+    runner->Prepare(Request(1, {}));  // refuses now what it cannot compute
+    pads_fully = shared->fixed_batch_size && !runner->RoundsAlikeInAnyBatch();
   }
 
   int32 BatchFrames() const {
-    if (fixed_batch_size) return stream.OnGpu() ? kFixedGpuBatchFrames : 1;
-    return stream.OnGpu() ? FitToBudget(kGpuBatchFrames, DeviceKind::kGpu)
-                          : kCpuBatchFrames;
+    if (!stream.OnGpu()) return shared->fixed_batch_size ? 1 : kCpuBatchFrames;
+    if (pads_fully) return kFixedGpuBatchFrames;
+    return FitToBudget(
+        shared->fixed_batch_size ? kFixedGpuBatchFrames : kGpuBatchFrames,
+        DeviceKind::kGpu);
+  }
+
+  // The sequences that `count` chunks are padded to, in batches of up to
+  // `most`.
+  int32 PaddedSize(int32 count, int32 most) const {
+    if (pads_fully) return most;
+    if (!shared->fixed_batch_size) return RoundedBatchSize(count);
+    // Planning a size takes as long as running it several times.
+    constexpr int32 kSizes = 4;
+    return std::min(most,
+                    RoundUpToMultiple(count, DivideRoundingUp(most, kSizes)));
   }
 
   PlanRequest Request(int32 outputs, ExtraContext extra) const {
@@ -69,9 +93,14 @@ struct NnetForward::State {
   }
 };
 
-NnetForward::NnetForward(const Stream &stream, const Nnet &nnet,
-                         const NnetForwardOptions &options)
-    : state_(std::make_unique<State>(stream, nnet, options)) {}
+std::shared_ptr<const NnetForward::Model> NnetForward::UploadAndWait(
+    const Stream &stream, const Nnet &nnet, const NnetForwardOptions &options) {
+  return std::make_shared<Model>(stream, nnet, options);
+}
+
+NnetForward::NnetForward(const Stream &stream,
+                         std::shared_ptr<const Model> model)
+    : state_(std::make_unique<State>(stream, std::move(model))) {}
 
 NnetForward::~NnetForward() = default;
 
@@ -106,17 +135,18 @@ void NnetForward::Compute(MatrixView<const float> features,
     const size_t count = std::min(max_chunks, chunks.size - first);
     const Span<NnetChunk> batch = s.batch_chunks.View().Range(0, count);
     s.stream.Upload(batch.data, &chunks[first], count * sizeof(NnetChunk));
-    request.num_sequences = RoundedBatchSize(
-        static_cast<int32>(s.fixed_batch_size ? max_chunks : count));
-    s.runner.Prepare(request);
+    request.num_sequences =
+        s.PaddedSize(static_cast<int32>(count), static_cast<int32>(max_chunks));
+    s.runner->Prepare(request);
     GatherChunkFrames(s.stream, features, batch,
                       request.inputs[0].times.front(), request.num_sequences,
-                      s.runner.Input(0));
+                      s.runner->Input(0));
     if (IvectorDim() > 0)
-      GatherChunkIvectors(s.stream, ivectors, batch, s.runner.Input(1));
-    s.runner.Forward();
-    ScatterChunkOutputs(s.stream, s.runner.Output(0), s.output_offsets.Data(),
-                        batch, request.num_sequences, output);
+      GatherChunkIvectors(s.stream, ivectors, batch, s.runner->Input(1));
+    s.runner->Forward();
+    ScatterChunkOutputs(s.stream, s.runner->Output(0),
+                        s.shared->on_device.OutputOffsets(), batch,
+                        request.num_sequences, output);
   }
 }
 

@@ -22,8 +22,8 @@ struct NnetForwardOptions {
   MatmulPrecision precision = MatmulPrecision::kFloat32;
   // If not empty, their logarithms are subtracted from the outputs.
   std::vector<float> priors = {};
-  // Pads every batch to one size, so that not even the rounding of a chunk's
-  // outputs depends on the others.
+  // Not even the rounding of a chunk's outputs depends on the others. Where
+  // that needs it, every batch is padded to one size.
   bool fixed_batch_size = false;
 };
 
@@ -52,10 +52,19 @@ struct NnetChunk {
 
 class NnetForward {
  public:
-  // Copies what it needs of `nnet` to the stream's device. Throws if the
-  // network cannot compute the output from "input" and, optionally, "ivector".
+  // What objects on any streams of one device may share.
+  struct Model;
+  // Copies what it needs of `nnet`. `stream` must outlive the result.
+  static std::shared_ptr<const Model> UploadAndWait(
+      const Stream &stream, const Nnet &nnet,
+      const NnetForwardOptions &options);
+
+  // Throws if the network cannot compute the output from "input" and,
+  // optionally, "ivector".
+  NnetForward(const Stream &stream, std::shared_ptr<const Model> model);
   NnetForward(const Stream &stream, const Nnet &nnet,
-              const NnetForwardOptions &options);
+              const NnetForwardOptions &options)
+      : NnetForward(stream, UploadAndWait(stream, nnet, options)) {}
   ~NnetForward();
 
   int32 InputDim() const;

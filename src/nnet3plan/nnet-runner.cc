@@ -35,7 +35,7 @@ struct NnetRunner::State {
   const Stream &stream;
   const Nnet &nnet;
   PlanOptions options;
-  DeviceNnet device_nnet;
+  std::shared_ptr<DeviceNnet> device_nnet;
   Blas blas;
   DeviceBuffer<float> arena;
   std::list<CachedPlan> plans;  // the latest first
@@ -47,11 +47,11 @@ struct NnetRunner::State {
   std::unique_ptr<Stream> learning_stream;
 
   State(const Stream &main, const Nnet &network,
-        const NnetRunnerOptions &settings)
+        std::shared_ptr<DeviceNnet> numbers, const NnetRunnerOptions &settings)
       : stream(main),
         nnet(network),
         options{settings.trains, settings.stores_stats},
-        device_nnet(main, network, settings.trains),
+        device_nnet(std::move(numbers)),
         blas(main, settings.precision),
         lanes{&blas} {
     if (!settings.trains) return;
@@ -84,11 +84,19 @@ struct NnetRunner::State {
 
 NnetRunner::NnetRunner(const Stream &stream, const Nnet &nnet,
                        const NnetRunnerOptions &options)
-    : state_(std::make_unique<State>(stream, nnet, options)) {}
+    : NnetRunner(stream, nnet,
+                 std::make_shared<DeviceNnet>(stream, nnet, options.trains),
+                 options) {}
+
+NnetRunner::NnetRunner(const Stream &stream, const Nnet &nnet,
+                       std::shared_ptr<DeviceNnet> numbers,
+                       const NnetRunnerOptions &options)
+    : state_(
+          std::make_unique<State>(stream, nnet, std::move(numbers), options)) {}
 
 NnetRunner::~NnetRunner() = default;
 
-DeviceNnet &NnetRunner::OnDevice() const { return state_->device_nnet; }
+DeviceNnet &NnetRunner::OnDevice() const { return *state_->device_nnet; }
 
 Blas *NnetRunner::MainBlas() const { return &state_->blas; }
 
@@ -101,7 +109,7 @@ void NnetRunner::Prepare(const PlanRequest &request) {
     s.plans.splice(s.plans.begin(), s.plans, known);
   } else {
     s.plans.push_front(
-        {request, std::make_unique<Plan>(s.stream, s.nnet, s.device_nnet,
+        {request, std::make_unique<Plan>(s.stream, s.nnet, *s.device_nnet,
                                          s.options, request)});
     if (s.plans.size() > kMaxPlans) s.plans.pop_back();
   }
@@ -112,6 +120,10 @@ void NnetRunner::Prepare(const PlanRequest &request) {
     cached.backward.clear();
   }
   s.arena.Reserve(s.stream, floats, "activations");
+}
+
+bool NnetRunner::RoundsAlikeInAnyBatch() const {
+  return !state_->Current().uses_blas;
 }
 
 MatrixView<float> NnetRunner::Input(size_t port) const {
@@ -127,7 +139,7 @@ MatrixView<float> NnetRunner::OutputDeriv(size_t port) const {
 }
 
 void NnetRunner::SetSeed(uint64 seed) {
-  StoreSeed(state_->stream, seed, state_->device_nnet.Seed());
+  StoreSeed(state_->stream, seed, state_->device_nnet->Seed());
 }
 
 void NnetRunner::Forward() {

@@ -28,6 +28,11 @@ class NnetRunner {
   // `nnet` must outlive this, with its structure and settings unchanged.
   NnetRunner(const Stream &stream, const Nnet &nnet,
              const NnetRunnerOptions &options);
+  // With numbers that are already on the device. Runners that neither train nor
+  // store statistics may share them.
+  NnetRunner(const Stream &stream, const Nnet &nnet,
+             std::shared_ptr<DeviceNnet> numbers,
+             const NnetRunnerOptions &options);
   ~NnetRunner();
 
   DeviceNnet &OnDevice() const;
@@ -36,6 +41,9 @@ class NnetRunner {
   // Chooses the plan that the calls below refer to. Throws if the request's
   // inputs do not suffice.
   void Prepare(const PlanRequest &request);
+  // Whether a sequence's outputs are the same to the bit for any number of
+  // sequences.
+  bool RoundsAlikeInAnyBatch() const;
   // One for each port of the request. Fill the inputs before each Forward(),
   // and the derivatives between it and Backward().
   MatrixView<float> Input(size_t port) const;

@@ -30,9 +30,10 @@ OperationGraph::OperationGraph(const Nnet &nnet, const PlanRequest &request,
           ++nodes_[term.node].readers;
 }
 
-Tensor *OperationGraph::NewTensor(Times times, int64 cols) {
+Tensor *OperationGraph::NewTensor(Times times, int64 cols, Element element) {
   const int64 rows = static_cast<int64>(times.size()) * commands_->StepRows();
-  tensors_.push_back({std::move(times), commands_->NewBuffer(rows, cols),
+  tensors_.push_back({std::move(times),
+                      commands_->NewBuffer(rows, cols, element),
                       commands_->NewBuffer(rows, cols)});
   return &tensors_.back();
 }
@@ -103,6 +104,7 @@ ActivationOperation *OperationGraph::Extensible(
 ActivationOperation *OperationGraph::ActivationFor(
     Operand input, ActivationOperation::Stage stage) {
   if (ActivationOperation *producer = Extensible(input, stage)) return producer;
+  input = InFloats(input);
   auto *added = Add<ActivationOperation>(
       input.tensor->times, input.tensor->value.cols, input.tensor);
   return activations_[added->Output()] = added;
@@ -113,20 +115,23 @@ Tensor *OperationGraph::FuseBypass(const DescriptorPart &sum,
   for (int i = 0; i < 2; ++i) {
     const std::optional<Operand> main =
         AsWholeTensor(sum.terms[i], sum.dim, times);
+    if (main && FuseHalfBypass(*main, sum.terms[1 - i])) return main->tensor;
     ActivationOperation *producer =
         main ? Extensible(*main, ActivationOperation::kBypass) : nullptr;
     if (!producer) continue;
     std::optional<Selection> bypass = Select(sum.terms[1 - i], sum.dim, times);
     // Buffers are numbered in the order of the operations that fill them.
-    if (!bypass || bypass->tensor->value.id >= main->tensor->value.id) continue;
+    if (!bypass || bypass->tensor->value.id >= main->tensor->value.id ||
+        bypass->tensor->value.IsHalf())
+      continue;
     producer->AddBypass(std::move(*bypass));
     return main->tensor;
   }
   return nullptr;
 }
 
-Operand OperationGraph::Evaluate(const std::vector<DescriptorPart> &parts,
-                                 const Times &times) {
+Operand OperationGraph::EvaluateAsStored(
+    const std::vector<DescriptorPart> &parts, const Times &times) {
   if (const DescriptorPart *part = AsPlainSum(parts, 1))
     if (const auto whole = AsWholeTensor(part->terms[0], part->dim, times))
       return *whole;
@@ -183,7 +188,9 @@ Tensor *OperationGraph::Splice(const std::vector<DescriptorPart> &parts,
     add_piece(shape.ones, 1);
     add_piece(shape.zeros, 0);
   }
-  return Add<CombineOperation>(times, col, std::move(pieces), deriv_scale)
+  return operations_
+      .emplace_back(std::make_unique<CombineOperation>(
+          NewTensor(times, col, shape.element), std::move(pieces), deriv_scale))
       ->Output();
 }
 

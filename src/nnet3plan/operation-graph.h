@@ -1,5 +1,6 @@
 // The operations of a plan while it is built, and where each node's values lie.
-// Descriptors become aliases, bypasses or copies here.
+// Descriptors become aliases, bypasses or copies here. Only half layers and
+// copies read or write tensors of halves.
 
 #pragma once
 
@@ -10,6 +11,7 @@
 
 #include "nnet3plan/activation-operation.h"
 #include "nnet3plan/combine-operation.h"
+#include "nnet3plan/half-layer-operation.h"
 #include "nnet3plan/time-demand.h"
 
 namespace kaldi {
@@ -27,7 +29,7 @@ class OperationGraph {
   OperationGraph(const Nnet &nnet, const PlanRequest &request,
                  const TimeDemand &demand, CommandList *commands);
 
-  Tensor *NewTensor(Times times, int64 cols);
+  Tensor *NewTensor(Times times, int64 cols, Element element = Element::kFloat);
   // Makes a T whose output is a new tensor.
   template <typename T, typename... Arguments>
   T *Add(const Times &times, int64 cols, Arguments &&...arguments) {
@@ -47,10 +49,16 @@ class OperationGraph {
   void DefineRange(int32 node, const Times &times, int32 source,
                    int32 first_col);
 
-  // A descriptor's value at `times`, without a copy if possible.
+  // A descriptor's value at `times`, in floats, without a copy if possible.
   Operand Evaluate(const std::vector<DescriptorPart> &parts,
-                   const Times &times);
-  // The same in a tensor of its own.
+                   const Times &times) {
+    return InFloats(EvaluateAsStored(parts, times));
+  }
+  // The same, but it may be in halves.
+  Operand EvaluateAsStored(const std::vector<DescriptorPart> &parts,
+                           const Times &times);
+  Operand InFloats(Operand operand);
+  // A descriptor's value in a tensor of its own.
   Tensor *Copy(const std::vector<DescriptorPart> &parts, const Times &times,
                float deriv_scale);
   // For each time, a descriptor's values at the offsets from it, side by side,
@@ -61,6 +69,7 @@ class OperationGraph {
     Times readable;
     int32 ones = 0;
     int32 zeros = 0;
+    Element element = Element::kFloat;
   };
   Tensor *Splice(const std::vector<DescriptorPart> &parts, const Times &times,
                  const SpliceShape &shape, float deriv_scale = 1);
@@ -77,6 +86,14 @@ class OperationGraph {
   ActivationOperation *ActivationFor(Operand input,
                                      ActivationOperation::Stage stage);
 
+  // Multiplies a splice by a component's half weights.
+  HalfLayerOperation *AddHalfLayer(const std::vector<DescriptorPart> &parts,
+                                   const Times &times, const SpliceShape &shape,
+                                   const DeviceComponent &component);
+  // The half layer that produces `operand` and can take `stage`, or null.
+  HalfLayerOperation *HalfLayerFor(Operand operand,
+                                   ActivationOperation::Stage stage) const;
+
  private:
   struct NodeValues {
     std::map<int32, TensorBlock> blocks;  // by time
@@ -91,12 +108,27 @@ class OperationGraph {
   ActivationOperation *Extensible(Operand operand,
                                   ActivationOperation::Stage stage) const;
   Tensor *FuseBypass(const DescriptorPart &sum, const Times &times);
+  bool FuseHalfBypass(Operand main, const DescriptorTerm &bypass);
+  // The term's value at time `t`, if that is in whole packs. It has no tensor
+  // if it does not exist.
+  std::optional<TensorBlock> PackedBlock(const DescriptorTerm &term,
+                                         int32 t) const;
+  // The blocks that HalfLayerOperation takes, if no splice needs to be stored.
+  std::optional<std::vector<TensorBlock>> PackedTerms(
+      const std::vector<DescriptorPart> &parts, const Times &times,
+      const SpliceShape &shape) const;
+  // Redirects blocks of floats to copies in halves, made before `reader`, which
+  // may be null.
+  void MoveToHalves(std::vector<TensorBlock> *blocks, const Operation *reader);
+  std::unique_ptr<Operation> Conversion(Tensor *tensor, Element element);
 
   const TimeDemand &demand_;
   CommandList *commands_;
   std::deque<Tensor> tensors_;
   std::vector<std::unique_ptr<Operation>> operations_;
   std::map<const Tensor *, ActivationOperation *> activations_;  // by output
+  std::map<const Tensor *, HalfLayerOperation *> half_layers_;   // likewise
+  std::map<const Tensor *, Tensor *> half_copies_;               // by source
   std::vector<NodeValues> nodes_;
 };
 

@@ -27,6 +27,13 @@ struct Tensor {
   int32 NumSteps() const { return static_cast<int32>(times.size()); }
 };
 
+// One step of a tensor, from a column on.
+struct TensorBlock {
+  Tensor *tensor;
+  int32 step;
+  int32 first_col;
+};
+
 // Some steps of a tensor, in rising order; -1 stands for zeros.
 struct Selection {
   Tensor *tensor = nullptr;
@@ -43,6 +50,8 @@ class Operation {
   virtual void WriteForward(CommandList *commands) = 0;
   // Called in reverse order, and only if the output has a derivative.
   virtual void WriteBackward(CommandList *commands) = 0;
+  // If so, how a row is rounded may depend on the number of rows.
+  virtual bool UsesBlas() const { return false; }
 
  private:
   Tensor *output_;

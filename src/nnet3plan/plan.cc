@@ -1,5 +1,7 @@
 #include "nnet3plan/plan.h"
 
+#include <algorithm>
+
 namespace kaldi {
 inline namespace cortado {
 namespace nnet3 {
@@ -12,26 +14,25 @@ void LowerNode(const Lowering &lowering, int32 index, const Times &times,
   if (node.kind == NetworkNode::kDimRange)
     return lowering.graph.DefineRange(index, times, node.input.node,
                                       node.dim_offset);
-  Operand operand =
-      node.kind == NetworkNode::kComponent
-          ? LowerComponentNode(lowering, index, times, recurrence)
-          : lowering.graph.Evaluate(lowering.demand[index].parts, times);
+  Operand operand = node.kind == NetworkNode::kComponent
+                        ? LowerComponentNode(lowering, index, times, recurrence)
+                        : lowering.graph.EvaluateAsStored(
+                              lowering.demand[index].parts, times);
   // Its gradient is taken later, from the tensor as it is now.
   operand.exclusive &= recurrence == nullptr;
   lowering.graph.Define(index, times, operand);
 }
 
-void LowerNodes(const Lowering &lowering, const PlanRequest &request) {
-  for (const TimeDemand::Group &group : lowering.demand.Groups()) {
-    if (group.is_recurrent) {
-      const Recurrence recurrence =
-          StartRecurrence(lowering, group.nodes, request);
-      for (const Port &part : lowering.demand.Schedule(lowering.nnet, group))
-        LowerNode(lowering, part.node, part.times, &recurrence);
-    } else if (const Times &times = lowering.demand[group.nodes[0]].computed;
-               !times.empty()) {
-      LowerNode(lowering, group.nodes[0], times, nullptr);
-    }
+void LowerGroup(const Lowering &lowering, const TimeDemand::Group &group,
+                const PlanRequest &request) {
+  if (group.is_recurrent) {
+    const Recurrence recurrence =
+        StartRecurrence(lowering, group.nodes, request);
+    for (const Port &part : lowering.demand.Schedule(lowering.nnet, group))
+      LowerNode(lowering, part.node, part.times, &recurrence);
+  } else if (const Times &times = lowering.demand[group.nodes[0]].computed;
+             !times.empty()) {
+    LowerNode(lowering, group.nodes[0], times, nullptr);
   }
 }
 
@@ -45,6 +46,24 @@ Tensor *OutputTensor(const Lowering &lowering, const Port &port) {
   return operand.exclusive || !lowering.options.trains
              ? operand.tensor
              : lowering.graph.Copy(parts, port.times, 1);
+}
+
+// Returns a tensor for each output port. Unless it is trained, one is taken as
+// soon as its node is known, so that a few steps of a tensor do not keep all of
+// it to the end.
+std::vector<Tensor *> LowerNodes(const Lowering &lowering,
+                                 const PlanRequest &request) {
+  std::vector<Tensor *> outputs(request.outputs.size());
+  for (const TimeDemand::Group &group : lowering.demand.Groups()) {
+    LowerGroup(lowering, group, request);
+    for (size_t i = 0; i < outputs.size() && !lowering.options.trains; ++i)
+      if (std::count(group.nodes.begin(), group.nodes.end(),
+                     request.outputs[i].node) > 0)
+        outputs[i] = OutputTensor(lowering, request.outputs[i]);
+  }
+  for (size_t i = 0; i < outputs.size(); ++i)
+    if (!outputs[i]) outputs[i] = OutputTensor(lowering, request.outputs[i]);
+  return outputs;
 }
 
 void WriteBackward(const OperationGraph &graph, const PlanRequest &request,
@@ -77,9 +96,7 @@ Plan::Plan(const Stream &stream, const Nnet &nnet,
     graph.Define(port.node, port.times, {tensor, false});
     inputs.push_back(tensor->value);
   }
-  LowerNodes(lowering, request);
-  for (const Port &port : request.outputs) {
-    Tensor *tensor = OutputTensor(lowering, port);
+  for (Tensor *tensor : LowerNodes(lowering, request)) {
     tensor->has_deriv = options.trains;
     outputs.push_back(tensor->value);
     output_derivs.push_back(options.trains ? tensor->deriv : Buffer());
@@ -90,8 +107,10 @@ Plan::Plan(const Stream &stream, const Nnet &nnet,
           &other != &use && other.preconditioner == use.preconditioner;
 
   commands.Add(inputs, nullptr);
-  for (const auto &operation : graph.Operations())
+  for (const auto &operation : graph.Operations()) {
     operation->WriteForward(&commands);
+    uses_blas |= operation->UsesBlas();
+  }
   commands.Add(output_derivs, nullptr);
   commands.Add(outputs, nullptr);
   commands.Add(output_derivs, nullptr);

@@ -18,6 +18,7 @@ struct Plan {
 
   CommandList commands;
   size_t first_backward_command = 0;
+  bool uses_blas = false;
   // One for each port. The inputs hold until the forward pass; the outputs and
   // their derivatives from then until the backward pass.
   std::vector<Buffer> inputs, outputs, output_derivs;

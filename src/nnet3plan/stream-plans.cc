@@ -1,5 +1,6 @@
 #include "nnet3plan/stream-plans.h"
 
+#include "nnet3/component-support.h"
 #include "nnet3plan/time-demand.h"
 
 namespace kaldi {
@@ -25,9 +26,7 @@ StreamPlans::StreamPlans(const Nnet &nnet, const NnetForwardOptions &options,
                          int32 frames_per_chunk, int32 extra_left_context)
     : model(nnet, options),
       chunk_size(model.RoundedChunkFrames(frames_per_chunk)) {
-  if (extra_left_context < 0 || extra_left_context > kMaxTimeOffset)
-    KALDI_ERR << "--extra-left-context-initial is " << extra_left_context
-              << "; it must be from 0 to " << kMaxTimeOffset << ".";
+  CheckContext("--extra-left-context-initial", extra_left_context);
   for (int32 node = 0; node < model.nnet.NumNodes(); ++node)
     RoundReplacedTimes(chunk_size, &model.nnet.MutableNode(node)->input);
   PlanRequest next =
@@ -58,19 +57,38 @@ PlanRequest StreamPlans::NewInputsFrom(int32 first_frame, bool is_first) const {
 }
 
 // The next chunk wants nothing earlier than this one did, a chunk later.
-void StreamPlans::KeepHistories(PlanRequest *request, PlanRequest *next) const {
-  const TimeDemand demand(model.nnet, *request);
+std::vector<Port> StreamPlans::KnownAfter(const PlanRequest &request) const {
+  const TimeDemand demand(model.nnet, request);
+  std::vector<Port> ports;
   for (const int32 node : demand.Order()) {
     if (model.nnet.GetNode(node).kind == NetworkNode::kDimRange) continue;
     Times kept;
     for (const Times *known : {&demand[node].given, &demand[node].computed})
       for (const int32 t : *known)
-        if (t >= demand[node].wanted.front() + chunk_size) kept.push_back(t);
-    if (kept.empty()) continue;
+        if (t >= demand[node].wanted.front() + chunk_size)
+          kept.push_back(t - chunk_size);
     SortAndUniq(&kept);
-    request->outputs.push_back({node, kept});
-    for (int32 &t : kept) t -= chunk_size;
-    next->inputs.push_back({node, std::move(kept)});
+    if (!kept.empty()) ports.push_back({node, std::move(kept)});
+  }
+  return ports;
+}
+
+// Given all that is known, the next chunk reads little of it: a layer's own
+// context, and not that of the layers above. Later chunks know more still, so
+// they read nothing earlier.
+void StreamPlans::KeepHistories(PlanRequest *request, PlanRequest *next) const {
+  const std::vector<Port> known = KnownAfter(*request);
+  PlanRequest informed = *next;
+  informed.inputs.insert(informed.inputs.end(), known.begin(), known.end());
+  const TimeDemand demand(model.nnet, informed);
+  for (const auto &[node, times] : known) {
+    const Times &wanted = demand[node].wanted;
+    if (wanted.empty() || wanted.front() > times.back()) continue;
+    Times kept(std::lower_bound(times.begin(), times.end(), wanted.front()),
+               times.end());
+    next->inputs.push_back({node, kept});
+    for (int32 &t : kept) t += chunk_size;
+    request->outputs.push_back({node, std::move(kept)});
   }
 }
 

@@ -30,6 +30,9 @@ struct StreamPlans {
 
  private:
   PlanRequest NewInputsFrom(int32 first_frame, bool is_first) const;
+  // The values that `request` knows and `next` could want, in the times of the
+  // second.
+  std::vector<Port> KnownAfter(const PlanRequest &request) const;
   void KeepHistories(PlanRequest *request, PlanRequest *next) const;
 };
 

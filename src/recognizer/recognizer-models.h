@@ -23,6 +23,10 @@ struct RecognizerModels {
 
   nnet3::NnetForwardOptions ForwardOptions(int32 frame_subsampling_factor,
                                            MatmulPrecision precision) const;
+  // From one of the decoder's frames to the next.
+  double FrameSeconds(int32 frame_subsampling_factor) const {
+    return features.features.FrameShiftInSeconds() * frame_subsampling_factor;
+  }
 
   OnlineNnet2FeaturePipelineInfo features;
   TransitionModel transitions;

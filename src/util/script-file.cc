@@ -46,7 +46,7 @@ ScriptEntryLoader::ScriptEntryLoader(const Rspecifier &spec,
                                      ObjectDecoder decoder)
     : name_(InputName(spec.rxfilename)),
       permissive_(spec.permissive),
-      decoder_(decoder) {}
+      decoder_(std::move(decoder)) {}
 
 AnyObject ScriptEntryLoader::Load(const ScriptEntry &entry) {
   try {

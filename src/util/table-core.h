@@ -9,6 +9,7 @@
 #include <string>
 
 #include "util/object-format.h"
+#include "util/table-specifier.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -18,7 +19,7 @@ namespace internal {
 using AnyObject = std::shared_ptr<void>;
 
 struct ObjectDecoder {
-  AnyObject (*read)(std::istream &is);
+  std::function<AnyObject(std::istream &is)> read;
   AnyObject (*extract_range)(const void *object, const std::string &range);
 };
 
@@ -35,19 +36,27 @@ ObjectDecoder DecoderOf() {
           }};
 }
 
+// Throws if it is no rspecifier.
+Rspecifier TableToRead(const std::string &rspecifier);
+
 class EntrySource {
  public:
+  static std::unique_ptr<EntrySource> Open(const Rspecifier &spec,
+                                           const ObjectDecoder &decoder);
   static std::unique_ptr<EntrySource> Open(const std::string &rspecifier,
-                                           ObjectDecoder decoder);
+                                           const ObjectDecoder &decoder) {
+    return Open(TableToRead(rspecifier), decoder);
+  }
   virtual ~EntrySource() = default;
-  // False at the end, once the input is known to have closed without error.
+  // False at the end, once the input is known to have closed without error. An
+  // archive sets `key` before it reads the object.
   virtual bool Next(std::string *key, AnyObject *object) = 0;
 };
 
 class EntryIndex {
  public:
   static std::unique_ptr<EntryIndex> Open(const std::string &rspecifier,
-                                          ObjectDecoder decoder);
+                                          const ObjectDecoder &decoder);
   virtual ~EntryIndex() = default;
   virtual bool HasKey(const std::string &key) = 0;
   // Throws, naming the table, if `key` is absent.

@@ -43,7 +43,7 @@ class TableIndex : public EntryIndex {
 class ArchiveIndex final : public TableIndex {
  public:
   ArchiveIndex(const std::string &rspecifier, Rspecifier spec,
-               ObjectDecoder decoder)
+               const ObjectDecoder &decoder)
       : TableIndex(rspecifier),
         spec_(std::move(spec)),
         source_(EntrySource::Open(rspecifier, decoder)) {}
@@ -118,7 +118,7 @@ class ArchiveIndex final : public TableIndex {
 class ScriptIndex final : public TableIndex {
  public:
   ScriptIndex(const std::string &rspecifier, const Rspecifier &spec,
-              ObjectDecoder decoder)
+              const ObjectDecoder &decoder)
       : TableIndex(rspecifier),
         permissive_(spec.permissive),
         loader_(spec, decoder) {
@@ -153,7 +153,7 @@ class ScriptIndex final : public TableIndex {
 }  // namespace
 
 std::unique_ptr<EntryIndex> EntryIndex::Open(const std::string &rspecifier,
-                                             ObjectDecoder decoder) {
+                                             const ObjectDecoder &decoder) {
   // EntrySource reports a malformed specifier.
   const Rspecifier spec = ParseRspecifier(rspecifier).value_or(Rspecifier());
   if (spec.is_script)

@@ -30,7 +30,7 @@ class ArchiveSource final : public EntrySource {
   ArchiveSource(const Rspecifier &spec, ObjectDecoder decoder)
       : name_(InputName(spec.rxfilename)),
         permissive_(spec.permissive),
-        decoder_(decoder),
+        decoder_(std::move(decoder)),
         input_(spec.rxfilename) {}
 
   bool Next(std::string *key, AnyObject *object) override {
@@ -101,7 +101,7 @@ class ArchiveSource final : public EntrySource {
 class ScriptSource final : public EntrySource {
  public:
   ScriptSource(const Rspecifier &spec, ObjectDecoder decoder)
-      : script_(spec.rxfilename), loader_(spec, decoder) {}
+      : script_(spec.rxfilename), loader_(spec, std::move(decoder)) {}
 
   bool Next(std::string *key, AnyObject *object) override {
     for (ScriptEntry entry; script_.Next(&entry);) {
@@ -160,19 +160,23 @@ class BackgroundSource final : public EntrySource {
 
 }  // namespace
 
-std::unique_ptr<EntrySource> EntrySource::Open(const std::string &rspecifier,
-                                               ObjectDecoder decoder) {
+Rspecifier TableToRead(const std::string &rspecifier) {
   const std::optional<Rspecifier> spec = ParseRspecifier(rspecifier);
   if (!spec)
     KALDI_ERR << "'" << rspecifier
               << "' is not a table to read; write ark:FILE "
                  "or scp:FILE, with any of the modifiers o, s, cs, p and bg.";
+  return *spec;
+}
+
+std::unique_ptr<EntrySource> EntrySource::Open(const Rspecifier &spec,
+                                               const ObjectDecoder &decoder) {
   std::unique_ptr<EntrySource> source;
-  if (spec->is_script)
-    source = std::make_unique<ScriptSource>(*spec, decoder);
+  if (spec.is_script)
+    source = std::make_unique<ScriptSource>(spec, decoder);
   else
-    source = std::make_unique<ArchiveSource>(*spec, decoder);
-  if (!spec->background) return source;
+    source = std::make_unique<ArchiveSource>(spec, decoder);
+  if (!spec.background) return source;
   return std::make_unique<BackgroundSource>(std::move(source));
 }
 

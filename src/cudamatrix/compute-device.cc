@@ -1,0 +1,22 @@
+#include "cudamatrix/compute-device.h"
+
+#include "cudamatrix/half-layer.h"
+#include "device/cu-device.h"
+
+namespace kaldi {
+inline namespace cortado {
+
+CuMemoryAllocator *ComputeDevice::Allocator() const {
+  return kind == DeviceKind::kGpu ? &CuDevice::Instantiate().Allocator()
+                                  : stand_in;
+}
+
+ComputeDevice ComputeDevice::InHalves() const {
+  if (kind != DeviceKind::kGpu || precision != MatmulPrecision::kTensorFloat32)
+    return *this;
+  CuDevice::Instantiate().Runtime();  // makes it current on this thread
+  return {kind, GpuRunsHalfLayers() ? MatmulPrecision::kFloat16 : precision};
+}
+
+}  // namespace cortado
+}  // namespace kaldi
