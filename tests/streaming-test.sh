@@ -87,7 +87,9 @@ if cmp -s uncut.lat pieces.lat; then fail 'the recording was not cut'; fi
 expect_equal "$(words <pieces.lat)" "$(words <uncut.lat)"
 num_frames() { lattice-best-path "ark:$1" ark:/dev/null ark,t:- | wc -w; }
 expect_equal "$(num_frames pieces.lat)" "$(num_frames uncut.lat)"
-expect_error --piece-length "${offline[@]}" --piece-length=1 "${long[@]}" ark:/dev/null
+for other in --piece-length=1 --segmentation --reset-on-endpoint; do
+  expect_error --piece-length "${offline[@]}" --piece-length=8 $other "${long[@]}" ark:/dev/null
+done
 
 # At 22050 Hz a frame is 220 samples, not 10 ms. Taking it for that would put the last word 0.4 s late.
 python3 - <<'END'
@@ -119,12 +121,9 @@ grep 'WARNING.*corr_id #.*--num-channels' said
 "$CORTADO_BIN/../bench/live-calls" --use-gpu=optional --config=conf/online.conf --calls=40 --call-seconds=10 --speed=100 \
   "${model[@]}" $audio | grep '^36 calls ended.* 4 were abandoned'
 
-streams_in() {  # LIMIT
-  "${online[@]}" --report-memory --cuda-memory-limit="$1" "${model[@]}" $audio ark:/dev/null | tee report |
-    sed -n 's/ streams fit in .*//p'
-}
-more=$(($(streams_in 3G) - $(streams_in 2G)))
-expect_between "$((more * $(sed -n 's/ KiB.for each open stream//p' report) / 1024))" 900 1030
+# The streams that are said to fit fill the limit.
+"${online[@]}" --report-memory --cuda-memory-limit=2G "${model[@]}" $audio ark:/dev/null >report
+expect_between "$(awk '/once/ { once = $1 } /each open/ { each = $1 } /fit/ { print once + $1 * each / 1024 }' report)" 1950 2050
 
 "${online[@]}" --print-hypotheses --max-channel-mem=4000 "${long[@]}" ark:/dev/null 2>said
 grep 'WARNING.*corr_id #0.*--max-channel-mem' said

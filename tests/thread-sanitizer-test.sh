@@ -10,11 +10,11 @@ echo 'int main() {}' >empty.cc
 # The library supplies what these leave out, which shares nothing between threads but through their locks.
 src=$KALDI_ROOT/src
 watched=("$src"/device/{cu-allocator,block-space}{,-test}.cc "$src"/device/{host-memory,memory-history,block-pool}.cc
-  "$src"/util/thread-pool.cc "$src"/testing/{scratch-dir,on-each-device,small-recognizer,front-end-samples,search-samples}.cc
+  "$src"/util/thread-pool.cc
   "$src"/cudapipeline/{online-pipeline,recording-reader}{,-test}.cc "$src"/cudapipeline/admission-test.cc
   "$src"/cudapipeline/{dynamic-batcher,stream-lanes,stream-decoder,stream-simulation,segment-delivery,recording-pieces}.cc)
 for file in "${watched[@]}"; do compile -O0 -g1 -fsanitize=thread -c "$file"; done
-compile -fsanitize=thread -o watched-test ./*.o "$CORTADO_BIN/../lib/libcortado.a" -lgtest_main -lgtest
+compile -fsanitize=thread -o watched-test ./*.o "$CORTADO_BIN"/../obj/testing/*.o "$CORTADO_BIN/../lib/libcortado.a" -lgtest_main -lgtest
 
 expect_passes() {  # FILTER COUNT
   setarch -R ./watched-test --gtest_filter="$1" | tee results

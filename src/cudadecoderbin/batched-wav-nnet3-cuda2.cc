@@ -52,12 +52,18 @@ int main(int argc, char **argv) {
       models.emplace(feature_config, args[0]);
       nnet3::WarnOfChainDefaults(po, models->acoustic, args[0]);
       graph.LayOutFor(models->transitions, [&](const FlatFst &fst) {
-        const bool takes_pieces =
-            !options.DecodesAsStreams(*models) && TakesWordsInAnyOrder(fst);
+        const bool takes_pieces = !reader_options.segmentation.enabled &&
+                                  !options.DecodesAsStreams(*models) &&
+                                  TakesWordsInAnyOrder(fst);
         reader.SetFrameSeconds(
             takes_pieces ? models->FrameSeconds(
                                options.decoder.chunks.frame_subsampling_factor)
                          : 0);
+        if (!takes_pieces && po.WasGiven("piece-length") &&
+            reader_options.pieces.length > 0)
+          KALDI_ERR << "--piece-length needs a graph that takes words in any "
+                       "order, and no --segmentation, --reset-on-endpoint or "
+                       "silence weighting; leave it out.";
       });
     });
     graph.UploadTo(device.kind);

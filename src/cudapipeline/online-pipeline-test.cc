@@ -2,6 +2,7 @@
 
 #include <future>
 #include <map>
+#include <thread>
 
 #include "cudapipeline/dynamic-batcher.h"
 #include "cudapipeline/segmentation.h"
