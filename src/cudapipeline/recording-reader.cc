@@ -24,7 +24,7 @@ struct Unwanted {};
 
 void Push(Recording recording, BoundedQueue<Recording> *queue) {
   // Pieces count for more, since one thread gains little from a head start.
-  constexpr size_t kLeastWeight = 1 << 14, kPieceFactor = 3;
+  constexpr size_t kLeastWeight = 1 << 14, kPieceFactor = 6;
   const WaveData &wave = recording.wave;
   const size_t bytes = wave.NumSamples() * wave.NumChannels() *
                        (wave.IsInt16() ? sizeof(int16) : sizeof(float));
