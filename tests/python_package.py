@@ -177,7 +177,7 @@ class Recognition(unittest.TestCase):
 
     def test_files_and_a_bad_one_among_them(self):
         for device in DEVICES:
-            with cortado.Recognizer("model", device, max_batch_size=8) as recognizer:
+            with cortado.Recognizer("model", device, max_batch_size=8, cuda_use_tf32_compute=False) as recognizer:
                 self.assertEqual(recognizer.card, None if device == "cpu" else 0)
                 *good, lost, piped = recognizer.transcribe([*self.files, "lost.wav", "touch x |"])
             self.assertEqual([transcript.text for transcript in good], self.texts)

@@ -30,15 +30,16 @@ struct Inbox {
   std::deque<Result> results;
 };
 
-ComputeDevice DeviceOf(int32 card) {
+ComputeDevice DeviceOf(int32 card, MatmulPrecision precision) {
   if (card == CORTADO_CPU) return {};
   CuDevice &device = CuDevice::Instantiate();
   device.SelectGpuId(card == CORTADO_BEST_DEVICE ? "optional" : "yes",
                      card == CORTADO_BEST_DEVICE ? CuDevice::kAnyCard : card);
-  return device.Enabled()
-             ? ComputeDevice{DeviceKind::kGpu, MatmulPrecision::kTensorFloat32}
-                   .InHalves()
-             : ComputeDevice();
+  if (!device.Enabled()) return {};
+  if (precision != MatmulPrecision::kFloat16)
+    return {DeviceKind::kGpu, precision};
+  return ComputeDevice{DeviceKind::kGpu, MatmulPrecision::kTensorFloat32}
+      .InHalves();
 }
 
 // A plain file, whatever its name looks like.
@@ -62,7 +63,7 @@ WaveData ReadAudioFile(const char *filename, const FeatureSpec &features) {
 struct cortado_recognizer {
   cortado_recognizer(const char *path, const char *const *flags, int32 card)
       : folder(path, NamesAndValues(flags)),
-        device(DeviceOf(card)),
+        device(DeviceOf(card, folder.precision)),
         finisher(folder.config.determinize_lattice, folder.config.det_opts,
                  folder.config.decoder_opts.lattice_beam),
         postprocessor(folder.postprocessing, folder.models->transitions),

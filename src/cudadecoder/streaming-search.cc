@@ -60,7 +60,8 @@ const char *ProblemOf(SearchChannel::Status status) {
     case SearchChannel::Status::kNoPath:
       return "no path through the graph is as long as it";
     case SearchChannel::Status::kBadScore:
-      return "a score was NaN or infinite; check the audio and the model";
+      return "a score was NaN or infinite; check the audio and the model, "
+             "or leave half precision with --cuda-use-tf32-compute=true";
     case SearchChannel::Status::kNoMemory:
       return "its search outgrew all memory; narrow --beam or --max-active";
     default:

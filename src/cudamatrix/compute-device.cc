@@ -18,5 +18,13 @@ ComputeDevice ComputeDevice::InHalves() const {
   return {kind, GpuRunsHalfLayers() ? MatmulPrecision::kFloat16 : precision};
 }
 
+MatmulPrecision DecodingPrecision(std::optional<bool> tensor_cores,
+                                  std::optional<bool> tf32_compute) {
+  if (tensor_cores.value_or(!tf32_compute.has_value()))
+    return MatmulPrecision::kFloat16;
+  return tf32_compute.value_or(false) ? MatmulPrecision::kTensorFloat32
+                                      : MatmulPrecision::kFloat32;
+}
+
 }  // namespace cortado
 }  // namespace kaldi

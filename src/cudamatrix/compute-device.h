@@ -2,6 +2,8 @@
 
 #pragma once
 
+#include <optional>
+
 #include "cudamatrix/blas.h"
 #include "device/stream.h"
 
@@ -22,6 +24,11 @@ struct ComputeDevice {
   // The same, at kFloat16 in place of TF32 if it is a GPU that can.
   ComputeDevice InHalves() const;
 };
+
+// What a decoder uses on a recent GPU, given --cuda-use-tensor-cores and
+// --cuda-use-tf32-compute where the user has set them.
+MatmulPrecision DecodingPrecision(std::optional<bool> tensor_cores,
+                                  std::optional<bool> tf32_compute);
 
 }  // namespace cortado
 }  // namespace kaldi

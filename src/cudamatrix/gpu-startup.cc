@@ -21,10 +21,7 @@ ComputeDevice SelectDeviceWhile(GpuProgram *gpu,
 }
 
 MatmulPrecision DecodingPrecision(const GpuProgram &gpu) {
-  if (!gpu.WantsTensorFloat32(true)) return MatmulPrecision::kFloat32;
-  return gpu.UseTensorCores().value_or(!gpu.UseTf32Compute())
-             ? MatmulPrecision::kFloat16
-             : MatmulPrecision::kTensorFloat32;
+  return DecodingPrecision(gpu.UseTensorCores(), gpu.UseTf32Compute());
 }
 
 ComputeDevice SelectDecodingDeviceWhile(

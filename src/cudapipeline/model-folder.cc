@@ -2,6 +2,7 @@
 
 #include <fstream>
 
+#include "device/cu-device.h"
 #include "hmm/hmm-utils.h"
 #include "nnet3am/chain-defaults.h"
 #include "util/parse-options.h"
@@ -40,6 +41,8 @@ ModelFolder::ModelFolder(
       !folder.empty() && folder[0] == '/' ? folder : "./" + folder;
   ParseOptions parser("");
   config.Register(&parser);
+  bool tensor_cores = false, tf32_compute = false;
+  RegisterTensorFloat32Flags(&parser, &tensor_cores, &tf32_compute);
   if (std::string factor;
       std::ifstream(path + "/frame_subsampling_factor") >> factor)
     parser.Set("frame-subsampling-factor", factor);
@@ -49,6 +52,12 @@ ModelFolder::ModelFolder(
       !parser.WasGiven("acoustic-scale"))
     parser.Set("acoustic-scale", "1");
   config.CheckAndFixConfigs();
+  const auto if_given = [&](const char *flag, bool value) {
+    return parser.WasGiven(flag) ? std::optional(value) : std::nullopt;
+  };
+  precision =
+      DecodingPrecision(if_given("cuda-use-tensor-cores", tensor_cores),
+                        if_given("cuda-use-tf32-compute", tf32_compute));
 
   models.emplace(OnlineNnet2FeaturePipelineInfo(config.feature_opts, path),
                  Require(path, {"final.mdl"}));

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "cudamatrix/compute-device.h"
 #include "cudapipeline/online-config.h"
 #include "fstext/symbol-map.h"
 #include "lat/lattice-postprocessor.h"
@@ -18,13 +19,14 @@ namespace kaldi {
 inline namespace cortado {
 
 struct ModelFolder {
-  // `flags` are names and values of OnlinePipelineConfig's, and come after
-  // online.conf. A file frame_subsampling_factor gives that flag's default, and
-  // the acoustic scale's is 1 where frames are subsampled.
+  // `flags` are names and values of OnlinePipelineConfig's or of precision, and
+  // come after online.conf. A file frame_subsampling_factor gives that flag's
+  // default, and the acoustic scale's is 1 where frames are subsampled.
   ModelFolder(const std::string &folder,
               const std::vector<std::pair<std::string, std::string>> &flags);
 
   OnlinePipelineConfig config;
+  MatmulPrecision precision;  // on a recent GPU
   std::optional<RecognizerModels> models;
   FlatFst graph;
   SymbolMap symbols;
