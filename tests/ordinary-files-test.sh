@@ -83,6 +83,9 @@ for name in 'take [0:9]' 'at 12:30' '$(touch ran)' '"it'\''s"; touch ran' 'a|tou
   expect_equal "$(echo "\`>ran\` $name" | wav-to-duration scp:- ark,t:-)" '`>ran` 1.815'
 done
 echo 'a touch ran |' >commands.scp
+python3 -c 'import wave; wave.open("hollow.wav", "wb").setparams((1, 2, 8000, 0, "NONE", ""))'
+wav-to-duration 'scp:echo hollow hollow.wav |' ark:/dev/null 2>said
+grep 'WARNING.*hollow has no samples' said
 CORTADO_FORBID_COMMANDS=1 expect_error forbidden wav-to-duration scp:commands.scp ark:/dev/null
 CORTADO_FORBID_COMMANDS=1 expect_error forbidden copy-int-vector ark:text.int 'ark:| touch ran'
 [ ! -e ran ] || fail 'a name ran as a command'

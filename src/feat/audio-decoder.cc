@@ -16,14 +16,20 @@ namespace {
 // libsndfile's virtual I/O.
 struct VirtualFile {
   const EncodedAudio &bytes;
+  // Where the file begins among them.
+  sf_count_t start = 0;
+  bool hides_end = false;
   sf_count_t position = 0;
 
   static VirtualFile &From(void *self) {
     return *static_cast<VirtualFile *>(self);
   }
-  static sf_count_t Length(void *self) { return From(self).bytes.Size(); }
+  static sf_count_t Length(void *self) {
+    return From(self).bytes.Size() - From(self).start;
+  }
   static sf_count_t Tell(void *self) { return From(self).position; }
   static sf_count_t Seek(sf_count_t offset, int whence, void *self) {
+    if (whence == SEEK_END && From(self).hides_end) return -1;
     const sf_count_t origin = whence == SEEK_SET   ? 0
                               : whence == SEEK_CUR ? Tell(self)
                                                    : Length(self);
@@ -31,7 +37,8 @@ struct VirtualFile {
     return From(self).position = origin + offset;
   }
   static sf_count_t Read(void *out, sf_count_t count, void *self) {
-    count = From(self).bytes.Read(Tell(self), count, static_cast<char *>(out));
+    count = From(self).bytes.Read(From(self).start + Tell(self), count,
+                                  static_cast<char *>(out));
     From(self).position += count;
     return count;
   }
@@ -39,17 +46,15 @@ struct VirtualFile {
 
 using SoundFile = std::unique_ptr<SNDFILE, int (*)(SNDFILE *)>;
 
-SoundFile Open(VirtualFile *file, SF_INFO *info) {
+// Null, with the reason in `problem`, if it is not audio.
+SoundFile TryOpen(VirtualFile *file, SF_INFO *info, std::string *problem) {
   static SF_VIRTUAL_IO io{VirtualFile::Length, VirtualFile::Seek,
                           VirtualFile::Read, nullptr, VirtualFile::Tell};
   // libsndfile keeps the reason for a failed open in a global.
   static std::mutex mutex;
   const std::lock_guard<std::mutex> lock(mutex);
   SoundFile sound(sf_open_virtual(&io, SFM_READ, info, file), sf_close);
-  if (!sound)
-    KALDI_ERR << "This is not audio that libsndfile can read ("
-              << sf_strerror(nullptr)
-              << ") Convert it to WAV, with sox or ffmpeg for instance.";
+  if (!sound) *problem = sf_strerror(nullptr);
   return sound;
 }
 
@@ -91,22 +96,108 @@ sf_count_t ReadUpTo(sf_count_t most, SNDFILE *sound, const SF_INFO &info,
   }
 }
 
-// The length of an MP3 file is only an estimate unless a tag gives it.
-bool LengthIsExact(const SF_INFO &info, const EncodedAudio &file) {
-  constexpr int kMpegFormat = 0x230000;  // unnamed before libsndfile 1.1
-  if ((info.format & SF_FORMAT_TYPEMASK) != kMpegFormat)
-    return info.frames != SF_COUNT_MAX;
-  const std::string start = file.Bytes(0, 4096);
-  return start.find("Xing") != std::string::npos ||
-         start.find("Info") != std::string::npos;
+void CheckIsWhole(sf_count_t total, const SF_INFO &info) {
+  if (total < info.frames && info.frames != SF_COUNT_MAX)
+    KALDI_ERR << "The audio is truncated: " << total
+              << " samples are there of the " << info.frames
+              << " that its header promises. Copy or convert it again.";
 }
+
+void Deliver(InterleavedAudio block, const AudioSink &sink) {
+  for (float &sample : block.floats) sample *= 32768;
+  if (!AllFinite(Span<const float>(block.floats)))
+    KALDI_ERR << "The audio has infinite or NaN samples. Convert it again.";
+  sink.take(std::move(block));
+}
+
+bool IsMpeg(const SF_INFO &info) {
+  constexpr int kMpegFormat = 0x230000;  // unnamed before libsndfile 1.1
+  return (info.format & SF_FORMAT_TYPEMASK) == kMpegFormat;
+}
+
+// libsndfile stops at an MP3's length, which it guesses from the file's size
+// unless a header states it. So the size is hidden, and what follows a stated
+// length is opened as another file: MP3s may be joined end to end.
+class MpegDecoder {
+ public:
+  MpegDecoder(const EncodedAudio &file, const SF_INFO &info,
+              const AudioSink &sink)
+      : file_(file),
+        sink_(sink),
+        pending_{info.samplerate, info.channels, {}, {}} {}
+
+  void Run() {
+    // An ID3v1 tag may end a part, and a few frames of padding may be unread.
+    constexpr sf_count_t kClosingTagBytes = 128, kMostPaddingBytes = 4096;
+    sf_count_t done = 0;
+    while (DecodePart(done, &done) ||
+           DecodePart(done + kClosingTagBytes, &done)) {
+    }
+    if (file_.Size() - done > kMostPaddingBytes)
+      KALDI_WARN << "The last " << file_.Size() - done
+                 << " bytes of an MP3 file are tags, or audio that cannot be "
+                    "decoded; they are left out.";
+    Deliver(std::move(pending_), sink_);
+  }
+
+ private:
+  // False if no part begins there.
+  bool DecodePart(sf_count_t start, sf_count_t *end) {
+    if (start >= file_.Size()) return false;
+    VirtualFile input{file_, start, true};
+    SF_INFO info{};
+    std::string problem;
+    const SoundFile sound = TryOpen(&input, &info, &problem);
+    if (!sound || !IsMpeg(info)) return false;
+    if (info.samplerate != pending_.samp_freq ||
+        info.channels != pending_.num_channels)
+      KALDI_ERR << "The MP3 file changes its sample rate or channels at byte "
+                << start << ". Convert it to WAV, with ffmpeg for instance.";
+    constexpr sf_count_t kStep = 1 << 16, kMostPadding = 2 * 1152;
+    sf_count_t total = 0;
+    std::vector<float> samples;
+    for (sf_count_t count = kStep; count == kStep;) {
+      count = ReadUpTo(kStep, sound.get(), info, sf_readf_float, &samples);
+      total += count;
+      const bool is_padding =
+          start > 0 && info.frames == SF_COUNT_MAX && total <= kMostPadding;
+      if (!is_padding) Append(samples);
+    }
+    CheckIsWhole(total, info);
+    *end = start + std::max<sf_count_t>(input.position, 1);
+    return true;
+  }
+
+  void Append(const std::vector<float> &samples) {
+    std::vector<float> &all = pending_.floats;
+    all.insert(all.end(), samples.begin(), samples.end());
+    const int64 most = sink_.most_samples * pending_.num_channels;
+    while (static_cast<int64>(all.size()) > most) {
+      Deliver({pending_.samp_freq,
+               pending_.num_channels,
+               {},
+               std::vector<float>(all.begin(), all.begin() + most)},
+              sink_);
+      all.erase(all.begin(), all.begin() + most);
+    }
+  }
+
+  const EncodedAudio &file_;
+  const AudioSink &sink_;
+  InterleavedAudio pending_;
+};
 
 }  // namespace
 
 void DecodeAudio(const EncodedAudio &file, const AudioSink &sink) {
   VirtualFile input{file};
   SF_INFO info{};
-  const SoundFile sound = Open(&input, &info);
+  std::string problem;
+  const SoundFile sound = TryOpen(&input, &info, &problem);
+  if (!sound)
+    KALDI_ERR << "This is not audio that libsndfile can read (" << problem
+              << ") Convert it to WAV, with sox or ffmpeg for instance.";
+  if (IsMpeg(info)) return MpegDecoder(file, info, sink).Run();
   for (sf_count_t total = 0, count = sink.most_samples;
        count == sink.most_samples;) {
     InterleavedAudio block{info.samplerate, info.channels, {}, {}};
@@ -116,15 +207,8 @@ void DecodeAudio(const EncodedAudio &file, const AudioSink &sink) {
                 : ReadUpTo(sink.most_samples, sound.get(), info, sf_readf_float,
                            &block.floats);
     total += count;
-    if (count < sink.most_samples && total < info.frames &&
-        LengthIsExact(info, file))
-      KALDI_ERR << "The audio is truncated: " << total
-                << " samples are there of the " << info.frames
-                << " that its header promises. Copy or convert it again.";
-    for (float &sample : block.floats) sample *= 32768;
-    if (!AllFinite(Span<const float>(block.floats)))
-      KALDI_ERR << "The audio has infinite or NaN samples. Convert it again.";
-    sink.take(std::move(block));
+    if (count < sink.most_samples) CheckIsWhole(total, info);
+    Deliver(std::move(block), sink);
   }
 }
 

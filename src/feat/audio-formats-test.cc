@@ -4,6 +4,7 @@
 #include <cmath>
 #include <filesystem>
 #include <fstream>
+#include <sstream>
 
 #include "feat/wave-reader.h"
 #include "testing/expect-error.h"
@@ -125,6 +126,82 @@ TEST(AudioFormatsTest, LargeFilesAreDecodedWhereTheyLie) {
     std::filesystem::resize_file(path, size - 200);
     KALDI_EXPECT_ERROR(ReadKaldiObject<WaveData>(path), "truncated");
   }
+}
+
+class Mp3Test : public ::testing::Test {
+ protected:
+  static constexpr int kMp3 = 0x230000 | 0x0082;
+  static constexpr int32 kFrameSamples = 576;
+
+  void SetUp() override {
+    const SF_INFO info{0, kRate, kChannels, kMp3, 0, 0};
+    if (!sf_format_check(&info)) GTEST_SKIP() << "libsndfile has no MP3";
+  }
+
+  // With a first frame that states the length. Its noisy start takes more bytes
+  // than the silence after it.
+  std::string Encoded(int32 count, int32 rate = kRate) {
+    std::vector<float> samples(size_t{kChannels} * count);
+    for (int32 i = 0; i < kChannels * count / 4; ++i)
+      samples[i] = static_cast<float>(0.3 * std::sin(0.7 * i * i));
+    SF_INFO info{0, rate, kChannels, kMp3, 0, 0};
+    SNDFILE *file = sf_open(path_.c_str(), SFM_WRITE, &info);
+    EXPECT_EQ(sf_writef_float(file, samples.data(), count), count);
+    sf_close(file);
+    std::ifstream in(path_, std::ios::binary);
+    return {std::istreambuf_iterator<char>(in), {}};
+  }
+
+  static std::string WithoutLength(const std::string &mp3) {
+    return mp3.substr(mp3.find(mp3.substr(0, 2), mp3.find("LAME") + 36));
+  }
+
+  static int64 NumSamples(const std::string &bytes) {
+    std::istringstream whole(bytes), in_blocks(bytes);
+    WaveData wave;
+    wave.Read(whole);
+    int64 total = 0;
+    ReadWaveInBlocks(
+        in_blocks,
+        [&](const WaveData &block) {
+          EXPECT_LE(block.NumSamples(), 5000);
+          total += block.NumSamples();
+        },
+        5000);
+    EXPECT_EQ(total, wave.NumSamples());
+    return total;
+  }
+
+  const ScratchDir scratch_;
+  const std::string path_ = scratch_.Path("a.mp3");
+};
+
+TEST_F(Mp3Test, IsReadToItsEndWhateverItsTagsAndParts) {
+  const std::string title =
+      std::string("ID3\3\0\0\0\0\0\17TIT2\0\0\0\5\0\0\0Info", 25);
+  const std::string closing = "TAG" + std::string(125, ' ');
+  for (int32 count = 70000; count < 70000 + kFrameSamples; count += 97) {
+    SCOPED_TRACE(count);
+    const std::string mp3 = Encoded(count), bare = WithoutLength(mp3);
+    const std::string tagged = title + mp3 + closing;
+    EXPECT_EQ(NumSamples(mp3), count);
+    EXPECT_EQ(NumSamples(tagged), count);
+    const int64 padded = NumSamples(bare);
+    EXPECT_NEAR(padded, count + 2 * kFrameSamples, 2 * kFrameSamples);
+    EXPECT_EQ(NumSamples(title + bare), padded);
+    EXPECT_EQ(NumSamples(bare + bare), 2 * padded);
+    EXPECT_NEAR(NumSamples(mp3 + mp3), 2 * count + 3 * kFrameSamples,
+                3 * kFrameSamples);
+    EXPECT_NEAR(NumSamples(tagged + tagged), 2 * count + 3 * kFrameSamples,
+                3 * kFrameSamples);
+  }
+}
+
+TEST_F(Mp3Test, ACutFileAndAChangeOfRateAreErrors) {
+  const std::string mp3 = Encoded(kSamples);
+  KALDI_EXPECT_ERROR(NumSamples(mp3.substr(0, mp3.size() / 2)), "truncated");
+  KALDI_EXPECT_ERROR(NumSamples(mp3 + Encoded(kSamples, 2 * kRate)),
+                     "sample rate");
 }
 
 }  // namespace

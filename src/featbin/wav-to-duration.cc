@@ -30,6 +30,7 @@ int main(int argc, char **argv) {
     double total = 0;
     float shortest = INFINITY, longest = 0;
     const auto write = [&](const std::string &key, float seconds) {
+      if (seconds == 0) KALDI_WARN << "Recording " << key << " has no samples.";
       writer.Write(key, seconds);
       total += seconds;
       shortest = std::min(shortest, seconds);
