@@ -25,6 +25,10 @@ expect_error 'two outputs' fstdeterminizestar <(printf '0 1 1 1\n0 1 1 2\n1\n' |
 expect_error lattice-align-phones chain-get-supervision --lattice-input chain/tree chain/final.mdl ark:train.lat ark:/dev/null
 head -n 12 lm.arpa >cut.arpa
 expect_error cut.arpa arpa2fst cut.arpa /dev/null
+for word in '#0' '<eps>'; do
+  printf '%s\n' "\\data\\" 'ngram 1=3' '\1-grams:' '-0.3 </s>' '-99 <s>' "-0.3 $word" "\\end\\" >reserved.arpa
+  expect_error "the word $word" arpa2fst --disambig-symbol='#0' reserved.arpa /dev/null
+done
 
 # Absurd numbers.
 expect_error --delta fstdeterminizestar --delta=-1 <(printf '0 1 1 1\n1\n' | fstcompile)

@@ -88,10 +88,16 @@ int main(int argc, char **argv) {
     if (!backoff_label)
       KALDI_ERR << "--disambig-symbol=" << backoff << " is not in " << table_in
                 << "; add it.";
+    const auto label_of = [&](std::string_view word) {
+      const std::optional<int32> label = words.Find(word);
+      if (label == 0 || label == backoff_label)
+        KALDI_ERR << from << " has the word " << word
+                  << ", which stands for epsilon or is the --disambig-symbol; "
+                     "remove it from the text, and make the model again.";
+      return label;
+    };
     const ArpaModel model(
-        from,
-        {[&](std::string_view word) { return words.Find(word); },
-         words.FindOrAdd(start), words.FindOrAdd(end)},
+        from, {label_of, words.FindOrAdd(start), words.FindOrAdd(end)},
         max_warnings);
     FlatFst grammar = ArpaToFst(model, *backoff_label);
     if (sort) SortArcs(Side::kInput, &grammar);
