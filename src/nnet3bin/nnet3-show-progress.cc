@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "device/allocator-options.h"
 #include "nnet3/nnet-updatable-component.h"
 #include "nnet3/nnet-utils.h"
 #include "nnet3am/am-nnet-simple.h"
@@ -34,6 +35,7 @@ int main(int argc, char **argv) {
   return RunProgram([&] {
     ParseOptions po(kUsage);
     po.RegisterIgnored("use-gpu", std::string("no"));
+    RegisterCuAllocatorOptions(&po);
     po.RegisterIgnored("num-segments", 1);
     const auto [old_file, new_file, examples] = po.Positional<2, 1>(argc, argv);
     if (!examples.empty())
