@@ -8,7 +8,7 @@ release=0.3.34
 archive=https://github.com/OpenMathLib/OpenBLAS/archive/v$release.tar.gz
 sha256=cd7e129868320cc2d033afa920e31202dfe0b8066a5b66661900ccc0f197dfed
 usage="Usage: ${0##*/} [options] [VARIABLE=VALUE ...]
- e.g.: ${0##*/} --host=powerpc64le-linux-gnu TARGET=POWER8 USE_THREAD=1 NUM_THREADS=160
+ e.g.: ${0##*/} --host=powerpc64le-linux-gnu TARGET=POWER8 NUM_THREADS=160
 
   --archive=FILE|URL  The source (default: release $release, downloaded and checked)
   --sha256=SUM        Its checksum; needed for a URL
@@ -20,7 +20,7 @@ usage="Usage: ${0##*/} [options] [VARIABLE=VALUE ...]
 The variables go to OpenBLAS's make, and the first four are also taken from the
 environment:
   TARGET=POWER8       The processor (default: this one; POWER8 on any ppc64le)
-  USE_THREAD=0|1      Threads of OpenBLAS's own (default: 0; Cortado has its own)
+  USE_THREAD=0|1      With 0, Cortado's threads take turns in it (default: 1)
   NUM_THREADS=N       The most threads that may use it at once (default: 128)
   DYNAMIC_ARCH=1      Code for many processors, chosen as it starts"
 
@@ -43,7 +43,7 @@ cc=${host:+$host-}gcc fc=${host:+$host-}gfortran
 need "$cc" "gcc${host:+-$host}"
 [[ $("$cc" -dumpmachine) != powerpc64le* ]] || : "${TARGET:=POWER8}"
 [[ -z $host || -n ${TARGET:-} ]] || die "a cross build needs TARGET=NAME, from OpenBLAS's TargetList.txt."
-[[ ${USE_THREAD:=0} == [01] ]] || die "USE_THREAD is '$USE_THREAD'; give 0 or 1."
+[[ ${USE_THREAD:=1} == [01] ]] || die "USE_THREAD is '$USE_THREAD'; give 0 or 1."
 [[ ${NUM_THREADS:=128} =~ ^[1-9][0-9]*$ ]] || die "NUM_THREADS is '$NUM_THREADS'; give a positive number."
 
 unpack "$archive" "${given_sha256:-$sha256}" "$work/openblas"

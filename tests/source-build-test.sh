@@ -15,10 +15,12 @@ tar -czf stripped.tar.gz blas
 mkdir blas/lapack-netlib
 tar -czf blas.tar.gz blas
 
-USE_THREAD=1 "$openblas" --archive=blas.tar.gz --prefix='in stall' TARGET=POWER8 NUM_THREADS=160
-expect_equal "$(cat 'in stall/settings')" 'POWER8 1 160 1'
+USE_THREAD=0 "$openblas" --archive=blas.tar.gz --prefix='in stall' TARGET=POWER8 NUM_THREADS=160
+expect_equal "$(cat 'in stall/settings')" 'POWER8 0 160 1'
 expect_script_error 'this failed' "$openblas" --archive=blas.tar.gz --prefix='in stall' FAULT=1
-expect_equal "$(cat 'in stall/settings')" 'POWER8 1 160 1'
+expect_equal "$(cat 'in stall/settings')" 'POWER8 0 160 1'
+"$openblas" --archive=blas.tar.gz --prefix=usual TARGET=POWER8
+expect_equal "$(cat usual/settings)" 'POWER8 1 128 1'
 expect_script_error --lapack=FILE "$openblas" --archive=stripped.tar.gz --prefix=other
 expect_script_error checksum "$openblas" --archive=blas.tar.gz --sha256=0 --prefix=other
 expect_script_error --sha256 "$openblas" "--archive=file://$PWD/blas.tar.gz" --prefix=other

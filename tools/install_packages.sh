@@ -2,7 +2,7 @@
 # Installs, with apt, the packages of the named groups that this machine lacks.
 # What was installed in another way counts as present.
 #
-# Usage: install_packages.sh (build|recipes|prompts|tests|deb|slurm|power|sanitizers|lint)...
+# Usage: install_packages.sh (build|recipes|prompts|tests|deb|slurm|serial-openblas|power|sanitizers|lint)...
 set -euo pipefail
 
 tools=$(dirname "$0")
@@ -53,6 +53,9 @@ for group in "$@"; do
       want_header gtest/gtest.h libgtest-dev
       want_command git git
       want_command pkg-config pkg-config
+      ;;
+    serial-openblas)
+      want_file /usr/share/doc/libopenblas0-serial libopenblas0-serial
       ;;
     deb)
       want_command dpkg-shlibdeps dpkg-dev

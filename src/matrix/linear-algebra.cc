@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstdlib>
 #include <mutex>
+#include <utility>
 
 // LAPACK's Fortran interface. The length of each character argument comes last.
 extern "C" {
@@ -35,6 +36,25 @@ void LimitThreads() {
   std::call_once(once, [] {
     if (!std::getenv("OPENBLAS_NUM_THREADS")) openblas_set_num_threads(1);
   });
+}
+
+// For any routine that uses OpenBLAS's scratch buffers. A build without threads
+// may give one buffer to two callers, and does not tell whether it has locks
+// against that, so its callers go one at a time.
+[[nodiscard]] std::unique_lock<std::mutex> TakeTurn() {
+  LimitThreads();
+  static const bool is_serial = openblas_get_parallel() == OPENBLAS_SEQUENTIAL;
+  if (!is_serial) return {};
+  static std::mutex mutex;
+  std::unique_lock<std::mutex> turn(mutex, std::try_to_lock);
+  if (turn) return turn;
+  turn.lock();
+  static bool has_warned = false;
+  if (!std::exchange(has_warned, true))
+    KALDI_WARN
+        << "This OpenBLAS is built without threads, so threads take "
+           "turns in it; for speed, use one such as libopenblas0-pthread.";
+  return turn;
 }
 
 CBLAS_TRANSPOSE ToCblas(MatrixTransposeType trans) {
@@ -69,7 +89,7 @@ void CallGemm(Routine gemm, Real alpha, MatrixView<const Real> a,
     for (int32 r = 0; r < c.rows; ++r) ScaleOrZero(beta, c.Row(r));
     return;
   }
-  LimitThreads();
+  const auto turn = TakeTurn();
   gemm(CblasRowMajor, ToCblas(trans_a), ToCblas(trans_b), c.rows, c.cols, inner,
        alpha, a.data, LeadingDimension(a), b.data, LeadingDimension(b), beta,
        c.data, LeadingDimension(c));
@@ -83,7 +103,7 @@ void CallGemv(Routine gemv, Real alpha, MatrixView<const Real> a,
                                               static_cast<int32>(x.size)));
   if (beta != 1) ScaleOrZero(beta, y);
   if (a.Empty()) return;
-  LimitThreads();
+  const auto turn = TakeTurn();
   gemv(CblasRowMajor, ToCblas(trans_a), a.rows, a.cols, alpha, a.data,
        LeadingDimension(a), x.data, 1, 1, y.data, 1);
 }
@@ -150,7 +170,7 @@ Eigensystem SymmetricEigensystem(MatrixView<const double> symmetric) {
   KALDI_ASSERT(symmetric.cols == n);
   Eigensystem result{Vector<double>(n), FiniteCopy(symmetric)};
   if (n == 0) return result;
-  LimitThreads();
+  const auto turn = TakeTurn();
   std::vector<double> work(1);
   std::vector<int> integer_work(1);
   int info = 0;
@@ -179,7 +199,7 @@ Svd SingularValueDecomposition(MatrixView<const double> m) {
   Svd result{Matrix<double>(m.rows, rank), Vector<double>(rank),
              Matrix<double>(rank, m.cols)};
   if (rank == 0) return result;
-  LimitThreads();
+  const auto turn = TakeTurn();
   Matrix<double> copy = FiniteCopy(m);
   std::vector<double> work(1);
   int info = 0;
@@ -222,7 +242,7 @@ bool Cholesky(Matrix<double> *m) {
   const int n = m->NumRows();
   KALDI_ASSERT(m->NumCols() == n);
   if (n == 0) return true;
-  LimitThreads();
+  const auto turn = TakeTurn();
   int info = 0;
   dpotrf_("U", &n, m->Data(), &n, &info, 1);
   for (int r = 0; r < n; ++r)
@@ -234,7 +254,7 @@ bool Invert(Matrix<double> *m) {
   const int n = m->NumRows();
   KALDI_ASSERT(m->NumCols() == n);
   if (n == 0) return true;
-  LimitThreads();
+  const auto turn = TakeTurn();
   Matrix<double> factors = *m, inverse(n, n);
   for (int i = 0; i < n; ++i) inverse(i, i) = 1;
   std::vector<int> pivots(n);

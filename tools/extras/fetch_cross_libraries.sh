@@ -15,13 +15,13 @@ apt=(private_apt -o "APT::Architecture=$1" -o "APT::Architectures=$1")
 # One source without this architecture fails the update, yet the others may suffice.
 "${apt[@]}" update >/dev/null 2>&1 || true
 quietly "Downloading packages for $1" "${apt[@]}" install -y --download-only --no-install-recommends \
-  libopenblas-serial-dev libfst-dev libsndfile1-dev libgtest-dev
+  libopenblas-pthread-dev libfst-dev libsndfile1-dev libgtest-dev
 for package in "$work"/archives/*.deb; do
   # The cross compiler brings its own.
   [[ ${package##*/} =~ ^(libc6|libc-|libstdc|libgcc|linux-libc|libcrypt|libnsl|libtirpc|rpcsvc) ]] ||
     dpkg-deb -x "$package" "$work/root"
 done
 cp -a "$work/root/usr/include" "$work/staged"
-cp -a "$work"/root/usr/include/*-linux-*/openblas-serial/. "$work/staged/include"
-find "$work"/root/usr/lib/*-linux-*/{.,openblas-serial} -maxdepth 1 -name 'lib*.*' -exec cp -a -t "$work/staged/lib" {} +
+cp -a "$work"/root/usr/include/*-linux-*/openblas-pthread/. "$work/staged/include"
+find "$work"/root/usr/lib/*-linux-*/{.,openblas-pthread} -maxdepth 1 -name 'lib*.*' -exec cp -a -t "$work/staged/lib" {} +
 deliver "$work/staged" "$2"
