@@ -3,6 +3,8 @@
 import copy
 import re
 import subprocess
+import sys
+import textwrap
 import unittest
 import wave
 from pathlib import Path
@@ -177,7 +179,9 @@ class Recognition(unittest.TestCase):
 
     def test_files_and_a_bad_one_among_them(self):
         for device in DEVICES:
-            with cortado.Recognizer("model", device, max_batch_size=8, cuda_use_tf32_compute=False) as recognizer:
+            with cortado.Recognizer(
+                "model", device, max_batch_size=8, cuda_use_tf32_compute=False
+            ) as recognizer:
                 self.assertEqual(recognizer.card, None if device == "cpu" else 0)
                 *good, lost, piped = recognizer.transcribe([*self.files, "lost.wav", "touch x |"])
             self.assertEqual([transcript.text for transcript in good], self.texts)
@@ -224,6 +228,60 @@ class Recognition(unittest.TestCase):
             for given in (scores, [torch.tensor(matrix, device=device) for matrix in scores]):
                 self.assertEqual([t.text for t in recognizer.decode_scores(given)], self.texts)
             self.assertIn("columns", recognizer.decode_scores([scores[0][:, 1:]])[0].error)
+
+    def run_script(self, body):
+        """In a process of its own, with the recognizer `r`, some `audio` and its `file`."""
+        start = (
+            "import cortado, os, signal, sys, threading, time\n"
+            "r, file = cortado.Recognizer('model', 'cpu'), sys.argv[1]\n"
+            "audio = open(file, 'rb').read()[44:] * 50\n"
+            "def decode_for_ever():\n"
+            "    while True: r.stream().finish(audio)\n"
+        )
+        command = [sys.executable, "-c", start + textwrap.dedent(body), self.files[0]]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        return done.stdout + done.stderr
+
+    def test_exit_and_close_beside_a_decoding_thread(self):
+        start = (
+            "t = threading.Thread(target=decode_for_ever, daemon=True); t.start(); time.sleep(0.3)"
+        )
+        self.run_script(start)
+        self.assertIn("has been closed", self.run_script(start + "; r.close(); t.join()"))
+
+    def test_a_forked_child_gets_an_error_and_can_exit(self):
+        said = self.run_script("""
+            stream = r.stream()
+            if not os.fork():
+                try: r.transcribe([file])
+                except cortado.CortadoError as error: print(error)
+                sys.exit()
+            assert os.wait()[1] == 0
+            print(r.transcribe([file])[0].text)""")
+        self.assertIn("before fork()", said)
+        self.assertIn(self.texts[0], said)
+
+    def test_ctrl_c_stops_between_files(self):
+        # The signal comes while the library reads the first file, and no one writes the last.
+        self.run_script("""
+            os.mkfifo('first'), os.mkfifo('last')
+            def press():
+                with open('first', 'wb'): os.kill(os.getpid(), signal.SIGINT)
+            threading.Thread(target=press).start()
+            try: r.transcribe(['first', *[file] * 1000, 'last'])
+            except KeyboardInterrupt: sys.exit()
+            sys.exit('it went on')""")
+
+    def test_words_are_the_same_from_undeterminized_lattices(self):
+        determinized, raw = (
+            cortado.Recognizer("model", "cpu", determinize_lattice=choice).transcribe(
+                self.files[:1]
+            )[0]
+            for choice in (True, False)
+        )
+        self.assertEqual(raw.words, determinized.words)
+        self.assertNotEqual(raw.segments[0].lattice, determinized.segments[0].lattice)
 
     def test_what_is_missing_is_named(self):
         self.assertRaisesRegex(cortado.CortadoError, "online.conf", cortado.Recognizer, "lang")

@@ -64,7 +64,7 @@ struct cortado_recognizer {
   cortado_recognizer(const char *path, const char *const *flags, int32 card)
       : folder(path, NamesAndValues(flags)),
         device(DeviceOf(card, folder.precision)),
-        finisher(folder.config.determinize_lattice, folder.config.det_opts,
+        finisher(true, folder.config.det_opts,
                  folder.config.decoder_opts.lattice_beam),
         postprocessor(folder.postprocessing, folder.models->transitions),
         pipeline(device, *folder.models, std::exchange(folder.graph, {}),
@@ -107,10 +107,15 @@ struct cortado_recognizer {
     Result result{std::move(segment), {}, {}};
     if (!result.segment.error.empty()) return result;
     try {
-      FlatLattice lattice = finisher.Finish(
-          StreamName(id), std::exchange(result.segment.lattice, {}));
+      // Aligning words in a lattice that is not determinized can take
+      // gigabytes.
+      const RawLattice raw = std::exchange(result.segment.lattice, {});
+      FlatLattice lattice = finisher.Finish(StreamName(id), raw);
       std::ostringstream bytes;
-      ObjectFormat<FlatLattice>::Write(bytes, true, lattice);
+      if (folder.config.determinize_lattice)
+        ObjectFormat<FlatLattice>::Write(bytes, true, lattice);
+      else
+        ObjectFormat<FlatLattice>::Write(bytes, true, ToFlatLattice(raw));
       result.lattice = bytes.str();
       postprocessor.Apply(StreamName(id), &lattice);
       const double start = result.segment.start_seconds,

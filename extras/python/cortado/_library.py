@@ -2,7 +2,10 @@
 
 import ctypes
 import os
+import threading
 import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Optional, Union
 
@@ -77,3 +80,54 @@ def _release(kind: str, closer: Optional[str], pointer: ctypes.c_void_p) -> None
         call(closer, pointer)
     else:
         getattr(_library, f"cortado_{kind}_destroy")(pointer)
+
+
+class ThreadedHandle:
+    """Owns a C object that has threads of its own, which a fork does not copy.
+
+    Its users take turns, and closing it waits for the one whose turn it is.
+    """
+
+    def __init__(self, kind: str, verb: str, *arguments: object) -> None:
+        self._kind = kind
+        self._pointer = ctypes.c_void_p()
+        self._turn = threading.RLock()
+        self._process = os.getpid()
+        call(f"{kind}_{verb}", *arguments, ctypes.byref(self._pointer))
+        self.close = weakref.finalize(
+            self, _release_in_turn, kind, self._pointer, self._turn, self._process
+        )
+
+    @contextmanager
+    def held_if_usable(self) -> Iterator[Optional[ctypes.c_void_p]]:
+        # In a child the lock may belong to a thread that is not there.
+        if os.getpid() != self._process:
+            yield None
+            return
+        with self._turn:
+            yield self._pointer if self.close.alive else None
+
+    @contextmanager
+    def held(self) -> Iterator[ctypes.c_void_p]:
+        """What the library lends stays valid to the end of the block."""
+        with self.held_if_usable() as pointer:
+            if pointer is not None:
+                yield pointer
+            elif os.getpid() != self._process:
+                raise CortadoError(
+                    f"This {self._kind} was made before fork(); make one in each process."
+                )
+            else:
+                raise ValueError("It has been closed.")
+
+    def call(self, name: str, *arguments: object) -> None:
+        with self.held() as pointer:
+            call(name, pointer, *arguments)
+
+
+def _release_in_turn(
+    kind: str, pointer: ctypes.c_void_p, turn: "threading.RLock", process: int
+) -> None:
+    if os.getpid() == process:
+        with turn:
+            _release(kind, None, pointer)

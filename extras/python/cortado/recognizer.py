@@ -1,15 +1,19 @@
 """Speech to words, from files, from live audio, or from a network's scores."""
 
 import ctypes
+import os
+import time
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, Optional, Union
 
 import numpy as np
 
-from ._library import CortadoError, Handle, Text, call, encode
+from ._library import CortadoError, Text, ThreadedHandle, call, encode
 
 _CARDS = {"cpu": -1, "auto": -2, "cuda": 0}
-_FILES_AT_ONCE = 1024
+# Python sees Ctrl-C only between calls, so a call takes as many files as last about this long.
+_SECONDS_IN_A_CALL = 0.5
+_FILES_AT_FIRST, _MOST_FILES_AT_ONCE = 8, 1024
 
 
 class _Info(ctypes.Structure):
@@ -125,11 +129,11 @@ def _samples(audio: Any) -> Any:
 class Stream:
     """From Recognizer.stream(). Closing it, or dropping it, cancels it."""
 
-    def __init__(self, recognizer: Handle, sample_rate: float) -> None:
+    def __init__(self, recognizer: ThreadedHandle, sample_rate: float) -> None:
         self._recognizer = recognizer
         self._sample_rate = sample_rate
         self._id = ctypes.c_uint64()
-        call("stream_open", recognizer.pointer, ctypes.byref(self._id))
+        recognizer.call("stream_open", ctypes.byref(self._id))
 
     def feed(self, audio: Any) -> list[Segment]:
         """Takes any amount of audio, and returns the segments that ended in it.
@@ -147,12 +151,14 @@ class Stream:
     def partial(self) -> str:
         """The words so far of the segment in progress."""
         text = ctypes.c_char_p()
-        call("stream_partial", self._recognizer.pointer, self._id, ctypes.byref(text))
-        return _text(text.value or b"")
+        with self._recognizer.held() as pointer:
+            call("stream_partial", pointer, self._id, ctypes.byref(text))
+            return _text(text.value or b"")
 
     def close(self) -> None:
-        if self._recognizer.close.alive:
-            call("stream_close", self._recognizer.pointer, self._id)
+        with self._recognizer.held_if_usable() as pointer:
+            if pointer is not None:
+                call("stream_close", pointer, self._id)
 
     def __enter__(self) -> "Stream":
         return self
@@ -170,24 +176,24 @@ class Stream:
         return segments
 
     def _take_segments(self) -> list[Segment]:
-        segments: list[Segment] = []
+        return list(iter(self._next_segment, None))
+
+    def _next_segment(self) -> Optional[Segment]:
         result = _Result()
-        while True:
-            call("stream_next_result", self._recognizer.pointer, self._id, ctypes.byref(result))
+        with self._recognizer.held() as pointer:
+            call("stream_next_result", pointer, self._id, ctypes.byref(result))
             if result.text is None:
-                return segments
+                return None
             words = result.words[: result.num_words]
-            segments.append(
-                Segment(
-                    _text(result.text),
-                    result.start,
-                    result.end,
-                    [Word(_text(w.word), w.start, w.end, w.confidence) for w in words],
-                    ctypes.string_at(result.lattice, result.lattice_bytes),
-                    _text(result.error) if result.error else None,
-                    result.num_narrowings,
-                    bool(result.was_cut),
-                )
+            return Segment(
+                _text(result.text),
+                result.start,
+                result.end,
+                [Word(_text(w.word), w.start, w.end, w.confidence) for w in words],
+                ctypes.string_at(result.lattice, result.lattice_bytes),
+                _text(result.error) if result.error else None,
+                result.num_narrowings,
+                bool(result.was_cut),
             )
 
     def _take_transcript(self) -> Transcript:
@@ -196,7 +202,7 @@ class Stream:
 
 
 def _feed(
-    recognizer: Handle, audio: Mapping[Stream, Any], ending: Iterable[Stream]
+    recognizer: ThreadedHandle, audio: Mapping[Stream, Any], ending: Iterable[Stream]
 ) -> dict[Stream, list[Segment]]:
     last = set(ending)
     samples = {stream: _samples(audio.get(stream, b"")) for stream in [*audio, *last]}
@@ -206,12 +212,12 @@ def _feed(
         _AudioChunk(stream._id, array.ctypes.data, array.size, stream._sample_rate, stream in last)
         for stream, array in samples.items()
     ]
-    call("recognizer_feed", recognizer.pointer, (_AudioChunk * len(chunks))(*chunks), len(chunks))
+    recognizer.call("recognizer_feed", (_AudioChunk * len(chunks))(*chunks), len(chunks))
     return {stream: stream._take_segments() for stream in samples}
 
 
 class Recognizer:
-    """An exported model folder. One thread at a time.
+    """An exported model folder. Threads take turns in it; a forked child cannot use it.
 
     The device is "auto", "cpu", "cuda" or a card's number. Options are the flags of
     batched-wav-nnet3-cuda-online's pipeline, such as beam=10 or reset_on_endpoint=True.
@@ -223,9 +229,9 @@ class Recognizer:
             raise ValueError(f"The device is {device!r}; give auto, cpu, cuda or a number.")
         flags = [encode(f"--{name.replace('_', '-')}={value}") for name, value in options.items()]
         listed = (ctypes.c_char_p * (len(flags) + 1))(*flags, None)
-        self._handle = Handle.make("recognizer", "create", encode(folder), listed, card)
+        self._handle = ThreadedHandle("recognizer", "create", encode(folder), listed, card)
         info = _Info()
-        call("recognizer_describe", self._handle.pointer, ctypes.byref(info))
+        self._handle.call("recognizer_describe", ctypes.byref(info))
         self.card: Optional[int] = info.card if info.card >= 0 else None
         self.num_pdfs: int = info.num_pdfs
         self.sample_rate: float = info.sample_rate
@@ -235,14 +241,18 @@ class Recognizer:
         if isinstance(files, (str, bytes)):
             raise TypeError("Give a list of files.")
         names = [encode(file) for file in files]
-        transcripts = []
-        for first in range(0, len(names), _FILES_AT_ONCE):
-            part = names[first : first + _FILES_AT_ONCE]
+        transcripts: list[Transcript] = []
+        fewest = max(_FILES_AT_FIRST, os.cpu_count() or 1)
+        count = fewest
+        while part := names[len(transcripts) : len(transcripts) + count]:
+            start = time.monotonic()
             streams = [self.stream() for _ in part]
             ids = (ctypes.c_uint64 * len(part))(*(stream._id for stream in streams))
             listed = (ctypes.c_char_p * len(part))(*part)
-            call("recognizer_feed_files", self._handle.pointer, ids, listed, len(part))
+            self._handle.call("recognizer_feed_files", ids, listed, len(part))
             transcripts += [stream._take_transcript() for stream in streams]
+            is_quick = time.monotonic() - start < _SECONDS_IN_A_CALL
+            count = min(2 * count, _MOST_FILES_AT_ONCE) if is_quick else max(count // 2, fewest)
         return transcripts
 
     def stream(self, sample_rate: float = 0) -> Stream:
@@ -283,7 +293,7 @@ class Recognizer:
             chunks.append(_ScoreChunk(stream._id, address, frames, pdfs, pdfs, True))
         listed = (_ScoreChunk * len(chunks))(*chunks)
         arguments = len(chunks), int(in_place), ctypes.c_void_p(cuda_stream)
-        call("recognizer_feed_scores", self._handle.pointer, listed, *arguments)
+        self._handle.call("recognizer_feed_scores", listed, *arguments)
         return [stream._take_transcript() for stream in streams]
 
     def close(self) -> None:
