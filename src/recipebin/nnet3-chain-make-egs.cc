@@ -1,10 +1,10 @@
 #include <cstdlib>
-#include <deque>
 
 #include "lat/lattice-functions.h"
 #include "lat/lattice-paths.h"
 #include "lat/word-align-lattice.h"
 #include "nnet3train/chain-chunks.h"
+#include "util/archive-set.h"
 #include "util/entry-context.h"
 #include "util/kaldi-io.h"
 #include "util/kaldi-table.h"
@@ -104,10 +104,10 @@ int main(int argc, char **argv) {
         options.inputs.ivector_rspecifier);
     RandomAccessTableReader<std::vector<std::string>> held_out(
         held_out_table.empty() ? "" : "ark:" + held_out_table);
-    std::deque<TableWriter<NnetChainExample>> archives;
-    for (int32 i = 1; i <= num_archives; ++i)
-      archives.emplace_back("ark:" + dir + "/cegs." + std::to_string(i) +
-                            ".ark");
+    std::vector<std::string> paths(num_archives);
+    for (int32 i = 0; i < num_archives; ++i)
+      paths[i] = dir + "/cegs." + std::to_string(i + 1) + ".ark";
+    ArchiveSet archives(std::move(paths));
     Sample valid(dir + "/valid_diagnostic.cegs", num_diagnostic),
         train(dir + "/train_diagnostic.cegs", num_diagnostic),
         combine(dir + "/combine.cegs", num_combine);
@@ -122,7 +122,7 @@ int main(int argc, char **argv) {
         for (int32 i = 0; i < num_archives; ++i) deck.push_back(i);
         dealing.Shuffle(&deck);
       }
-      archives[deck.back()].Write(example.first, example.second);
+      archives.Write(deck.back(), example.first, example.second);
       deck.pop_back();
       train.Add(example, &dealing);
       combine.Add(example, &dealing);
@@ -180,7 +180,7 @@ int main(int argc, char **argv) {
       });
     }
     tasks.Finish();
-    for (TableWriter<NnetChainExample> &archive : archives) archive.Close();
+    archives.Close();
     for (const Sample *sample : {&train, &combine, &valid}) sample->Write();
     KALDI_LOG << "Used " << num_used << " of " << num_read
               << " utterances, for " << num_chunks << " training chunks.";
