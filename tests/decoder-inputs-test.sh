@@ -42,3 +42,18 @@ for program in compute-{mfcc,fbank,plp,spectrogram}-feats; do
   expect_equal "$($program --sample-frequency=8000 --allow-downsample --channel=1 scp:wide.scp ark:- | feat-to-len ark:- ark,t:-)" \
     "$key 180"
 done
+expect_equal "$(compute-kaldi-pitch-feats --sample-frequency=8000 --allow-downsample scp:wide.scp ark:- | feat-to-len ark:- ark,t:-)" \
+  "$key 180"
+
+# A permissive table skips a recording at another rate, and goes on.
+{ echo 'a-wide wide.wav' && head -n 1 data/test/wav.scp; } >mixed.scp
+for program in compute-{mfcc,kaldi-pitch}-feats; do
+  expect_error a-wide "$program" --sample-frequency=8000 scp:mixed.scp ark:/dev/null
+  expect_equal "$($program --sample-frequency=8000 scp,p:mixed.scp ark:- 2>said | feat-to-len ark:- ark,t:- | cut -d ' ' -f 1)" "$key"
+  grep 'WARNING.*a-wide.*16000' said
+done
+
+# A pitch config means nothing until --add-pitch asks for pitch.
+decode=(batched-wav-nnet3-cuda2 --use-gpu=no --config=conf/online.conf --online-pitch-config=absent.conf)
+expect_equal "$("${decode[@]}" --add-pitch=false "${model[@]}" scp:data/test/wav.scp ark:- | words)" "$(words <exp/lat.ark)"
+expect_error --add-pitch "${decode[@]}" --add-pitch=true "${model[@]}" scp:data/test/wav.scp ark:/dev/null

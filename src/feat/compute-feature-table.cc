@@ -9,6 +9,7 @@
 #include "feat/wave-reader.h"
 #include "util/entry-context.h"
 #include "util/kaldi-table.h"
+#include "util/table-specifier.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -74,6 +75,15 @@ void FeatureTableOptions::Register(OptionsItf *options) {
                     "Table to write each utterance's seconds to");
 }
 
+bool SkipsForItsRate(const FrameExtractionOptions &options,
+                     const std::string &key, float samp_freq) {
+  if (options.Accepts(samp_freq)) return false;
+  KALDI_WARN << "Skipping " << key << ", which is sampled at " << samp_freq
+             << " Hz; see --sample-frequency, --allow-downsample and "
+                "--allow-upsample.";
+  return true;
+}
+
 int ComputeFeatureTable(
     const FeatureTableOptions &options,
     const std::function<FeatureSpec(float vtln_warp)> &make_spec,
@@ -84,6 +94,8 @@ int ComputeFeatureTable(
   float warp = warps.IsOpen() ? 1 : options.vtln_warp;
   FeatureSpec spec = make_spec(warp);
   SequentialTableReader<WaveData> waves(wav_rspecifier);
+  const bool is_permissive =
+      ParseRspecifier(wav_rspecifier).value_or(Rspecifier()).permissive;
   const bool htk = options.output_format == "htk";
   TableWriter<Matrix<float>> writer(htk ? "" : wspecifier);
   TableWriter<HtkFeatures> htk_writer(htk ? wspecifier : "");
@@ -102,6 +114,8 @@ int ComputeFeatureTable(
                  << options.vtln_map_rspecifier;
       continue;
     }
+    if (is_permissive && SkipsForItsRate(spec.frame_opts, key, wave.SampFreq()))
+      continue;
     Matrix<float> feats;
     WithEntryContext("Utterance", key, wav_rspecifier, [&] {
       if (warps.IsOpen() && warps.Value(key) != warp)

@@ -30,5 +30,10 @@ int ComputeFeatureTable(
     const std::function<FeatureSpec(float vtln_warp)> &make_spec,
     const std::string &wav_rspecifier, const std::string &wspecifier);
 
+// For a permissive table. True, after a warning, if the options refuse the
+// rate.
+bool SkipsForItsRate(const FrameExtractionOptions &options,
+                     const std::string &key, float samp_freq);
+
 }  // namespace cortado
 }  // namespace kaldi

@@ -1,5 +1,7 @@
 #include "feat/feature-options.h"
 
+#include "base/kaldi-error.h"
+
 namespace kaldi {
 inline namespace cortado {
 
@@ -27,11 +29,31 @@ void FrameExtractionOptions::Register(OptionsItf *options) {
       "snip-edges", &snip_edges,
       "Keep only frames that lie inside the audio. If false, there is one "
       "frame for each shift and the audio is mirrored at its ends");
+  RegisterResampling(options);
+  options->RegisterIgnored("max-feature-vectors", -1);
+}
+
+void FrameExtractionOptions::RegisterResampling(OptionsItf *options) {
   options->Register("allow-downsample", &allow_downsample,
                     "Resample audio whose rate is above --sample-frequency");
   options->Register("allow-upsample", &allow_upsample,
                     "Resample audio whose rate is below --sample-frequency");
-  options->RegisterIgnored("max-feature-vectors", -1);
+}
+
+bool FrameExtractionOptions::Accepts(float audio_samp_freq) const {
+  return audio_samp_freq == samp_freq ||
+         (audio_samp_freq > samp_freq ? allow_downsample : allow_upsample);
+}
+
+bool FrameExtractionOptions::NeedsResampling(float audio_samp_freq) const {
+  if (!Accepts(audio_samp_freq))
+    KALDI_ERR << "The audio is sampled at " << audio_samp_freq
+              << " Hz but the features have --sample-frequency=" << samp_freq
+              << "; correct that, or add "
+              << (audio_samp_freq > samp_freq ? "--allow-downsample"
+                                              : "--allow-upsample")
+              << "=true to the feature options.";
+  return audio_samp_freq != samp_freq;
 }
 
 void MelBanksOptions::Register(OptionsItf *options) {

@@ -24,6 +24,11 @@ struct FrameExtractionOptions {
   bool allow_upsample = false;
 
   void Register(OptionsItf *options);
+  // Only the two flags that allow resampling.
+  void RegisterResampling(OptionsItf *options);
+  bool Accepts(float audio_samp_freq) const;
+  // Throws, naming the flags, unless it accepts that rate.
+  bool NeedsResampling(float audio_samp_freq) const;
 };
 
 struct MelBanksOptions {

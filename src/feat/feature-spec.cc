@@ -217,15 +217,7 @@ FeatureSpec::FeatureSpec(const SpectrogramOptions &options) {
 }
 
 bool FeatureSpec::NeedsResampling(float audio_samp_freq) const {
-  if (audio_samp_freq == frame_opts.samp_freq) return false;
-  const bool down = audio_samp_freq > frame_opts.samp_freq;
-  if (!(down ? frame_opts.allow_downsample : frame_opts.allow_upsample))
-    KALDI_ERR << "The audio is sampled at " << audio_samp_freq
-              << " Hz but the features have --sample-frequency="
-              << frame_opts.samp_freq << "; correct that, or add "
-              << (down ? "--allow-downsample" : "--allow-upsample")
-              << "=true to the feature options.";
-  return true;
+  return frame_opts.NeedsResampling(audio_samp_freq);
 }
 
 }  // namespace cortado

@@ -64,7 +64,7 @@ void OnlineNnet2FeaturePipelineConfig::Register(OptionsItf *options) {
   const char *remedy =
       "compute pitch features beforehand, and decode with nnet3-latgen-faster";
   options->RegisterUnsupported("add-pitch", false, remedy);
-  options->RegisterUnsupported("online-pitch-config", std::string(), remedy);
+  options->RegisterIgnored("online-pitch-config", std::string());
 
   PrefixedOptions prefixed("ivector-silence-weighting", options);
   silence_weighting_config.Register(&prefixed);
