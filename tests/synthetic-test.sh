@@ -60,3 +60,9 @@ expect_error cut.HCLG.fst "${online[@]}" exp/final.mdl cut.HCLG.fst ark:data/tes
 expect_error cut.den.fst nnet3-chain-train --use-gpu=no exp/0.raw cut.den.fst ark:exp/cegs.ark out.raw
 expect_error cut.cegs.ark nnet3-chain-train --use-gpu=no exp/0.raw lang/den.fst ark:cut.cegs.ark out.raw
 [ ! -e out.raw ] || fail 'a failed training job wrote a model'
+
+# Merging by language names each minibatch's output after its own.
+nnet3-chain-copy-egs ark:exp/cegs.ark ark,scp:egs.ark,egs.scp
+awk 'NR <= 2 { print $1 "?lang=" (NR == 1 ? "en" : "fr"), $2 }' egs.scp >languages.scp
+expect_equal "$(nnet3-chain-merge-egs --multilingual-eg --minibatch-size=1 scp:languages.scp ark,t:- |
+  grep -ao '<NnetChainSup> [^ ]*' | cut -d ' ' -f 2)" $'output-en\noutput-fr'

@@ -248,6 +248,10 @@ class Merger {
       try {
         auto merged = std::make_shared<Example>(
             MergeExamples(Span<const Example>(*examples), options_.compress));
+        if constexpr (kIsChain)
+          if (options_.multilingual)
+            for (NnetChainSupervision &output : merged->outputs)
+              output.name = "output-" + LanguageOfKey(key);
         return [this, key, merged] { sink_(key, std::move(*merged)); };
       } catch (...) {
         RethrowWithContext("Merging the examples up to " + last_key);
@@ -322,7 +326,8 @@ void ExampleMergingOptions::Register(OptionsItf *options) {
                     "Compress the merged features, which is lossy");
   options->Register("multilingual-eg", &multilingual,
                     "For chain examples with keys like utt?lang=NAME: keep "
-                    "languages apart and put ?lang=NAME on the merged keys");
+                    "languages apart, name their output output-NAME, and put "
+                    "?lang=NAME on the merged keys");
   options->RegisterIgnored("discard-partial-minibatches",
                            std::string("deprecated"));
   options->RegisterIgnored("measure-output-frames", std::string("deprecated"));
