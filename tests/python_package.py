@@ -264,7 +264,9 @@ class Recognition(unittest.TestCase):
 
     def test_ctrl_c_stops_between_files(self):
         # The signal comes while the library reads the first file, and no one writes the last.
+        # A background job inherits SIGINT as ignored, so the script takes it as a terminal's would.
         self.run_script("""
+            signal.signal(signal.SIGINT, signal.default_int_handler)
             os.mkfifo('first'), os.mkfifo('last')
             def press():
                 with open('first', 'wb'): os.kill(os.getpid(), signal.SIGINT)
