@@ -42,7 +42,6 @@ struct SearchGraphView {
 
 // The arrays of a SearchGraphView on the host. Making them needs no device.
 struct SearchGraphLayout {
-  SearchGraphLayout() = default;
   // `transition_id_to_pdf` is TransitionModel::TransitionIdToPdfArray(). Throws
   // if the graph is empty, has a cycle of epsilons, or uses a transition id
   // that the model lacks.

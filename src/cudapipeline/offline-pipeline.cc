@@ -210,8 +210,10 @@ class OfflinePipeline {
     } catch (...) {
       read_error = std::current_exception();
     }
-    if (batch->empty()) batches_.Close(read_error);
-    if (batch->empty()) return false;
+    if (batch->empty()) {
+      batches_.Close(read_error);
+      return false;
+    }
     // Pieces wait longest for the workers, so a lane gets one such batch ahead.
     const bool are_pieces = batch->front().piece && batch->back().piece;
     return batches_.Push(result->get_future(), are_pieces ? 2 : 1);

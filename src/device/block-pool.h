@@ -31,7 +31,6 @@ class BlockPool {
 
   // Aligned to 256 bytes. Null if there is no room.
   Block TryTake();
-  size_t BlockBytes() const { return block_bytes_; }
 
  private:
   struct Slab {

@@ -118,15 +118,6 @@ HalfLayerOperation *OperationGraph::AddHalfLayer(
   return half_layers_[output];
 }
 
-HalfLayerOperation *OperationGraph::HalfLayerFor(
-    Operand operand, ActivationOperation::Stage stage) const {
-  const auto producer = half_layers_.find(operand.tensor);
-  return operand.exclusive && producer != half_layers_.end() &&
-                 producer->second->Accepts(stage)
-             ? producer->second
-             : nullptr;
-}
-
 bool OperationGraph::FuseHalfBypass(Operand main,
                                     const DescriptorTerm &bypass) {
   HalfLayerOperation *layer = HalfLayerFor(main, ActivationOperation::kBypass);

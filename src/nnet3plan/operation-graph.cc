@@ -92,18 +92,10 @@ std::optional<Operand> OperationGraph::AsWholeTensor(const DescriptorTerm &term,
   return Operand{selection->tensor, nodes_[term.node].exclusive};
 }
 
-ActivationOperation *OperationGraph::Extensible(
-    Operand operand, ActivationOperation::Stage stage) const {
-  const auto producer = activations_.find(operand.tensor);
-  return operand.exclusive && producer != activations_.end() &&
-                 producer->second->Accepts(stage)
-             ? producer->second
-             : nullptr;
-}
-
 ActivationOperation *OperationGraph::ActivationFor(
     Operand input, ActivationOperation::Stage stage) {
-  if (ActivationOperation *producer = Extensible(input, stage)) return producer;
+  if (ActivationOperation *producer = Extensible(activations_, input, stage))
+    return producer;
   input = InFloats(input);
   auto *added = Add<ActivationOperation>(
       input.tensor->times, input.tensor->value.cols, input.tensor);
@@ -117,7 +109,8 @@ Tensor *OperationGraph::FuseBypass(const DescriptorPart &sum,
         AsWholeTensor(sum.terms[i], sum.dim, times);
     if (main && FuseHalfBypass(*main, sum.terms[1 - i])) return main->tensor;
     ActivationOperation *producer =
-        main ? Extensible(*main, ActivationOperation::kBypass) : nullptr;
+        main ? Extensible(activations_, *main, ActivationOperation::kBypass)
+             : nullptr;
     if (!producer) continue;
     std::optional<Selection> bypass = Select(sum.terms[1 - i], sum.dim, times);
     // Buffers are numbered in the order of the operations that fill them.

@@ -92,7 +92,9 @@ class OperationGraph {
                                    const DeviceComponent &component);
   // The half layer that produces `operand` and can take `stage`, or null.
   HalfLayerOperation *HalfLayerFor(Operand operand,
-                                   ActivationOperation::Stage stage) const;
+                                   ActivationOperation::Stage stage) const {
+    return Extensible(half_layers_, operand, stage);
+  }
 
  private:
   struct NodeValues {
@@ -105,8 +107,15 @@ class OperationGraph {
                                   const Times &times) const;
   std::optional<Operand> AsWholeTensor(const DescriptorTerm &term, int32 dim,
                                        const Times &times) const;
-  ActivationOperation *Extensible(Operand operand,
-                                  ActivationOperation::Stage stage) const;
+  template <typename T>
+  static T *Extensible(const std::map<const Tensor *, T *> &producers,
+                       Operand operand, ActivationOperation::Stage stage) {
+    const auto producer = producers.find(operand.tensor);
+    return operand.exclusive && producer != producers.end() &&
+                   producer->second->Accepts(stage)
+               ? producer->second
+               : nullptr;
+  }
   Tensor *FuseBypass(const DescriptorPart &sum, const Times &times);
   bool FuseHalfBypass(Operand main, const DescriptorTerm &bypass);
   // The term's value at time `t`, if that is in whole packs. It has no tensor
