@@ -7,7 +7,9 @@
 #   DIR/NAME-test.cc  unit tests, linked into $(BUILD)/test/DIR-test
 #   *bin/NAME.cc      the program $(BUILD)/bin/NAME. It links CUDA only if it
 #                     includes device/gpu-program.h.
-# capi/ also becomes libcortado.so, and ../patches libcortado-preload.so.
+# capi/ also becomes libcortado.so, and ../patches libcortado-preload.so. Two
+# folders stay out of the libraries: vosk/ is libvosk.so, and server/ belongs to
+# cortado-server, which is built where configure has found Boost.
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
@@ -30,11 +32,14 @@ vpath patches/% ..
 vpath extras/% ..
 vpath tests/% ..
 
-program_sources := $(wildcard *bin/*.cc)
-test_sources := $(wildcard */*-test.cc)
+sources := $(filter-out $(if $(HAVE_BOOST),,server/% serverbin/%),$(wildcard */*.cc))
+program_sources := $(filter $(wildcard *bin/*.cc),$(sources))
+test_sources := $(filter %-test.cc,$(sources))
+server_sources := $(filter-out $(test_sources),$(filter server/%,$(sources)))
+vosk_sources := $(filter-out $(test_sources),$(filter vosk/%,$(sources)))
 test_support_sources := $(filter-out $(test_sources),$(wildcard testing/*.cc))
-library_sources := $(filter-out \
-  $(program_sources) $(test_sources) $(test_support_sources),$(wildcard */*.cc))
+library_sources := $(filter-out $(program_sources) $(test_sources) \
+  $(test_support_sources) $(server_sources) $(vosk_sources),$(sources))
 kernel_sources := $(wildcard */*.cu)
 gpu_program_sources := \
   $(shell grep -l '"device/gpu-program.h"' /dev/null $(program_sources))
@@ -51,11 +56,12 @@ cpu_library := $(BUILD)/lib/libcortado.a
 cuda_objects := $(kernel_sources:%=$(BUILD)/obj/%.cuda.o)
 gpu_library := $(if $(NVCC),$(BUILD)/lib/libcortado-cuda.a,$(cpu_library))
 shared_library := $(BUILD)/lib/libcortado.so
+vosk_library := $(BUILD)/lib/cortado-vosk/libvosk.so
 preload_library := $(BUILD)/lib/libcortado-preload.so
 launcher := $(BUILD)/bin/with-cortado
 precompiled := $(BUILD)/obj/standard-headers.h.gch
 fuzzers := $(addprefix $(BUILD)/fuzz/,tables matrices audio models networks egs lattices arpa configs)
-benchmarks := $(addprefix $(BUILD)/bench/,allocator-replay live-calls)
+benchmarks := $(addprefix $(BUILD)/bench/,allocator-replay live-calls $(if $(HAVE_BOOST),server-load))
 
 # Kaldi's users write -j without a number, which would start every compiler at
 # once and exhaust memory. Such jobs queue instead, in turn, for one lock a core.
@@ -66,7 +72,7 @@ in_turn = $(if $(filter -j,$(MAKEFLAGS)),flock $(BUILD)/obj/core$(next_core).loc
 warnings := -Wall -Wextra $(WERROR)
 code_flags := $(PLATFORM_FLAGS) -pthread -fPIC -fno-math-errno -fno-trapping-math \
   -ffunction-sections -fdata-sections
-cxx = $(CXX) -std=c++17 -I. $(CPPFLAGS) $(includes) $(warnings) $(code_flags) $(optimization) $(CXXFLAGS)
+cxx = $(CXX) -std=c++17 -I. $(CPPFLAGS) $(FEATURES) $(includes) $(warnings) $(code_flags) $(optimization) $(CXXFLAGS)
 compile = $(in_turn) $(cxx) -include $(precompiled:.gch=) -MMD -MP -MF $(@:.o=.d)
 bundled_rpath := -Wl,-rpath,'$$ORIGIN/../lib/cortado/lib'
 link = $(in_turn) $(CXX) -pthread -Wl,--as-needed,--gc-sections $(if $(BUNDLED_ROOTS),$(bundled_rpath)) $(LDFLAGS) \
@@ -82,7 +88,7 @@ $(call objects_of,$(patch_sources)): private includes := -iquote ..
 all: $(programs) shared-library patch
 unit-tests: $(unit_tests) bench fuzzers
 fuzzers: $(fuzzers)
-shared-library: $(shared_library)
+shared-library: $(shared_library) $(vosk_library)
 patch: $(preload_library) $(launcher)
 bench: $(benchmarks)
 kernels: $(cuda_objects)
@@ -154,6 +160,13 @@ $(foreach directory,$(test_directories),$(eval $(call unit_test_rule,$(directory
 $(shared_library): $(call objects_of,$(filter capi/%,$(library_sources))) $(gpu_library) capi/exports.map
 	@$(link) -shared -Wl,-z,defs,-soname,$(@F),--version-script=capi/exports.map $(CUDA_LDLIBS) $(LDLIBS)
 
+$(vosk_library): $(call objects_of,$(vosk_sources)) $(gpu_library) vosk/exports.map
+	@mkdir -p $(@D)
+	@$(link) -shared -Wl,-z,defs,-soname,$(@F),--version-script=vosk/exports.map \
+	  $(subst ../lib/cortado,../cortado,$(if $(BUNDLED_ROOTS),$(bundled_rpath))) $(CUDA_LDLIBS) $(LDLIBS)
+
+$(BUILD)/bin/cortado-server $(BUILD)/test/server-test: $(call objects_of,$(server_sources))
+
 # It has its own libstdc++, since the Kaldi that it joins may bring another.
 $(preload_library): $(call objects_of,$(patch_sources)) $(gpu_library) ../patches/exports.map
 	@$(link) -shared -static-libstdc++ -Wl,-z,defs,--version-script=../patches/exports.map $(CUDA_LDLIBS) -ldl
@@ -163,6 +176,7 @@ $(launcher): ../patches/with-cortado
 
 $(BUILD)/bench/allocator-replay: $(BUILD)/obj/extras/bench/allocator-replay.cu$(if $(NVCC),.cuda).o
 $(BUILD)/bench/live-calls: $(call objects_of,extras/bench/live-calls.cc)
+$(BUILD)/bench/server-load: $(call objects_of,extras/bench/server-load.cc)
 $(benchmarks): $(gpu_library)
 	@mkdir -p $(@D)
 	@$(link) $(CUDA_LDLIBS) $(LDLIBS)

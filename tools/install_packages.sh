@@ -2,7 +2,7 @@
 # Installs, with apt, the packages of the named groups that this machine lacks.
 # What was installed in another way counts as present.
 #
-# Usage: install_packages.sh (build|recipes|prompts|tests|deb|slurm|serial-openblas|power|sanitizers|lint)...
+# Usage: install_packages.sh (build|ffmpeg|recipes|prompts|tests|clients|deb|slurm|serial-openblas|power|sanitizers|lint)...
 set -euo pipefail
 
 tools=$(dirname "$0")
@@ -30,6 +30,17 @@ for group in "$@"; do
       [ -d "$tools/OpenBLAS/install/include" ] || want_header openblas_config.h libopenblas-dev
       [ -d "$tools/openfst/include" ] || want_header fst/float-weight.h libfst-dev
       want_header sndfile.h libsndfile1-dev
+      want_header nlohmann/json_fwd.hpp nlohmann-json3-dev
+      want_header boost/beast/version.hpp libboost-dev
+      ;;
+    ffmpeg)
+      want_header libavformat/version.h libavformat-dev
+      want_command ffmpeg ffmpeg
+      ;;
+    clients)
+      want_command promtool prometheus
+      want_command chromium chromium
+      python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)
       ;;
     recipes)
       want_command python3 python3

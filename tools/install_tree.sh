@@ -16,6 +16,7 @@ fi
 for file; do
   case $file in
     *.a) install -m 644 "$file" "$root/lib" ;;
+    */libvosk.so) install -D -m 755 -t "$root/lib/cortado-vosk" "$file" ;;
     *.so) install -m 755 "$file" "$root/lib" ;;
     *) install -m 755 "$file" "$root/bin" ;;
   esac
@@ -26,7 +27,7 @@ copy() {  # FROM TO TAR-ARGUMENT...
 }
 
 install -m 644 "$checkout/src/capi/cortado.h" "$root/include"
-(cd "$checkout/src" && printf '%s\n' */*.h) | grep -vE '^(testing|makefiles|fuzz)/' |
+(cd "$checkout/src" && printf '%s\n' */*.h) | grep -vE '^(testing|makefiles|fuzz|server|vosk)/' |
   copy "$checkout/src" "$root/include/cortado" --files-from=-
 copy "$checkout" "$root/share/doc/cortado" README.md LICENSE docs
 # The scripts keep the checkout's layout, less what running a recipe left there.

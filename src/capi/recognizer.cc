@@ -9,10 +9,11 @@
 #include "capi/flags.h"
 #include "capi/guard.h"
 #include "cudapipeline/lattice-finisher.h"
-#include "cudapipeline/model-folder.h"
 #include "cudapipeline/online-pipeline.h"
 #include "cudapipeline/recording.h"
 #include "device/cu-device.h"
+#include "hmm/hmm-utils.h"
+#include "recognizer/model-folder.h"
 
 using namespace kaldi;
 
@@ -62,12 +63,13 @@ WaveData ReadAudioFile(const char *filename, const FeatureSpec &features) {
 
 struct cortado_recognizer {
   cortado_recognizer(const char *path, const char *const *flags, int32 card)
-      : folder(path, NamesAndValues(flags)),
+      : folder(path, {{}, NamesAndValues(flags)}),
         device(DeviceOf(card, folder.precision)),
         finisher(true, folder.config.det_opts,
                  folder.config.decoder_opts.lattice_beam),
         postprocessor(folder.postprocessing, folder.models->transitions),
-        pipeline(device, *folder.models, std::exchange(folder.graph, {}),
+        pipeline(device, *folder.models,
+                 ReadGraphFor(folder.models->transitions, folder.files.hclg),
                  folder.config) {
     pipeline.SetSpeller(
         [this](int32 word) { return folder.symbols.Symbol(word); });

@@ -8,7 +8,7 @@
 #include "cudafeat/batched-front-end.h"
 #include "cudapipeline/recording.h"
 #include "nnet3plan/chunk-options.h"
-#include "recognizer/recognizer-models.h"
+#include "online2/recognizer-models.h"
 
 namespace kaldi {
 inline namespace cortado {

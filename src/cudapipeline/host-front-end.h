@@ -8,8 +8,8 @@
 
 #include "cudadecoder/running-best-path.h"
 #include "feat/feature-computer.h"
+#include "online2/recognizer-models.h"
 #include "online2/silence-weighting.h"
-#include "recognizer/recognizer-models.h"
 
 namespace kaldi {
 inline namespace cortado {

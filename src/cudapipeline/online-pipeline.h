@@ -15,7 +15,7 @@
 #include "cudamatrix/gpu-startup.h"
 #include "cudapipeline/online-config.h"
 #include "cudapipeline/stream-input.h"
-#include "recognizer/recognizer-models.h"
+#include "online2/recognizer-models.h"
 
 namespace kaldi {
 inline namespace cortado {

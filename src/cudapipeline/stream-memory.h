@@ -10,7 +10,7 @@
 
 #include "cudapipeline/online-config.h"
 #include "device/allocator-options.h"
-#include "recognizer/recognizer-models.h"
+#include "online2/recognizer-models.h"
 
 namespace kaldi {
 inline namespace cortado {

@@ -7,5 +7,5 @@ install: export bundled = $(BUNDLED_ROOTS)
 install: export cxx_cflags = $(if $(NVCC),-DHAVE_CUDA=1) $(CPPFLAGS) -pthread
 install: export cxx_libs = -l:$(notdir $(gpu_library)) $(LDFLAGS) $(CUDA_LDLIBS) $(LDLIBS) -lstdc++ -lm -pthread
 install: all
-	@../tools/install_tree.sh $(programs) $(launcher) $(shared_library) $(preload_library) \
+	@../tools/install_tree.sh $(programs) $(launcher) $(shared_library) $(vosk_library) $(preload_library) \
 	  $(sort $(cpu_library) $(gpu_library))

@@ -4,7 +4,7 @@
 #include "nnet3am/chain-defaults.h"
 #include "nnet3plan/chunk-options.h"
 #include "online2/online-utterance-decoder.h"
-#include "recognizer/recognizer-models.h"
+#include "online2/recognizer-models.h"
 #include "util/kaldi-table.h"
 #include "util/parse-options.h"
 #include "util/program.h"

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "fstext/flat-fst.h"
-#include "recognizer/recognizer-models.h"
+#include "online2/recognizer-models.h"
 
 namespace kaldi {
 inline namespace cortado {

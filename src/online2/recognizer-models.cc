@@ -1,4 +1,4 @@
-#include "recognizer/recognizer-models.h"
+#include "online2/recognizer-models.h"
 
 namespace kaldi {
 inline namespace cortado {

@@ -1,4 +1,4 @@
-#include "cudapipeline/model-folder.h"
+#include "recognizer/model-folder.h"
 
 #include <fstream>
 
@@ -33,9 +33,7 @@ std::string Require(const std::string &folder,
 
 }  // namespace
 
-ModelFolder::ModelFolder(
-    const std::string &folder,
-    const std::vector<std::pair<std::string, std::string>> &flags) {
+ModelFolder::ModelFolder(const std::string &folder, const ModelFlags &flags) {
   // So that no name is taken for a command.
   const std::string path =
       !folder.empty() && folder[0] == '/' ? folder : "./" + folder;
@@ -47,7 +45,7 @@ ModelFolder::ModelFolder(
       std::ifstream(path + "/frame_subsampling_factor") >> factor)
     parser.Set("frame-subsampling-factor", factor);
   parser.ReadConfigFile(Require(path, {"conf/online.conf"}));
-  for (const auto &[name, value] : flags) parser.Set(name, value);
+  for (const auto &[name, value] : flags.given) parser.Set(name, value);
   if (config.compute_opts.frame_subsampling_factor > 1 &&
       !parser.WasGiven("acoustic-scale"))
     parser.Set("acoustic-scale", "1");
@@ -62,8 +60,7 @@ ModelFolder::ModelFolder(
   models.emplace(OnlineNnet2FeaturePipelineInfo(config.feature_opts, path),
                  Require(path, {"final.mdl"}));
   nnet3::WarnOfChainDefaults(parser, models->acoustic, folder + "/final.mdl");
-  graph = ReadGraphFor(models->transitions,
-                       Require(path, {"HCLG.fst", "graph/HCLG.fst"}));
+  files.hclg = Require(path, {"HCLG.fst", "graph/HCLG.fst"});
   symbols = SymbolMap(Require(path, {"words.txt", "graph/words.txt"}));
   postprocessing.word_boundary_rxfilename =
       Find(path, {"word_boundary.int", "phones/word_boundary.int",
