@@ -109,7 +109,7 @@ class Calls {
   using Due = std::tuple<double, StreamId, size_t>;
 
   void Play() {
-    cuda_decoder::CudaOnlinePipelineDynamicBatcher batcher({}, pipeline_);
+    DynamicBatcher batcher({}, &pipeline_);
     for (StreamId id = 0; id < calls_.size(); ++id) Dial(id);
     clock_.Reset();
     const double report_step = options_.seconds / 9;
@@ -122,7 +122,7 @@ class Calls {
         PrintMemory(std::exchange(next_report, next_report + report_step));
       Call &call = calls_[id];
       if (call.num_sent >= call.hangs_up_at) {
-        batcher.CancelStream(id);
+        batcher.Cancel(id);
         continue;
       }
       const std::vector<float> &audio = scripts_[call.script];

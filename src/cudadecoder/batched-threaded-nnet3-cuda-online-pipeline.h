@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/kaldi-common.h"
-#include "cudadecoder/cuda-decoder.h"
-#include "cudapipeline/kaldi-online-pipeline.h"
 #include "device/cu-device.h"
 #include "feat/wave-reader.h"
+#include "kaldicompat/cuda-decoder.h"
+#include "kaldicompat/cuda-online-pipeline.h"
 #include "util/common-utils.h"

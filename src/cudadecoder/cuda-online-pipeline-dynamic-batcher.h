@@ -3,4 +3,4 @@
 #pragma once
 
 #include "cudadecoder/batched-threaded-nnet3-cuda-online-pipeline.h"
-#include "cudapipeline/dynamic-batcher.h"
+#include "kaldicompat/cuda-dynamic-batcher.h"

@@ -2,4 +2,4 @@
 
 #pragma once
 
-#include "cudapipeline/pipeline-result.h"
+#include "kaldicompat/pipeline-result.h"

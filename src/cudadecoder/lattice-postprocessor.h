@@ -2,4 +2,4 @@
 
 #pragma once
 
-#include "cudapipeline/kaldi-postprocessor.h"
+#include "kaldicompat/cuda-postprocessor.h"

@@ -18,7 +18,6 @@ inline namespace cortado {
 
 namespace {
 
-using Batcher = cuda_decoder::CudaOnlinePipelineDynamicBatcher;
 constexpr size_t kCardBytes = size_t{64} << 20;
 
 class AdmissionTest : public ::testing::Test {
@@ -119,7 +118,7 @@ TEST_F(AdmissionTest, OpeningWaitsForMemory) {
 
 TEST_F(AdmissionTest, TheBatchersStreamsWaitOrAreRefusedAsAsked) {
   for (const bool waits : {true, false}) {
-    Batcher batcher({0, 1 << 20, waits}, pipeline_);
+    DynamicBatcher batcher({0, 1 << 20, waits}, &pipeline_);
     const StreamId first = waits ? 0 : 100;
     for (const bool is_first : {true, false})
       for (StreamId id = first; id < first + heard_.size(); ++id)

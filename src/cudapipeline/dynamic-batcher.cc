@@ -6,13 +6,10 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "cudapipeline/online-pipeline.h"
 #include "util/thread-pool.h"
 
 namespace kaldi {
 inline namespace cortado {
-
-namespace cuda_decoder {
 
 namespace {
 
@@ -49,10 +46,9 @@ struct Backlog {
 
 // A stream with a backlog is in exactly one of `runnable_`, `channelless_` and
 // the batches that are being decoded.
-class CudaOnlinePipelineDynamicBatcher::State {
+class DynamicBatcher::State {
  public:
-  State(const CudaOnlinePipelineDynamicBatcherConfig &config,
-        OnlinePipeline *pipeline)
+  State(const DynamicBatcherConfig &config, OnlinePipeline *pipeline)
       : config_(config),
         pipeline_(*pipeline),
         num_threads_(std::min(pipeline->NumLanes(), kMostThreads)),
@@ -266,7 +262,7 @@ class CudaOnlinePipelineDynamicBatcher::State {
     while (WaitForBatch(&lock)) DecodeBatch(&lock);
   }
 
-  const CudaOnlinePipelineDynamicBatcherConfig config_;
+  const DynamicBatcherConfig config_;
   OnlinePipeline &pipeline_;
   const int32 num_threads_;
   const size_t batch_size_;
@@ -286,30 +282,20 @@ class CudaOnlinePipelineDynamicBatcher::State {
   ThreadPool threads_;
 };
 
-CudaOnlinePipelineDynamicBatcher::CudaOnlinePipelineDynamicBatcher(
-    CudaOnlinePipelineDynamicBatcherConfig config, OnlinePipeline &pipeline)
-    : state_(std::make_unique<State>(config, &pipeline)) {}
+DynamicBatcher::DynamicBatcher(const DynamicBatcherConfig &config,
+                               OnlinePipeline *pipeline)
+    : state_(std::make_unique<State>(config, pipeline)) {}
 
-CudaOnlinePipelineDynamicBatcher::~CudaOnlinePipelineDynamicBatcher() = default;
+DynamicBatcher::~DynamicBatcher() = default;
 
-void CudaOnlinePipelineDynamicBatcher::Push(
-    CorrelationID corr_id, bool is_first_chunk, bool is_last_chunk,
-    const SubVector<BaseFloat> &wave_samples) {
-  state_->Push(corr_id, is_first_chunk, is_last_chunk, wave_samples.View());
+void DynamicBatcher::Push(StreamId id, bool is_first, bool is_last,
+                          Span<const float> samples) {
+  state_->Push(id, is_first, is_last, samples);
 }
 
-void CudaOnlinePipelineDynamicBatcher::WaitForCompletion() {
-  state_->WaitForCompletion();
-}
-int CudaOnlinePipelineDynamicBatcher::GetNumPendingChunks(
-    CorrelationID corr_id) {
-  return state_->NumPending(corr_id);
-}
-void CudaOnlinePipelineDynamicBatcher::CancelStream(CorrelationID corr_id) {
-  state_->Cancel(corr_id);
-}
-
-}  // namespace cuda_decoder
+void DynamicBatcher::WaitForCompletion() { state_->WaitForCompletion(); }
+int DynamicBatcher::NumPending(StreamId id) { return state_->NumPending(id); }
+void DynamicBatcher::Cancel(StreamId id) { state_->Cancel(id); }
 
 }  // namespace cortado
 }  // namespace kaldi

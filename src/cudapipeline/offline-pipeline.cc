@@ -26,7 +26,7 @@ OnlinePipelineConfig StreamingConfig(const OfflinePipelineOptions &options) {
   config.reset_on_endpoint = options.reset_on_endpoint;
   config.compute_opts = {options.decoder.chunks,
                          options.decoder.search.acoustic_scale};
-  config.decoder_opts = cuda_decoder::CudaDecoderConfig(options.decoder.search);
+  config.decoder_opts = StreamingSearchConfig(options.decoder.search);
   config.decoder_opts.endpointing_config = options.endpoint_rules;
   config.decoder_opts.budget = options.stream_budget;
   config.CheckAndFixConfigs();

@@ -1,8 +1,8 @@
-// The settings of streaming decoding, with Kaldi's names.
+// The settings of streaming decoding. Its fields have Kaldi's names.
 
 #pragma once
 
-#include "cudadecoder/cuda-decoder-config.h"
+#include "cudadecoder/streaming-search-config.h"
 #include "ivector/online-feature-config.h"
 #include "lat/determinize-lattice.h"
 #include "nnet3plan/chunk-options.h"
@@ -20,9 +20,7 @@ struct NnetSimpleComputationOptions : NnetChunkOptions {
 
 }  // namespace nnet3
 
-namespace cuda_decoder {
-
-struct BatchedThreadedNnet3CudaOnlinePipelineConfig {
+struct OnlinePipelineConfig {
   int32 max_batch_size = 400;
   // -1 for twice the batch, and at least 600.
   int32 num_channels = -1;
@@ -33,7 +31,7 @@ struct BatchedThreadedNnet3CudaOnlinePipelineConfig {
   bool use_gpu_feature_extraction = true;
   bool reset_on_endpoint = false;
   OnlineNnet2FeaturePipelineConfig feature_opts;
-  CudaDecoderConfig decoder_opts;
+  StreamingSearchConfig decoder_opts;
   DeterminizeLatticeOptions det_opts;
   nnet3::NnetSimpleComputationOptions compute_opts;
 
@@ -42,11 +40,6 @@ struct BatchedThreadedNnet3CudaOnlinePipelineConfig {
   // and the workers if they are -1.
   void CheckAndFixConfigs();
 };
-
-}  // namespace cuda_decoder
-
-using OnlinePipelineConfig =
-    cuda_decoder::BatchedThreadedNnet3CudaOnlinePipelineConfig;
 
 }  // namespace cortado
 }  // namespace kaldi

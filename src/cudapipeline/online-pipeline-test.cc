@@ -19,7 +19,6 @@ inline namespace cortado {
 namespace {
 
 using Audio = std::vector<float>;
-using Batcher = cuda_decoder::CudaOnlinePipelineDynamicBatcher;
 
 struct Heard {
   std::vector<SegmentResult> segments;
@@ -362,13 +361,13 @@ TEST_P(OnlinePipelineTest, PipelinesOverlapAndEndWithStreamsOpen) {
       for (int life = 0; life < 2; ++life) {
         Heard heard;
         const auto pipeline = Make();
-        Batcher batcher({}, *pipeline);
+        DynamicBatcher batcher({}, pipeline.get());
         Listen(1, &heard, pipeline.get());
-        batcher.Push(1, true, true, Span<const float>(audio[0]));
-        batcher.Push(2, true, false, Span<const float>(audio[0]));
+        batcher.Push(1, true, true, audio[0]);
+        batcher.Push(2, true, false, audio[0]);
         batcher.WaitForCompletion();
         EXPECT_EQ(heard.Facts(), expected.Facts());
-        batcher.Push(3, true, false, Span<const float>(audio[0]));
+        batcher.Push(3, true, false, audio[0]);
       }
     }));
   }
@@ -382,7 +381,7 @@ TEST_P(OnlinePipelineTest, TheBatcherServesManyThreadsThroughFewChannels) {
   const auto pipeline = Make();
   const Audio audio = Seconds(2);
   const Heard expected = Decode(pipeline.get(), {audio})[0];
-  Batcher batcher({1e-4, 1 << 20}, *pipeline);
+  DynamicBatcher batcher({1e-4, 1 << 20}, pipeline.get());
   std::vector<Heard> heard(12);
   std::vector<std::future<void>> clients;
   for (size_t id = 0; id < heard.size(); ++id) {
@@ -403,27 +402,27 @@ TEST_P(OnlinePipelineTest, FullQueuesPushBackAndNeverJam) {
   config_.num_channels = 2;
   const auto pipeline = Make();
   const int32 piece = pipeline->SamplesPerChunk();
-  Batcher batcher({0, 4 * piece}, *pipeline);
+  DynamicBatcher batcher({0, 4 * piece}, pipeline.get());
   const Audio audio = Seconds(20);
   int most_pending = 0;
   pipeline->Listen(1, [&](StreamListeners *listeners) {
     listeners->on_hypothesis = [&](const Hypothesis &) {
-      most_pending = std::max(most_pending, batcher.GetNumPendingChunks(1));
+      most_pending = std::max(most_pending, batcher.NumPending(1));
     };
   });
-  batcher.Push(1, true, false, Span<const float>(audio));
-  batcher.Push(2, true, false, {audio.data(), piece});
+  batcher.Push(1, true, false, audio);
+  batcher.Push(2, true, false, Span<const float>(audio).Range(0, piece));
   // Only this thread could end the first two.
   Heard starved, patient;
   Listen(3, &starved, pipeline.get());
-  batcher.Push(3, true, true, Span<const float>(audio));
+  batcher.Push(3, true, true, audio);
   EXPECT_NE(starved.error.find("--num-channels"), std::string::npos);
   Listen(4, &patient, pipeline.get());
-  batcher.Push(4, true, true, {audio.data(), piece});
+  batcher.Push(4, true, true, Span<const float>(audio).Range(0, piece));
   batcher.WaitForCompletion();
   EXPECT_LE(most_pending, 5);
-  EXPECT_EQ(batcher.GetNumPendingChunks(4), 1);
-  batcher.CancelStream(2);
+  EXPECT_EQ(batcher.NumPending(4), 1);
+  batcher.Cancel(2);
   batcher.WaitForCompletion();
   EXPECT_EQ(patient.segments.size(), 1u);
   EXPECT_EQ(patient.error, "");

@@ -17,8 +17,6 @@ inline namespace cortado {
 
 namespace {
 
-using Batcher = cuda_decoder::CudaOnlinePipelineDynamicBatcher;
-
 // In groups, which the compiler turns into vector instructions.
 void ToFloats(Span<const int16> from, std::vector<float> *to) {
   constexpr size_t kGroup = 16;
@@ -44,7 +42,7 @@ class Simulation {
   ~Simulation() { pipeline_.WaitForResults(); }
 
   std::vector<double> Run() {
-    Batcher batcher({}, pipeline_);
+    DynamicBatcher batcher({}, &pipeline_);
     // The first streams start evenly over a second; each other one as one ends.
     const size_t num_first =
         std::min<size_t>(options_.num_streams, num_streams_);
@@ -106,7 +104,7 @@ class Simulation {
   }
 
   // Sends the talker's next chunk.
-  void Speak(Talker talker, Batcher *batcher) {
+  void Speak(Talker talker, DynamicBatcher *batcher) {
     const WaveData &wave = WaveOf(talker.id);
     const int64 first = std::exchange(talker.num_sent, NextChunkEnd(talker));
     const int64 count = talker.num_sent - first;
@@ -126,7 +124,7 @@ class Simulation {
   }
 
   // Like callers on hold, they speak only once they are let in.
-  void AdmitWaiting(Batcher *batcher) {
+  void AdmitWaiting(DynamicBatcher *batcher) {
     constexpr double kPatienceSeconds = 0.05;
     while (!waiting_.empty() &&
            pipeline_.Open(waiting_.front().id,

@@ -42,6 +42,13 @@ Matrix<float> RandomScores(int32 num_frames, Rng *rng) {
   return scores;
 }
 
+Matrix<float> UntiedScores(int32 num_frames, Rng *rng) {
+  Matrix<float> scores = RandomScores(num_frames, rng);
+  for (float &score : scores.Elements())
+    score += static_cast<float>(rng->Int(0, 1 << 20)) / (1 << 20);
+  return scores;
+}
+
 ArcListing Listing(const RawLattice &lattice) {
   ArcListing listing;
   for (const RawLattice::Arc &arc : lattice.arcs)

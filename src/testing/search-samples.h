@@ -23,6 +23,8 @@ float RandomCost(int32 low, int32 high, Rng *rng);
 // Each arc's word is its own. Epsilon arcs lead to later states.
 FlatFst RandomGraph(int32 num_states, Rng *rng);
 Matrix<float> RandomScores(int32 num_frames, Rng *rng);
+// Costs that round, so that no two paths tie.
+Matrix<float> UntiedScores(int32 num_frames, Rng *rng);
 
 // For comparing lattices, the numbers of their states included.
 using ArcListing = std::vector<std::tuple<int32, int32, int32, float, float>>;

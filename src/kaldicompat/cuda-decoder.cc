@@ -1,4 +1,4 @@
-#include "cudadecoder/cuda-decoder.h"
+#include "kaldicompat/cuda-decoder.h"
 
 #include <algorithm>
 #include <set>

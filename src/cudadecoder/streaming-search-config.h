@@ -1,4 +1,4 @@
-// The search's settings, with Kaldi's names.
+// The streaming search's settings. Its fields have Kaldi's names.
 
 #pragma once
 
@@ -8,9 +8,7 @@
 namespace kaldi {
 inline namespace cortado {
 
-namespace cuda_decoder {
-
-struct CudaDecoderConfig : private BatchedSearchOptions {
+struct StreamingSearchConfig : private BatchedSearchOptions {
   BaseFloat default_beam = beam;
   using BatchedSearchOptions::lattice_beam;
   using BatchedSearchOptions::max_active;
@@ -21,8 +19,8 @@ struct CudaDecoderConfig : private BatchedSearchOptions {
   int32 ntokens_pre_allocated = 1000000, main_q_capacity = -1,
         aux_q_capacity = -1;
 
-  CudaDecoderConfig() = default;
-  explicit CudaDecoderConfig(const BatchedSearchOptions &search)
+  StreamingSearchConfig() = default;
+  explicit StreamingSearchConfig(const BatchedSearchOptions &search)
       : BatchedSearchOptions(search) {}
 
   void Register(OptionsItf *options) {
@@ -44,8 +42,6 @@ struct CudaDecoderConfig : private BatchedSearchOptions {
     return options;
   }
 };
-
-}  // namespace cuda_decoder
 
 }  // namespace cortado
 }  // namespace kaldi

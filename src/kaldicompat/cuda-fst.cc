@@ -1,4 +1,4 @@
-#include "cudadecoder/cuda-fst.h"
+#include "kaldicompat/cuda-fst.h"
 
 #include <numeric>
 

@@ -1,8 +1,7 @@
-#include "cudapipeline/kaldi-online-pipeline.h"
+#include "kaldicompat/cuda-online-pipeline.h"
 
 #include "cudamatrix/cu-view.h"
 #include "cudamatrix/device-matrix.h"
-#include "cudapipeline/dynamic-batcher.h"
 #include "cudapipeline/lattice-finisher.h"
 #include "cudapipeline/online-pipeline.h"
 #include "device/cu-device.h"
@@ -262,11 +261,6 @@ int Pipeline::GetTotalNnet3RightContext() const {
   return Core().RightContext();
 }
 OnlinePipeline &Pipeline::Core() const { return state_->core; }
-
-// Here, so that the batcher's own file needs no OpenFst.
-CudaOnlinePipelineDynamicBatcher::CudaOnlinePipelineDynamicBatcher(
-    CudaOnlinePipelineDynamicBatcherConfig config, Pipeline &pipeline)
-    : CudaOnlinePipelineDynamicBatcher(config, pipeline.Core()) {}
 
 }  // namespace cuda_decoder
 

@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "cudapipeline/kaldi-postprocessor.h"
 #include "cudapipeline/online-config.h"
 #include "fstext/kaldi-fst-io.h"
+#include "kaldicompat/cuda-postprocessor.h"
 #include "nnet3am/am-nnet-simple.h"
 
 namespace kaldi {
@@ -19,6 +19,8 @@ inline namespace cortado {
 class OnlinePipeline;
 
 namespace cuda_decoder {
+
+using BatchedThreadedNnet3CudaOnlinePipelineConfig = OnlinePipelineConfig;
 
 class BatchedThreadedNnet3CudaOnlinePipeline {
  public:

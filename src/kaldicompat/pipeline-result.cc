@@ -1,4 +1,4 @@
-#include "cudapipeline/pipeline-result.h"
+#include "kaldicompat/pipeline-result.h"
 
 #include <ostream>
 

@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "cudapipeline/pipeline-result.h"
+#include "kaldicompat/pipeline-result.h"
 #include "lat/sausages.h"
 #include "lat/word-align-lattice.h"
 #include "util/parse-options.h"

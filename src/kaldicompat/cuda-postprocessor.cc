@@ -1,4 +1,4 @@
-#include "cudapipeline/kaldi-postprocessor.h"
+#include "kaldicompat/cuda-postprocessor.h"
 
 #include "lat/lattice-postprocessor.h"
 
