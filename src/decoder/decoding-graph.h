@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <string>
 #include <vector>
 
@@ -37,7 +38,10 @@ class DecodingGraph {
   uint32 FirstEmittingArc(int32 state) const {
     return states_[state].first_emitting_arc;
   }
-  uint32 EndArc(int32 state) const { return states_[state + 1].first_arc; }
+  uint32 EndArc(int32 state) const { return states_[state].end_arc; }
+  bool HasEpsilons(int32 state) const {
+    return FirstArc(state) != FirstEmittingArc(state);
+  }
   const Arc &GetArc(uint32 arc) const { return arcs_[arc]; }
   const Labels &GetLabels(uint32 arc) const { return labels_[arc]; }
 
@@ -45,12 +49,22 @@ class DecodingGraph {
   const std::vector<int32> &MarkedPhones() const { return marked_phones_; }
 
  private:
+  friend class LazyGraph;
+
+  static constexpr uint32 kNotLaidOut = std::numeric_limits<uint32>::max();
   struct State {
-    uint32 first_arc;
-    uint32 first_emitting_arc;
+    uint32 first_arc = kNotLaidOut;
+    uint32 first_emitting_arc = kNotLaidOut;
+    uint32 end_arc = kNotLaidOut;
   };
 
-  void Build(const FlatFst &fst, const TransitionModel &model);
+  // These build a graph state by state, in any order.
+  DecodingGraph(int32 start, const TransitionModel &model);
+  void Resize(int32 num_states);
+  void LayOut(int32 state, float final_cost, Span<const FlatArc> arcs,
+              const TransitionModel &model);
+  bool IsLaidOut(int32 state) const { return FirstArc(state) != kNotLaidOut; }
+  size_t Bytes() const;
 
   int32 start_ = kNoState;
   int32 num_pdfs_ = 0;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "decoder/token-history.h"
+#include "decoder/lazy-graph.h"
 #include "lat/lattice-relabeling.h"
 
 namespace kaldi {
@@ -54,12 +54,16 @@ void LatticeFasterDecoderConfig::Check() const {
 
 class LatticeFasterDecoder::Search {
  public:
-  Search(const DecodingGraph &graph, const LatticeFasterDecoderConfig &options)
+  // `lazy` is null, or else the owner of `graph`.
+  Search(const DecodingGraph &graph, LazyGraph *lazy,
+         const LatticeFasterDecoderConfig &options)
       : config(options),
         determinizer(options.det_opts),
         graph_(graph),
-        token_of_state_(graph.NumStates(), -1) {
+        lazy_(lazy),
+        work_(lazy != nullptr ? lazy->Workspace() : own_work_) {
     config.Check();
+    work_.token_of_state.resize(graph.NumStates());
     Start();
   }
 
@@ -77,11 +81,11 @@ class LatticeFasterDecoder::Search {
       KALDI_ERR << "The scores have " << log_likelihoods.size
                 << " columns but the transition model has " << graph_.NumPdfs()
                 << " pdfs; use those of one model.";
-    acoustic_costs_.resize(log_likelihoods.size);
+    work_.acoustic_costs.resize(log_likelihoods.size);
     bool valid = true;
     for (size_t pdf = 0; pdf < log_likelihoods.size; ++pdf) {
-      acoustic_costs_[pdf] = -scale * log_likelihoods[pdf];
-      valid &= acoustic_costs_[pdf] > -kInfiniteCost;
+      work_.acoustic_costs[pdf] = -scale * log_likelihoods[pdf];
+      valid &= work_.acoustic_costs[pdf] > -kInfiniteCost;
     }
     if (!valid) ThrowInvalidScore();
     Step([](int32 /*state*/) {});
@@ -90,7 +94,7 @@ class LatticeFasterDecoder::Search {
   template <typename Score>
   void AdvanceLazily(Score log_likelihood, float scale) {
     KALDI_ASSERT(!finalized_);
-    acoustic_costs_.resize(graph_.NumPdfs());
+    work_.acoustic_costs.resize(graph_.NumPdfs());
     scored_at_.resize(graph_.NumPdfs());
     ++num_lazy_steps_;
     Step([&](int32 state) {
@@ -99,13 +103,14 @@ class LatticeFasterDecoder::Search {
         const int32 pdf = graph_.GetArc(a).pdf;
         if (std::exchange(scored_at_[pdf], num_lazy_steps_) == num_lazy_steps_)
           continue;
-        acoustic_costs_[pdf] = -scale * log_likelihood(pdf);
-        if (!(acoustic_costs_[pdf] > -kInfiniteCost)) ThrowInvalidScore();
+        work_.acoustic_costs[pdf] = -scale * log_likelihood(pdf);
+        if (!(work_.acoustic_costs[pdf] > -kInfiniteCost)) ThrowInvalidScore();
       }
     });
   }
 
   const DecodingGraph &Graph() const { return graph_; }
+  const TokenHistory &History() const { return history_; }
 
   void Finalize() {
     if (finalized_ || tokens_.empty()) return;
@@ -170,7 +175,7 @@ class LatticeFasterDecoder::Search {
             to,
             labels.transition_id,
             labels.word,
-            graph_.GetArc(link.arc).weight,
+            Weight(link.arc),
             link.acoustic_cost};
   }
 
@@ -199,13 +204,11 @@ class LatticeFasterDecoder::Search {
 
   const LatticeFasterDecoderConfig config;
   LatticeDeterminizer determinizer;
+  WordBoostsView boosts;
 
  private:
   using Link = TokenHistory::Link;
-  struct Token {
-    int32 state;
-    float cost;  // relative to the best of the frame before
-  };
+  using Token = SearchWorkspace::Token;
   struct Cutoff {
     float cost;  // of the tokens to expand
     float beam;  // for the tokens they make
@@ -217,7 +220,8 @@ class LatticeFasterDecoder::Search {
                  "the model.";
   }
 
-  // score_arcs_of(state) makes sure that acoustic_costs_ has those of its arcs.
+  // score_arcs_of(state) makes sure that work_.acoustic_costs has those of its
+  // arcs.
   template <typename ScoreArcs>
   void Step(ScoreArcs score_arcs_of) {
     if (NumFrames() % config.prune_interval == 0) {
@@ -225,7 +229,16 @@ class LatticeFasterDecoder::Search {
       history_.Prune(std::vector<float>(tokens_.size()), LatticeBeam(),
                      kToleranceInBeams * config.lattice_beam);
     }
-    EndFrame(FollowEmittingArcs(score_arcs_of));
+    EndFrame(boosts.slots != nullptr
+                 ? FollowEmittingArcs<true>(score_arcs_of)
+                 : FollowEmittingArcs<false>(score_arcs_of));
+  }
+
+  template <bool kMayBoost = true>
+  float Weight(uint32 arc) const {
+    const float weight = graph_.GetArc(arc).weight;
+    if (!kMayBoost || boosts.slots == nullptr) return weight;
+    return weight - boosts.Of(graph_.GetLabels(arc).word);
   }
 
   float LatticeBeam() const {
@@ -243,14 +256,13 @@ class LatticeFasterDecoder::Search {
   }
 
   void BeginFrame() {
-    previous_.swap(tokens_);
+    work_.previous.swap(tokens_);
     tokens_.clear();
-    links_.clear();
+    work_.links.clear();
   }
 
-  // token_of_state_ is never cleared: an entry counts if its token confirms it.
   int32 Relax(int32 state, float cost, bool *improved = nullptr) {
-    int32 &token = token_of_state_[state];
+    int32 &token = work_.token_of_state[state];
     if (static_cast<size_t>(token) >= tokens_.size() ||
         tokens_[token].state != state) {
       token = static_cast<int32>(tokens_.size());
@@ -263,17 +275,18 @@ class LatticeFasterDecoder::Search {
 
   Cutoff FindCutoff(float best) {
     const float by_beam = best + config.beam;
-    costs_.resize(previous_.size());
+    work_.costs.resize(work_.previous.size());
     size_t within_beam = 0;
-    for (size_t t = 0; t < previous_.size(); ++t) {
-      costs_[t] = previous_[t].cost;
-      within_beam += costs_[t] < by_beam ? 1 : 0;
+    for (size_t t = 0; t < work_.previous.size(); ++t) {
+      work_.costs[t] = work_.previous[t].cost;
+      within_beam += work_.costs[t] < by_beam ? 1 : 0;
     }
     const auto by_rank = [&](size_t rank) -> Cutoff {
-      if (rank >= costs_.size()) return {kInfiniteCost, kInfiniteCost};
-      std::nth_element(costs_.begin(),
-                       costs_.begin() + static_cast<int64>(rank), costs_.end());
-      return {costs_[rank], costs_[rank] - best + config.beam_delta};
+      if (rank >= work_.costs.size()) return {kInfiniteCost, kInfiniteCost};
+      std::nth_element(work_.costs.begin(),
+                       work_.costs.begin() + static_cast<int64>(rank),
+                       work_.costs.end());
+      return {work_.costs[rank], work_.costs[rank] - best + config.beam_delta};
     };
     if (within_beam > static_cast<size_t>(config.max_active))
       return by_rank(config.max_active);
@@ -283,36 +296,39 @@ class LatticeFasterDecoder::Search {
   }
 
   // Returns the cutoff of the new frame. Links hold their total cost as slack.
-  template <typename ScoreArcs>
+  template <bool kMayBoost, typename ScoreArcs>
   float FollowEmittingArcs(ScoreArcs score_arcs_of) {
     BeginFrame();
-    if (previous_.empty()) return kInfiniteCost;
+    if (work_.previous.empty()) return kInfiniteCost;
     const Token best = *std::min_element(
-        previous_.begin(), previous_.end(),
+        work_.previous.begin(), work_.previous.end(),
         [](const Token &a, const Token &b) { return a.cost < b.cost; });
     const Cutoff cutoff = FindCutoff(best.cost);
-    const float *const acoustic_costs = acoustic_costs_.data();
+    const float *const acoustic_costs = work_.acoustic_costs.data();
     float next_cutoff = kInfiniteCost;
     score_arcs_of(best.state);
     for (uint32 a = graph_.FirstEmittingArc(best.state);
          a < graph_.EndArc(best.state); ++a) {
       const DecodingGraph::Arc &arc = graph_.GetArc(a);
-      next_cutoff = std::min(
-          next_cutoff, arc.weight + acoustic_costs[arc.pdf] + cutoff.beam);
+      next_cutoff =
+          std::min(next_cutoff, Weight<kMayBoost>(a) + acoustic_costs[arc.pdf] +
+                                    cutoff.beam);
     }
-    for (size_t t = 0; t < previous_.size(); ++t) {
-      const Token token = previous_[t];
+    for (size_t t = 0; t < work_.previous.size(); ++t) {
+      const Token token = work_.previous[t];
       if (token.cost > cutoff.cost) continue;
       score_arcs_of(token.state);
       const float cost_so_far = token.cost - best.cost;
       const uint32 end = graph_.EndArc(token.state);
       for (uint32 a = graph_.FirstEmittingArc(token.state); a < end; ++a) {
         const DecodingGraph::Arc &arc = graph_.GetArc(a);
-        const float cost = cost_so_far + arc.weight + acoustic_costs[arc.pdf];
+        const float cost =
+            cost_so_far + Weight<kMayBoost>(a) + acoustic_costs[arc.pdf];
         if (cost >= next_cutoff) continue;
         next_cutoff = std::min(next_cutoff, cost + cutoff.beam);
-        links_.push_back({static_cast<int32>(t), Relax(arc.nextstate, cost), a,
-                          acoustic_costs[arc.pdf], cost});
+        work_.links.push_back({static_cast<int32>(t),
+                               Relax(arc.nextstate, cost), a,
+                               acoustic_costs[arc.pdf], cost});
       }
     }
     return next_cutoff;
@@ -324,69 +340,85 @@ class LatticeFasterDecoder::Search {
     if (token.cost >= cutoff) return;
     for (uint32 a = graph_.FirstArc(token.state);
          a < graph_.FirstEmittingArc(token.state); ++a) {
-      const DecodingGraph::Arc &arc = graph_.GetArc(a);
-      if (token.cost + arc.weight < cutoff)
-        visit(a, arc, token.cost + arc.weight);
+      const float cost = token.cost + Weight(a);
+      if (cost < cutoff) visit(a, graph_.GetArc(a), cost);
+    }
+  }
+
+  // If the graph is faulty there, the search ends with no path.
+  void ReachLazily(int32 state) {
+    try {
+      lazy_->Reach(state);
+    } catch (...) {
+      tokens_.clear();
+      history_.AddFrame({}, 0, 0, LatticeBeam());
+      throw;
     }
   }
 
   // Follows the epsilon arcs, and adds the frame to the history.
   void EndFrame(float cutoff) {
-    with_epsilons_.clear();
-    const auto has_epsilons = [this](int32 state) {
-      return graph_.FirstArc(state) != graph_.FirstEmittingArc(state);
-    };
+    work_.with_epsilons.clear();
     for (size_t t = 0; t < tokens_.size(); ++t) {
-      if (!has_epsilons(tokens_[t].state)) continue;
-      with_epsilons_.push_back(static_cast<int32>(t));
-      for (open_.assign(1, with_epsilons_.back()); !open_.empty();) {
-        const Token token = tokens_[open_.back()];
-        open_.pop_back();
+      if (lazy_ != nullptr) ReachLazily(tokens_[t].state);
+      if (!graph_.HasEpsilons(tokens_[t].state)) continue;
+      work_.with_epsilons.push_back(static_cast<int32>(t));
+      for (work_.open.assign(1, work_.with_epsilons.back());
+           !work_.open.empty();) {
+        const Token token = tokens_[work_.open.back()];
+        work_.open.pop_back();
         ForEpsilonArcs(
             token, cutoff,
             [&](uint32 /*index*/, const DecodingGraph::Arc &arc, float cost) {
               bool improved = false;
               const int32 reached = Relax(arc.nextstate, cost, &improved);
               if (improved && static_cast<size_t>(reached) <= t)
-                open_.push_back(reached);
+                work_.open.push_back(reached);
             });
       }
     }
-    const size_t num_emitting = links_.size();
-    for (const int32 t : with_epsilons_) {
+    const size_t num_emitting = work_.links.size();
+    for (const int32 t : work_.with_epsilons) {
       ForEpsilonArcs(
           tokens_[t], cutoff,
           [&](uint32 index, const DecodingGraph::Arc &arc, float cost) {
-            links_.push_back(
-                {t, token_of_state_[arc.nextstate], index, 0.0f, cost});
+            work_.links.push_back(
+                {t, work_.token_of_state[arc.nextstate], index, 0.0f, cost});
           });
     }
-    for (Link &link : links_) link.slack -= tokens_[link.to].cost;
-    history_.AddFrame(links_, num_emitting, tokens_.size(), LatticeBeam());
+    for (Link &link : work_.links) link.slack -= tokens_[link.to].cost;
+    history_.AddFrame(work_.links, num_emitting, tokens_.size(), LatticeBeam());
   }
 
   const DecodingGraph &graph_;
+  LazyGraph *const lazy_;
+  SearchWorkspace own_work_;
+  SearchWorkspace &work_;
   TokenHistory history_;
-  std::vector<Token> tokens_, previous_;
-  std::vector<int32> token_of_state_;
+  std::vector<Token> tokens_;
   bool finalized_ = false;
   float final_relative_cost_ = kInfiniteCost;
 
-  std::vector<Link> links_;
-  std::vector<float> acoustic_costs_, costs_;
-  std::vector<int32> with_epsilons_, open_;
   std::vector<uint64> scored_at_;  // by pdf
   uint64 num_lazy_steps_ = 0;
 };
 
 LatticeFasterDecoder::LatticeFasterDecoder(
     const DecodingGraph &graph, const LatticeFasterDecoderConfig &config)
-    : search_(std::make_unique<Search>(graph, config)) {}
+    : search_(std::make_unique<Search>(graph, nullptr, config)) {}
+
+LatticeFasterDecoder::LatticeFasterDecoder(
+    LazyGraph *graph, const LatticeFasterDecoderConfig &config)
+    : search_(std::make_unique<Search>(graph->Graph(), graph, config)) {}
 
 LatticeFasterDecoder::~LatticeFasterDecoder() = default;
 
 const LatticeFasterDecoderConfig &LatticeFasterDecoder::GetOptions() const {
   return search_->config;
+}
+
+void LatticeFasterDecoder::SetBoosts(WordBoostsView boosts) {
+  search_->boosts = boosts;
 }
 
 void LatticeFasterDecoder::InitDecoding() { search_->Start(); }
@@ -411,6 +443,10 @@ int32 LatticeFasterDecoder::NumFramesDecoded() const {
   return search_->NumFrames();
 }
 
+size_t LatticeFasterDecoder::HistoryBytes() const {
+  return search_->History().Bytes();
+}
+
 float LatticeFasterDecoder::FinalRelativeCost() const {
   return search_->FinalRelativeCost();
 }
@@ -420,8 +456,18 @@ void LatticeFasterDecoder::TraceBack(
     const std::function<bool(int32, int32)> &visit) const {
   search_->WalkBack(
       use_final_probs, [&](int32 frame, const TokenHistory::Link &link) {
-        const int32 id = search_->LatticeArc(0, 0, link).transition_id;
+        const int32 id = search_->Graph().GetLabels(link.arc).transition_id;
         return id == 0 || visit(frame, id);
+      });
+}
+
+void LatticeFasterDecoder::TraceArcsBack(
+    bool use_final_probs,
+    const std::function<bool(uint32, int32, int32)> &visit) const {
+  search_->WalkBack(
+      use_final_probs, [&](int32 /*frame*/, const TokenHistory::Link &link) {
+        const auto [transition_id, word] = search_->Graph().GetLabels(link.arc);
+        return visit(link.arc, transition_id, word);
       });
 }
 

@@ -7,12 +7,15 @@
 #include <memory>
 
 #include "decoder/decoding-graph.h"
+#include "fstext/word-boosts.h"
 #include "lat/determinize-lattice.h"
 #include "matrix/matrix-view.h"
 #include "util/options-itf.h"
 
 namespace kaldi {
 inline namespace cortado {
+
+class LazyGraph;
 
 struct LatticeFasterDecoderConfig {
   float beam = 16.0f;
@@ -42,9 +45,15 @@ class LatticeFasterDecoder {
   // `graph` must outlive the decoder.
   LatticeFasterDecoder(const DecodingGraph &graph,
                        const LatticeFasterDecoderConfig &config);
+  LatticeFasterDecoder(LazyGraph *graph,
+                       const LatticeFasterDecoderConfig &config);
   ~LatticeFasterDecoder();
 
   const LatticeFasterDecoderConfig &GetOptions() const;
+
+  // Lowers each arc's cost by its word's boost, in the search and in lattices.
+  // Call InitDecoding() next. The table must last as long as it is in use.
+  void SetBoosts(WordBoostsView boosts);
 
   void InitDecoding();
   // One row for each further frame, one column for each pdf. Throws on the
@@ -60,6 +69,8 @@ class LatticeFasterDecoder {
   void FinalizeDecoding();
 
   int32 NumFramesDecoded() const;
+  // About how much memory the lattice takes so far.
+  size_t HistoryBytes() const;
   // How much worse the best path gets if it must end in a final state; infinite
   // if none is active.
   float FinalRelativeCost() const;
@@ -69,6 +80,11 @@ class LatticeFasterDecoder {
   // frame back, until it returns false. Takes constant time for each frame.
   void TraceBack(bool use_final_probs,
                  const std::function<bool(int32, int32)> &visit) const;
+  // The same for every arc of that path, epsilons too. `arc` tells the graph's
+  // arcs apart.
+  void TraceArcsBack(bool use_final_probs,
+                     const std::function<bool(uint32 arc, int32 transition_id,
+                                              int32 word)> &visit) const;
 
   // These are empty if no path survived.
   FlatLattice GetBestPath(bool use_final_probs = true) const;

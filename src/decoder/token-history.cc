@@ -13,6 +13,12 @@ using Link = TokenHistory::Link;
 
 constexpr float kUnreached = std::numeric_limits<float>::infinity();
 
+size_t BytesOf(const Frame &frame) {
+  return sizeof(Frame) + frame.links.capacity() * sizeof(Link) +
+         frame.best_links.capacity() * sizeof(int32) +
+         frame.excesses.capacity() * sizeof(float);
+}
+
 void FindBestLinks(size_t num_tokens, Frame *frame) {
   frame->best_links.assign(num_tokens, TokenHistory::kNoLink);
   for (size_t i = frame->links.size(); i-- > 0;) {
@@ -48,6 +54,7 @@ void TokenHistory::AddFrame(const std::vector<Link> &links, size_t num_emitting,
   }
   frame.links.resize(kept);
   FindBestLinks(num_tokens, &frame);
+  bytes_ += BytesOf(frame);
 }
 
 std::vector<int32> TokenHistory::Prune(std::vector<float> excesses, float beam,
@@ -87,6 +94,7 @@ std::vector<int32> TokenHistory::Prune(std::vector<float> excesses, float beam,
       pruned.links.push_back(link);
     }
     FindBestLinks(pruned.excesses.size(), &pruned);
+    bytes_ += BytesOf(pruned) - BytesOf(frame);
     frame = std::move(pruned);
 
     if (is_newest) {

@@ -27,7 +27,9 @@ class TokenHistory {
     std::vector<float> excesses;    // by token, when last pruned
   };
 
-  void Clear() { frames_.clear(); }
+  void Clear() { *this = {}; }
+  // About how much memory it holds.
+  size_t Bytes() const { return bytes_; }
   const std::vector<Frame> &Frames() const { return frames_; }
 
   // Keeps the links whose slack is within `beam`.
@@ -43,6 +45,7 @@ class TokenHistory {
 
  private:
   std::vector<Frame> frames_;
+  size_t bytes_ = 0;
 };
 
 }  // namespace cortado

@@ -112,9 +112,7 @@ void ReadCompactStates(std::istream &is, const FstFileHeader &header,
   }
 }
 
-void ReadBinary(std::istream &is, FlatFst *fst) {
-  FstFileHeader header;
-  header.Read(is);
+void ReadStates(std::istream &is, const FstFileHeader &header, FlatFst *fst) {
   if (header.arc_type != "standard")
     KALDI_ERR << "The FST has arcs of type '" << header.arc_type
               << "', but 'standard' is needed here.";
@@ -125,6 +123,13 @@ void ReadBinary(std::istream &is, FlatFst *fst) {
     ReadConstStates(is, header, fst);
   } else if (header.fst_type == "compact_acceptor") {
     ReadCompactStates(is, header, fst);
+  } else if (header.fst_type == "olabel_lookahead" ||
+             header.fst_type == "ngram") {
+    KALDI_ERR << "This FST of type '" << header.fst_type
+              << "' is half of a lookahead graph, and cannot be used here. "
+                 "Decode with nnet3-latgen-faster-lookahead or "
+                 "cortado-transcribe, or make an HCLG.fst with "
+                 "utils/mkgraph_lookahead.sh --compose-graph.";
   } else {
     KALDI_ERR << "FSTs of type '" << header.fst_type
               << "' are not supported; use fstconvert --fst_type=const.";
@@ -192,10 +197,23 @@ void AppendTextState(const FlatFst &fst, int32 state, std::string *text) {
 
 }  // namespace
 
+FlatFst ReadFstAfterHeader(std::istream &is, const FstFileHeader &header) {
+  FlatFst fst;
+  ReadStates(is, header, &fst);
+  Validate(fst);
+  return fst;
+}
+
 void FlatFst::Read(std::istream &is, bool binary) {
   *this = {};
-  (binary ? ReadBinary : ReadText)(is, this);
-  Validate(*this);
+  if (binary) {
+    FstFileHeader header;
+    header.Read(is);
+    *this = ReadFstAfterHeader(is, header);
+  } else {
+    ReadText(is, this);
+    Validate(*this);
+  }
 }
 
 void FlatFst::Write(std::ostream &os, bool binary) const {

@@ -35,14 +35,15 @@ struct CountingReader {
     num_bytes += size;
     return {text.begin(), text.end()};
   }
-  void SkipSymbolTable() {
+  void GetSymbolTable(const FstFileHeader::SymbolTaker &take) {
     if (Get<int32>() != kSymbolTableMagic)
       KALDI_ERR << "The FST's symbol table is corrupt.";
     GetString();   // the table's name
     Get<int64>();  // its first free id
     for (auto left = Get<int64>(); left > 0; --left) {
-      GetString();
-      Get<int64>();
+      std::string symbol = GetString();
+      const auto id = Get<int64>();
+      if (take) take(std::move(symbol), id);
     }
   }
 };
@@ -89,7 +90,7 @@ void CloseGaps(FstText *text) {
 
 }  // namespace
 
-void FstFileHeader::Read(std::istream &is) {
+void FstFileHeader::Read(std::istream &is, const SymbolTaker &take_output) {
   CountingReader reader{is};
   if (reader.Get<int32>() != kFstMagic)
     KALDI_ERR << "This is not a binary FST; if it is text, compile it with "
@@ -109,8 +110,8 @@ void FstFileHeader::Read(std::istream &is) {
       start > kMaxStates)
     KALDI_ERR << "The FST's header is corrupt: it gives " << num_states
               << " states and start state " << start << '.';
-  if ((flags & kInputSymbols) != 0) reader.SkipSymbolTable();
-  if ((flags & kOutputSymbols) != 0) reader.SkipSymbolTable();
+  if ((flags & kInputSymbols) != 0) reader.GetSymbolTable(nullptr);
+  if ((flags & kOutputSymbols) != 0) reader.GetSymbolTable(take_output);
   num_bytes = reader.num_bytes;
 }
 

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <functional>
 #include <iosfwd>
 #include <string>
 #include <string_view>
@@ -37,13 +38,18 @@ struct FstFileHeader {
   int64 num_arcs = 0;
   size_t num_bytes = 0;  // set by Read(); includes the symbol tables
 
-  // Skips any symbol tables.
-  void Read(std::istream &is);
+  // Each output symbol goes to `take_output`, if given, with its id.
+  using SymbolTaker = std::function<void(std::string symbol, int64 id)>;
+  void Read(std::istream &is, const SymbolTaker &take_output = nullptr);
   void AppendTo(std::string *bytes) const;
 
   // For "vector" files, which may leave their length to the end of the input.
   bool HasState(int64 state, std::istream &is) const;
 };
+
+struct FlatFst;
+// The rest of FlatFst::Read(), for a caller that has had to see the header.
+FlatFst ReadFstAfterHeader(std::istream &is, const FstFileHeader &header);
 
 // Whether an archive entry that starts here is binary.
 bool IsBinaryFst(std::istream &is);

@@ -20,6 +20,9 @@ class LookaheadFst {
   // from 0, but not their arcs. One thread at a time.
   class Expander {
    public:
+    // About what it takes to remember one.
+    static constexpr size_t kBytesPerState = 64;
+
     virtual ~Expander() = default;
     virtual int32 Start() = 0;
     // Replaces `arcs`, whose inputs are transition ids or epsilon, and returns
@@ -37,10 +40,14 @@ class LookaheadFst {
   // hold ids of the output words, for which HasWord() is true.
   LookaheadFst WithPhrases(
       const std::vector<std::vector<int32>> &phrases) const;
-  // Whether the grammar that was read can give this word.
+  // Whether a phrase can have this word. Beside those of the grammar that was
+  // read, an acceptor such as an n-gram FST allows all of the lexicon's.
   bool HasWord(int32 word) const;
   // Of the inputs that do not become epsilon.
   int32 LargestInputLabel() const;
+  // HCL's first states with only their self-loops, which tell one model's
+  // transition ids from another's.
+  const FlatFst &SomeLoops() const;
 
   // It keeps the parts alive.
   std::unique_ptr<Expander> NewExpander() const;

@@ -1,5 +1,8 @@
 #include "fstext/symbol-map.h"
 
+#include <limits>
+
+#include "fstext/fst-file.h"
 #include "util/kaldi-io.h"
 #include "util/text-utils.h"
 
@@ -21,6 +24,19 @@ SymbolMap::SymbolMap(const std::string &rxfilename) : rxfilename_(rxfilename) {
     }
     if (symbols_.empty()) KALDI_ERR << "The symbol table is empty.";
   });
+}
+
+SymbolMap SymbolMap::EmbeddedIn(const std::string &fst_rxfilename) {
+  SymbolMap map;
+  map.rxfilename_ = fst_rxfilename;
+  ReadFrom(fst_rxfilename, [&](std::istream &is) {
+    FstFileHeader().Read(is, [&](std::string symbol, int64 id) {
+      if (id < 0 || id > std::numeric_limits<int32>::max())
+        KALDI_ERR << "The FST's symbol table has the id " << id << '.';
+      map.symbols_.emplace(static_cast<int32>(id), std::move(symbol));
+    });
+  });
+  return map;
 }
 
 const std::string &SymbolMap::Symbol(int32 id) const {

@@ -14,6 +14,8 @@ class SymbolMap {
  public:
   // An empty `rxfilename` makes an empty table.
   explicit SymbolMap(const std::string &rxfilename = "");
+  // The output symbols in a binary FST's header; empty if it has none.
+  static SymbolMap EmbeddedIn(const std::string &fst_rxfilename);
 
   bool Empty() const { return symbols_.empty(); }
   // Throws, naming the file, if `id` is absent.
