@@ -262,6 +262,28 @@ void CheckOggIsComplete(const EncodedAudio &file) {
            "Copy or convert it again.";
 }
 
+// FFmpeg takes a fragment that is cut or overwritten for the end of the file.
+// Some phones put bytes of their own after the boxes of a file in one piece.
+void CheckMp4IsComplete(const EncodedAudio &file) {
+  bool has_fragments = false;
+  for (int64 at = 0; at < file.Size();) {
+    std::string box = file.Bytes(at, 16);
+    box.resize(16);
+    const std::string type = box.substr(4, 4);
+    has_fragments |= type == "moof";
+    const uint64 left = file.Size() - at;
+    uint64 size = BigEndian32(box, 0);
+    if (size == 1) size = BigEndian32(box, 8) << 32 | BigEndian32(box, 12);
+    if (size == 0 && type == "mdat") return;  // It runs to the end.
+    if (size < 8 || size > left) {
+      if (!has_fragments && type != "mdat" && type != "moov") return;
+      KALDI_ERR << "The MP4 file is truncated or damaged after byte " << at
+                << ". Copy or convert it again.";
+    }
+    at += static_cast<int64>(size);
+  }
+}
+
 constexpr size_t kStatedSizeBytes = 28;
 
 // The size that an AIFF, RIFX, AU, RF64 or Wave64 header gives; otherwise 0.
@@ -295,6 +317,7 @@ EncodedAudio ReadAudioContainer(std::istream &is, const AudioSink &sink) {
   } else {
     TakeRest(is, kUntilEnd, &file);
     if (StartsWith(file.head, "OggS")) CheckOggIsComplete(file);
+    if (file.Bytes(4, 4) == "ftyp") CheckMp4IsComplete(file);
     const uint64 stated = StatedFileSize(file.Bytes(0, kStatedSizeBytes));
     if (stated > static_cast<uint64>(file.Size()))
       FailTruncated(file.Size(), stated);

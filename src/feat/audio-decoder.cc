@@ -3,10 +3,11 @@
 #include <sndfile.h>
 
 #include <algorithm>
+#include <memory>
 #include <mutex>
 
 #include "base/kaldi-error.h"
-#include "matrix/kaldi-matrix.h"
+#include "feat/float-blocks.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -103,13 +104,6 @@ void CheckIsWhole(sf_count_t total, const SF_INFO &info) {
               << " that its header promises. Copy or convert it again.";
 }
 
-void Deliver(InterleavedAudio block, const AudioSink &sink) {
-  for (float &sample : block.floats) sample *= 32768;
-  if (!AllFinite(Span<const float>(block.floats)))
-    KALDI_ERR << "The audio has infinite or NaN samples. Convert it again.";
-  sink.take(std::move(block));
-}
-
 bool IsMpeg(const SF_INFO &info) {
   constexpr int kMpegFormat = 0x230000;  // unnamed before libsndfile 1.1
   return (info.format & SF_FORMAT_TYPEMASK) == kMpegFormat;
@@ -122,9 +116,7 @@ class MpegDecoder {
  public:
   MpegDecoder(const EncodedAudio &file, const SF_INFO &info,
               const AudioSink &sink)
-      : file_(file),
-        sink_(sink),
-        pending_{info.samplerate, info.channels, {}, {}} {}
+      : file_(file), blocks_(info.samplerate, info.channels, sink) {}
 
   void Run() {
     // An ID3v1 tag may end a part, and a few frames of padding may be unread.
@@ -137,7 +129,7 @@ class MpegDecoder {
       KALDI_WARN << "The last " << file_.Size() - done
                  << " bytes of an MP3 file are tags, or audio that cannot be "
                     "decoded; they are left out.";
-    Deliver(std::move(pending_), sink_);
+    blocks_.Finish();
   }
 
  private:
@@ -149,10 +141,7 @@ class MpegDecoder {
     std::string problem;
     const SoundFile sound = TryOpen(&input, &info, &problem);
     if (!sound || !IsMpeg(info)) return false;
-    if (info.samplerate != pending_.samp_freq ||
-        info.channels != pending_.num_channels)
-      KALDI_ERR << "The MP3 file changes its sample rate or channels at byte "
-                << start << ". Convert it to WAV, with ffmpeg for instance.";
+    blocks_.CheckFormat(info.samplerate, info.channels);
     constexpr sf_count_t kStep = 1 << 16, kMostPadding = 2 * 1152;
     sf_count_t total = 0;
     std::vector<float> samples;
@@ -161,30 +150,15 @@ class MpegDecoder {
       total += count;
       const bool is_padding =
           start > 0 && info.frames == SF_COUNT_MAX && total <= kMostPadding;
-      if (!is_padding) Append(samples);
+      if (!is_padding) blocks_.Append(samples);
     }
     CheckIsWhole(total, info);
     *end = start + std::max<sf_count_t>(input.position, 1);
     return true;
   }
 
-  void Append(const std::vector<float> &samples) {
-    std::vector<float> &all = pending_.floats;
-    all.insert(all.end(), samples.begin(), samples.end());
-    const int64 most = sink_.most_samples * pending_.num_channels;
-    while (static_cast<int64>(all.size()) > most) {
-      Deliver({pending_.samp_freq,
-               pending_.num_channels,
-               {},
-               std::vector<float>(all.begin(), all.begin() + most)},
-              sink_);
-      all.erase(all.begin(), all.begin() + most);
-    }
-  }
-
   const EncodedAudio &file_;
-  const AudioSink &sink_;
-  InterleavedAudio pending_;
+  FloatBlocks blocks_;
 };
 
 }  // namespace
@@ -208,7 +182,8 @@ void DecodeAudio(const EncodedAudio &file, const AudioSink &sink) {
                            &block.floats);
     total += count;
     if (count < sink.most_samples) CheckIsWhole(total, info);
-    Deliver(std::move(block), sink);
+    ScaleTo16Bits(block.floats);
+    sink.take(std::move(block));
   }
 }
 

@@ -7,6 +7,7 @@
 
 #include "feat/audio-container.h"
 #include "feat/audio-decoder.h"
+#include "feat/ffmpeg-decoder.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -113,7 +114,10 @@ void ReadWaveInBlocks(std::istream &is,
   const EncodedAudio encoded = ReadAudioContainer(is, sink);
   if (encoded.Size() == 0) return;
   const std::streampos end = encoded.rest ? is.tellg() : std::streampos();
-  DecodeAudio(encoded, sink);
+  if (NeedsFfmpeg(encoded))
+    DecodeWithFfmpeg(encoded, sink);
+  else
+    DecodeAudio(encoded, sink);
   if (!encoded.rest) return;
   is.clear();
   is.seekg(end);
@@ -199,9 +203,11 @@ void ObjectFormat<WaveDuration>::Read(std::istream &is,
     duration->seconds = *seconds;
     return;
   }
-  WaveData wave;
-  wave.Read(is);
-  duration->seconds = wave.Duration();
+  int64 num_samples = 0;
+  ReadWaveInBlocks(is, [&](const WaveData &block) {
+    num_samples += block.NumSamples();
+    duration->seconds = static_cast<float>(num_samples) / block.SampFreq();
+  });
 }
 
 int32 ChooseChannel(const WaveData &wave, int32 channel,
