@@ -9,7 +9,7 @@
 #include "fstext/minimize-encoded.h"
 #include "fstext/remove-epsilons.h"
 #include "hmm/hmm-graphs.h"
-#include "lat/lattice-functions.h"
+#include "lat/lattice-algorithms.h"
 #include "util/numbering.h"
 
 namespace kaldi {

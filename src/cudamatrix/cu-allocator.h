@@ -1,5 +1,6 @@
-// Kaldi's path for this header.
+// Kaldi's path for these headers.
 
 #pragma once
 
 #include "device/cu-allocator.h"
+#include "kaldicompat/cuda-allocator.h"

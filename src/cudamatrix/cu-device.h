@@ -4,3 +4,4 @@
 
 #include "base/kaldi-common.h"
 #include "device/cu-device.h"
+#include "kaldicompat/cuda-allocator.h"

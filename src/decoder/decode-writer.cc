@@ -5,7 +5,7 @@
 
 #include "base/timer.h"
 #include "fstext/symbol-map.h"
-#include "lat/lattice-functions.h"
+#include "lat/lattice-algorithms.h"
 #include "lat/lattice-paths.h"
 #include "util/kaldi-table.h"
 

@@ -44,6 +44,8 @@ void CuDevice::RegisterDeviceOptions(OptionsItf *options) {
   RegisterTensorFloat32Flags(options, &use_tensor_cores, &use_tf32_compute);
 }
 
+void CuDevice::EnableTensorCores(bool enable) { use_tensor_cores = enable; }
+
 bool CuDevice::WantsTensorCores() { return use_tensor_cores; }
 
 bool CuDevice::WantsTensorFloat32() {
@@ -188,6 +190,12 @@ void CuDevice::StartSession(bool waits) {
   session_ = ++num_sessions_;
   KALDI_LOG << "Using GPU " << card_ << ", " << properties_.name << ".";
   allocator_->SetOptions(g_allocator_options);
+}
+
+void CuDevice::SetAllocatorOptions(const CuAllocatorOptions &options) const {
+  options.Check();
+  if (Enabled()) Allocator().SetOptions(options);
+  g_allocator_options = options;
 }
 
 GpuRuntime &CuDevice::Runtime() const {

@@ -30,6 +30,7 @@ class CuDevice {
 
   // Kaldi's --cuda-use-tensor-cores and --cuda-use-tf32-compute, for CuMatrix.
   static void RegisterDeviceOptions(OptionsItf *options);
+  static void EnableTensorCores(bool enable = true);
   static bool WantsTensorCores();
   // Whether either is set.
   static bool WantsTensorFloat32();
@@ -55,6 +56,10 @@ class CuDevice {
   std::vector<std::string> Describe() const;
   // Kaldi's programs call this; here any thread may always use the GPU.
   void AllowMultithreading() {}
+
+  // Sets g_allocator_options, and the allocator of a GPU that is selected.
+  // Throws if a value is out of range.
+  void SetAllocatorOptions(const CuAllocatorOptions &options) const;
 
   // These need a selected GPU, and make it current on the calling thread.
   const GpuProperties &Properties() const;

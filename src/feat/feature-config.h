@@ -11,6 +11,8 @@ inline namespace cortado {
 // Errors name the file.
 FeatureSpec ReadFeatureSpec(const std::string &type,
                             const std::string &config_filename);
+// The flags alone, checked likewise.
+MfccOptions ReadMfccOptions(const std::string &config_filename);
 
 }  // namespace cortado
 }  // namespace kaldi

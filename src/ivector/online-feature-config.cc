@@ -9,7 +9,8 @@ inline namespace cortado {
 
 namespace {
 
-FeatureSpec ReadChosenFeatures(const OnlineNnet2FeaturePipelineConfig &config) {
+FeatureSpec ReadChosenFeatures(const OnlineNnet2FeaturePipelineConfig &config,
+                               const MfccOptions &mfcc_opts) {
   std::string chosen;
   for (const auto &[type, file] : {std::pair("mfcc", config.mfcc_config),
                                    std::pair("fbank", config.fbank_config),
@@ -20,7 +21,9 @@ FeatureSpec ReadChosenFeatures(const OnlineNnet2FeaturePipelineConfig &config) {
       KALDI_WARN << "--" << type << "-config has no effect with --feature-type="
                  << config.feature_type;
   }
-  return ReadFeatureSpec(config.feature_type, chosen);
+  return config.feature_type == "mfcc"
+             ? FeatureSpec(mfcc_opts)
+             : ReadFeatureSpec(config.feature_type, chosen);
 }
 
 void PlaceInFolder(const std::string &folder,
@@ -29,6 +32,13 @@ void PlaceInFolder(const std::string &folder,
     if (!folder.empty() && !name->empty() && name->front() != '/' &&
         name->back() != '|')
       *name = folder + '/' + *name;
+}
+
+MfccOptions ReadMfccIfChosen(OnlineNnet2FeaturePipelineConfig config,
+                             const std::string &folder) {
+  PlaceInFolder(folder, {&config.mfcc_config});
+  return ReadMfccOptions(config.feature_type == "mfcc" ? config.mfcc_config
+                                                       : "");
 }
 
 }  // namespace
@@ -72,14 +82,15 @@ void OnlineNnet2FeaturePipelineConfig::Register(OptionsItf *options) {
 
 OnlineNnet2FeaturePipelineInfo::OnlineNnet2FeaturePipelineInfo(
     OnlineNnet2FeaturePipelineConfig config, const std::string &folder)
-    : use_cmvn(!config.cmvn_config.empty()),
+    : mfcc_opts(ReadMfccIfChosen(config, folder)),
+      use_cmvn(!config.cmvn_config.empty()),
       use_ivectors(!config.ivector_extraction_config.empty()),
       silence_weighting_config(config.silence_weighting_config) {
   PlaceInFolder(folder,
-                {&config.mfcc_config, &config.fbank_config, &config.plp_config,
-                 &config.cmvn_config, &config.global_cmvn_stats_rxfilename,
+                {&config.fbank_config, &config.plp_config, &config.cmvn_config,
+                 &config.global_cmvn_stats_rxfilename,
                  &config.ivector_extraction_config});
-  features = ReadChosenFeatures(config);
+  features = ReadChosenFeatures(config, mfcc_opts);
   if (use_cmvn) {
     ReadConfigFromFile(config.cmvn_config, &cmvn_opts);
     cmvn_opts.Check();

@@ -56,6 +56,9 @@ struct OnlineNnet2FeaturePipelineInfo {
     return static_cast<float>(features.FrameShiftInSeconds());
   }
 
+  // What --mfcc-config held, for code written for Kaldi. Only `features` is
+  // used.
+  MfccOptions mfcc_opts;
   FeatureSpec features;
 
   // Normalisation of the network's input; i-vectors have their own.

@@ -6,7 +6,7 @@
 #include "cudadecoder/running-text.h"
 #include "device/cu-device.h"
 #include "hmm/hmm-utils.h"
-#include "lat/lattice-functions.h"
+#include "lat/lattice-algorithms.h"
 #include "lat/lattice-paths.h"
 
 namespace kaldi {

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "lat/lattice-functions.h"
+#include "lat/lattice-algorithms.h"
 #include "testing/expect-error.h"
 #include "testing/lattice-samples.h"
 

@@ -1,6 +1,6 @@
 #include "lat/kaldi-lattice.h"
 
-#include "lat/lattice-functions.h"
+#include "lat/lattice-algorithms.h"
 #include "lat/lattice-paths.h"
 
 template class fst::VectorFst<kaldi::LatticeArc>;
@@ -91,6 +91,17 @@ void ConvertLattice(const Lattice &in, CompactLattice *out) {
 
 void ConvertLattice(const CompactLattice &in, Lattice *out) {
   *out = ToLattice(ToRawLattice(ToFlatLattice(in)));
+}
+
+bool WriteLattice(std::ostream &os, bool binary, const Lattice &lattice) {
+  ObjectFormat<Lattice>::Write(os, binary, lattice);
+  return os.good();
+}
+
+bool WriteCompactLattice(std::ostream &os, bool binary,
+                         const CompactLattice &lattice) {
+  ObjectFormat<CompactLattice>::Write(os, binary, lattice);
+  return os.good();
 }
 
 void ObjectFormat<Lattice>::Read(std::istream &is, Lattice *object) {

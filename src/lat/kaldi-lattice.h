@@ -34,6 +34,11 @@ void ConvertLattice(const CompactLattice &in, Lattice *out);
 void CompactLatticeShortestPath(const CompactLattice &lattice,
                                 CompactLattice *path);
 
+// Both are false if the stream fails.
+bool WriteLattice(std::ostream &os, bool binary, const Lattice &lattice);
+bool WriteCompactLattice(std::ostream &os, bool binary,
+                         const CompactLattice &lattice);
+
 // Each reads either kind of lattice.
 KALDI_DECLARE_OBJECT_FORMAT(Lattice);
 KALDI_DECLARE_OBJECT_FORMAT(CompactLattice);

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "lat/lattice-functions.h"
+#include "lat/lattice-algorithms.h"
 #include "lat/timed-words.h"
 #include "lat/word-align-lattice.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "fstext/fst-edits.h"
-#include "lat/lattice-functions.h"
+#include "lat/lattice-algorithms.h"
 
 namespace kaldi {
 inline namespace cortado {

@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "lat/determinize-lattice.h"
-#include "lat/lattice-functions.h"
+#include "lat/lattice-algorithms.h"
 #include "testing/lattice-samples.h"
 
 namespace kaldi {

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "lat/determinize-lattice.h"
-#include "lat/lattice-functions.h"
+#include "lat/lattice-algorithms.h"
 #include "lm/language-model.h"
 #include "util/kaldi-table.h"
 #include "util/parse-options.h"

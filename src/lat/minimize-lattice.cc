@@ -4,7 +4,7 @@
 #include <cmath>
 #include <map>
 
-#include "lat/lattice-functions.h"
+#include "lat/lattice-algorithms.h"
 
 namespace kaldi {
 inline namespace cortado {

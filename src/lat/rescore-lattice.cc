@@ -4,7 +4,7 @@
 #include <map>
 
 #include "lat/determinize-lattice.h"
-#include "lat/lattice-functions.h"
+#include "lat/lattice-algorithms.h"
 
 namespace kaldi {
 inline namespace cortado {

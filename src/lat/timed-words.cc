@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "lat/lattice-functions.h"
+#include "lat/lattice-algorithms.h"
 
 namespace kaldi {
 inline namespace cortado {

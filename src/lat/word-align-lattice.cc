@@ -3,7 +3,7 @@
 #include <map>
 #include <tuple>
 
-#include "lat/lattice-functions.h"
+#include "lat/lattice-algorithms.h"
 #include "util/kaldi-io.h"
 #include "util/text-utils.h"
 

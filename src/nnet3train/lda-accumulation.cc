@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "base/random.h"
-#include "lat/lattice-functions.h"
+#include "lat/lattice-algorithms.h"
 #include "nnet3/nnet-utils.h"
 #include "nnet3am/am-nnet-simple.h"
 #include "nnet3plan/nnet-runner.h"

@@ -1,6 +1,6 @@
 
 #include "decoder/decode-table.h"
-#include "lat/lattice-functions.h"
+#include "lat/lattice-algorithms.h"
 #include "recipe/corpus-aligner.h"
 #include "util/kaldi-io.h"
 #include "util/object-pool.h"

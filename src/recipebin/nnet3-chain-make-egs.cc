@@ -1,6 +1,6 @@
 #include <cstdlib>
 
-#include "lat/lattice-functions.h"
+#include "lat/lattice-algorithms.h"
 #include "lat/lattice-paths.h"
 #include "lat/word-align-lattice.h"
 #include "nnet3train/chain-chunks.h"

@@ -68,6 +68,12 @@ TEST_F(ParseOptionsTest, RefusesBadFlags) {
   EXPECT_NO_THROW(Parse({"--leak=0.10", "--cache-size=1"}));
 }
 
+TEST_F(ParseOptionsTest, ADisabledFlagIsRefused) {
+  po_.DisableOption("num_bins");
+  KALDI_EXPECT_ERROR(Parse({"--num-bins=1"}), "Invalid option --num-bins");
+  KALDI_EXPECT_ERROR(po_.DisableOption("other"), "no option --other");
+}
+
 TEST_F(ParseOptionsTest, UsageAndErrorsSetTheExitStatus) {
   const auto status_of = [&](const std::vector<const char *> &words) {
     return RunProgram(

@@ -222,6 +222,12 @@ void ParseOptions::RegisterUnsupported(const std::string &name,
   flag.remedy = remedy;
 }
 
+void ParseOptions::DisableOption(const std::string &name) {
+  if (state_->flags.erase(NormalName(name)) == 0)
+    KALDI_ERR << "There is no option --" << name
+              << " to disable; register it first.";
+}
+
 void ParseOptions::Read(int argc, const char *const *argv) {
   State &s = *state_;
   if (argc > 0) {

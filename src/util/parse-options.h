@@ -25,6 +25,8 @@ class ParseOptions final : public OptionsItf {
   void RegisterIgnored(const std::string &name, Value default_value) override;
   void RegisterUnsupported(const std::string &name, Value default_value,
                            const std::string &remedy) override;
+  // Withdraws a registered flag, so that giving it is an error.
+  void DisableOption(const std::string &name);
 
   // Sets the program name and applies --config files, then the other flags.
   // --help prints the usage and ends RunProgram with status 0.

@@ -1,4 +1,4 @@
-#include "lat/lattice-functions.h"
+#include "lat/lattice-algorithms.h"
 
 #include <algorithm>
 #include <cmath>
