@@ -2,8 +2,12 @@
 
 #include <atomic>
 #include <cstdio>
+#include <forward_list>
+#include <mutex>
 #include <new>
 #include <string_view>
+
+#include "base/log-handler.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -14,6 +18,7 @@ namespace {
 constexpr const char *kVersion = "5.5-cortado";
 
 std::atomic<int32> verbose_level{0};
+std::atomic<const LogHandler *> log_handler{nullptr};
 
 std::string &ProgramName() {
   static std::string name;
@@ -57,8 +62,18 @@ const std::string &GetProgramName() { return ProgramName(); }
 void SetVerboseLevel(int32 level) { verbose_level = level; }
 int32 GetVerboseLevel() { return verbose_level; }
 
+void SetLogHandler(LogHandler handler) {
+  // All are kept, so that logging needs no lock, even during exit.
+  static auto &handlers = *new std::forward_list<LogHandler>;
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  log_handler = handler ? &handlers.emplace_front(std::move(handler)) : nullptr;
+}
+
 void WriteLogLine(int severity, const SourceLocation &where,
                   const std::string &message) {
+  if (const LogHandler *handler = log_handler)
+    return (*handler)(severity, message);
   const std::string line = SeverityName(severity) + " (" + ProgramName() + "[" +
                            kVersion + "]:" + Describe(where) + ") " + message +
                            "\n";
