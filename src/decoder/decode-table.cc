@@ -51,6 +51,25 @@ void DecodeTable(const TransitionModel &model, const std::string &graphs,
                         make_search, writer);
 }
 
+void DecodeTableWith(const DecoderLender &with_decoder,
+                     const std::string &matrix_rspecifier, int32 num_threads,
+                     const SearchMaker &make_search, DecodeWriter *writer) {
+  OrderedTasks tasks(num_threads);
+  for (auto &entry : ReadTable<Matrix<float>>(matrix_rspecifier)) {
+    UtteranceSearch search = make_search(entry.first, std::move(entry.second));
+    if (!search) {
+      writer->CountFailure();
+      continue;
+    }
+    tasks.Run([&, key = entry.first, search = std::move(search)] {
+      return with_decoder([&](LatticeFasterDecoder *decoder) {
+        return DecodeOne(key, search, decoder, writer);
+      });
+    });
+  }
+  tasks.Finish();
+}
+
 void DecodeTableInParallel(const TransitionModel &model,
                            const std::string &graphs,
                            const std::string &matrix_rspecifier,
@@ -62,21 +81,9 @@ void DecodeTableInParallel(const TransitionModel &model,
     const DecodingGraph graph(graphs, model);
     ObjectPool<LatticeFasterDecoder> decoders(
         [&] { return std::make_unique<LatticeFasterDecoder>(graph, config); });
-    OrderedTasks tasks(num_threads);
-    for (auto &entry : ReadTable<Matrix<float>>(matrix_rspecifier)) {
-      UtteranceSearch search =
-          make_search(entry.first, std::move(entry.second));
-      if (!search) {
-        writer->CountFailure();
-        continue;
-      }
-      tasks.Run([&, key = entry.first, search = std::move(search)] {
-        return decoders.With([&](LatticeFasterDecoder *decoder) {
-          return DecodeOne(key, search, decoder, writer);
-        });
-      });
-    }
-    return tasks.Finish();
+    return DecodeTableWith(
+        [&](const DecoderUse &use) { return decoders.With(use); },
+        matrix_rspecifier, num_threads, make_search, writer);
   }
   RandomAccessTableReader<Matrix<float>> matrices(matrix_rspecifier);
   OrderedTasks tasks(num_threads);

@@ -7,6 +7,7 @@
 
 #include "decoder/decode-writer.h"
 #include "matrix/kaldi-matrix.h"
+#include "util/ordered-tasks.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -46,6 +47,14 @@ void DecodeTableInParallel(const TransitionModel &model,
                            const LatticeFasterDecoderConfig &config,
                            int32 num_threads, const SearchMaker &make_search,
                            DecodeWriter *writer);
+
+using DecoderUse = std::function<OrderedTasks::Ending(LatticeFasterDecoder *)>;
+// Calls its argument with a decoder that no other thread has.
+using DecoderLender = std::function<OrderedTasks::Ending(const DecoderUse &)>;
+// The same for a graph that the caller keeps.
+void DecodeTableWith(const DecoderLender &with_decoder,
+                     const std::string &matrix_rspecifier, int32 num_threads,
+                     const SearchMaker &make_search, DecodeWriter *writer);
 
 }  // namespace cortado
 }  // namespace kaldi

@@ -7,16 +7,18 @@
 namespace kaldi {
 inline namespace cortado {
 
-LazyGraph::LazyGraph(const LookaheadFst &fst, const TransitionModel &model)
+LazyGraph::LazyGraph(std::unique_ptr<LookaheadFst::Expander> expander,
+                     int32 largest_input, const FlatFst &some_loops,
+                     const TransitionModel &model)
     : model_(model),
-      expander_(fst.NewExpander()),
+      expander_(std::move(expander)),
       graph_(expander_->Start(), model) {
-  if (fst.LargestInputLabel() > model.NumTransitionIds())
-    KALDI_ERR << "The graph has input label " << fst.LargestInputLabel()
+  if (largest_input > model.NumTransitionIds())
+    KALDI_ERR << "The graph has input label " << largest_input
               << " but the model has only " << model.NumTransitionIds()
               << " transition ids; use the model and the disambig_tid.int "
                  "that the graph was built with.";
-  CheckGraphFitsModel(fst.SomeLoops(), model);
+  CheckGraphFitsModel(some_loops, model);
   workspace_.token_of_state.resize(graph_.NumStates());
 }
 

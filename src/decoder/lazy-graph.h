@@ -16,7 +16,10 @@ inline namespace cortado {
 class LazyGraph {
  public:
   // Throws if the graph does not fit `model`, which must outlive this.
-  LazyGraph(const LookaheadFst &fst, const TransitionModel &model);
+  // It is inline so that only the programs that call it load OpenFst.
+  LazyGraph(const LookaheadFst &fst, const TransitionModel &model)
+      : LazyGraph(fst.NewExpander(), fst.LargestInputLabel(), fst.SomeLoops(),
+                  model) {}
 
   // An estimate of all that it has gathered, with OpenFst's table of states.
   size_t Bytes() const;
@@ -32,6 +35,9 @@ class LazyGraph {
   SearchWorkspace &Workspace() { return workspace_; }
 
  private:
+  LazyGraph(std::unique_ptr<LookaheadFst::Expander> expander,
+            int32 largest_input, const FlatFst &some_loops,
+            const TransitionModel &model);
   void Expand(int32 state);
   void CheckNoEpsilonCycle(int32 state);
 

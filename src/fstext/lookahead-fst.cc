@@ -2,15 +2,12 @@
 
 #include <fst/compose.h>
 #include <fst/matcher-fst.h>
-#ifdef KALDI_HAVE_FST_NGRAM
-#include <fst/extensions/ngram/ngram-fst.h>
-#endif
 
 #include <unordered_map>
 
 #include "fstext/flat-fst-view.h"
 #include "fstext/fst-file.h"
-#include "fstext/ngram-file.h"
+#include "fstext/ngram-fst.h"
 #include "fstext/phrase-bigram.h"
 #include "util/kaldi-io.h"
 
@@ -48,14 +45,13 @@ struct Hcl {
 
 // Gr.fst, or a list of phrases. It stays in place, since `fst` points into it.
 struct Grammar {
-  FlatFst flat;
-  std::vector<uint64> ngram_data;
-  std::unique_ptr<const fst::StdFst> fst;
+  FlatFst flat;  // empty beside an n-gram FST
+  std::shared_ptr<const fst::StdFst> fst;
 
   void Take(FlatFst given) {
     flat = std::move(given);
     SortArcs(Side::kInput, &flat);
-    fst = std::make_unique<FlatFstView>(flat, Side::kInput);
+    fst = std::make_shared<FlatFstView>(flat, Side::kInput);
   }
 };
 
@@ -113,30 +109,11 @@ FlatFst FirstLoops(const FlatFst &fst) {
   return loops;
 }
 
-#ifdef KALDI_HAVE_FST_NGRAM
-// Before OpenFst 1.8, the constructor also asks whether it owns the data.
-template <typename Ngram = fst::NGramFst<StdArc>>
-std::unique_ptr<fst::StdFst> NgramFstOn(const char *data) {
-  if constexpr (std::is_constructible_v<Ngram, const char *, bool>)
-    return std::make_unique<Ngram>(data, false);
-  else
-    return std::make_unique<Ngram>(data);
-}
-#else
-std::unique_ptr<fst::StdFst> NgramFstOn(const char * /*data*/) {
-  KALDI_ERR << "The FST has type 'ngram', but this build's OpenFst lacks that "
-               "library; build it with tools/extras/install_openfst.sh and "
-               "configure again.";
-}
-#endif
-
 void ReadGrammar(std::istream &is, Grammar *grammar) {
   FstFileHeader header;
   header.Read(is);
   if (header.fst_type == "ngram" && header.arc_type == "standard") {
-    grammar->ngram_data = ReadNgramData(is);
-    grammar->fst =
-        NgramFstOn(reinterpret_cast<const char *>(grammar->ngram_data.data()));
+    grammar->fst = ReadNgramFstAfterHeader(is);
   } else {
     grammar->Take(ReadFstAfterHeader(is, header));
   }

@@ -15,9 +15,9 @@ uint64 KeyOf(int32 history, int32 word) {
   return static_cast<uint64>(history) << 32 | static_cast<uint32>(word);
 }
 
+constexpr float kImpossible = -99;  // the format's stand-in for minus infinity
+
 float NaturalLog(const std::string &base_ten) {
-  constexpr float kImpossible =
-      -99;  // the format's stand-in for minus infinity
   float value = 0;
   if (!ParseNumber(base_ten, &value) || std::isnan(value) || value == INFINITY)
     KALDI_ERR << "Expected a log probability, but found " << Quoted(base_ten)
@@ -40,8 +40,10 @@ int64 ParseCount(std::string_view line, size_t expected_order) {
 }  // namespace
 
 ArpaModel::ArpaModel(const std::string &rxfilename,
-                     const Vocabulary &vocabulary, int32 max_warnings)
-    : sentence_start_(vocabulary.sentence_start),
+                     const Vocabulary &vocabulary, int32 max_warnings,
+                     bool add_suffixes)
+    : add_suffixes_(add_suffixes),
+      sentence_start_(vocabulary.sentence_start),
       sentence_end_(vocabulary.sentence_end) {
   ReadFrom(rxfilename, [&](std::istream &is) {
     Parse(is, vocabulary, max_warnings);
@@ -130,11 +132,30 @@ std::string ArpaModel::Add(const std::vector<std::string> &fields, int32 order,
       return "a sentence starts or ends inside it";
   }
   if (history == kNone) return "its history is not in the model";
-  if (!children_.emplace(KeyOf(history, word), ngrams_.size()).second)
-    return "it is listed twice";
-  ngrams_[history].has_children = true;
-  ngrams_.push_back({history, word, log_prob, log_backoff, order, false});
+  if (Child(history, word) != kNone) return "it is listed twice";
+  if (add_suffixes_) SuffixOf(history, word);
+  Append({history, word, log_prob, log_backoff, order, false});
   return "";
+}
+
+void ArpaModel::Append(const Ngram &ngram) {
+  children_.emplace(KeyOf(ngram.history, ngram.word), ngrams_.size());
+  ngrams_[ngram.history].has_children = true;
+  ngrams_.push_back(ngram);
+}
+
+int32 ArpaModel::SuffixOf(int32 history, int32 word) {
+  if (history == kRoot) return kRoot;
+  const int32 shorter =
+      SuffixOf(ngrams_[history].history, ngrams_[history].word);
+  if (const int32 suffix = Child(shorter, word); suffix != kNone) return suffix;
+  const int32 fallback = SuffixOf(shorter, word);
+  const float log_prob =
+      shorter == kRoot
+          ? kImpossible * static_cast<float>(M_LN10)
+          : ngrams_[shorter].log_backoff + ngrams_[fallback].log_prob;
+  Append({shorter, word, log_prob, 0.0f, ngrams_[shorter].order + 1, false});
+  return static_cast<int32>(ngrams_.size()) - 1;
 }
 
 }  // namespace cortado

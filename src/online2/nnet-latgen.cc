@@ -1,6 +1,7 @@
 #include "online2/nnet-latgen.h"
 
 #include "decoder/decode-table.h"
+#include "decoder/lazy-graph.h"
 #include "nnet3am/chain-defaults.h"
 #include "nnet3plan/utterance-scorer.h"
 #include "util/object-pool.h"
@@ -8,13 +9,57 @@
 namespace kaldi {
 inline namespace cortado {
 
-int RunNnetLatgen(ParseOptions *po, int argc, char **argv) {
+namespace {
+
+// Each thread composes for itself, and keeps the states for later utterances
+// until they take too much memory.
+void DecodeTableLazily(const TransitionModel &model, const LookaheadFst &fst,
+                       const std::string &feats_table,
+                       const LatgenOptions &options,
+                       const SearchMaker &make_search, DecodeWriter *writer) {
+  constexpr size_t kMostBytes = size_t{512} << 20;
+  using Kept = std::optional<LazyGraph>;
+  ObjectPool<Kept> graphs([] { return std::make_unique<Kept>(); });
+  const auto with_decoder = [&](const DecoderUse &use) {
+    return graphs.With([&](Kept *graph) {
+      if (!*graph || (*graph)->Bytes() > kMostBytes) graph->emplace(fst, model);
+      LatticeFasterDecoder decoder(&**graph, options.search);
+      return use(&decoder);
+    });
+  };
+  DecodeTableWith(with_decoder, feats_table, options.num_threads, make_search,
+                  writer);
+}
+
+LookaheadFst ReadLookaheadFor(const TransitionModel &model,
+                              const std::string &hcl_file,
+                              const std::string &grammar_file,
+                              const std::string &disambig_file) {
+  LookaheadFst fst(hcl_file, grammar_file, disambig_file);
+  try {
+    const LazyGraph checked(fst, model);
+  } catch (const KaldiFatalError &) {
+    RethrowWithContext("Cannot decode with " + hcl_file);
+  }
+  return fst;
+}
+
+}  // namespace
+
+int RunNnetLatgen(ParseOptions *po, int argc, char **argv, GraphKind kind) {
   LatgenOptions options;
   nnet3::UtteranceScorerOptions scorer_options;
   options.Register(po);
   scorer_options.Register(po);
-  const auto [model_file, graphs, feats_table, lattices, words, alignments] =
-      po->Positional<4, 2>(argc, argv);
+  std::string model_file, graph, grammar, disambig, feats_table, lattices,
+      words, alignments;
+  if (kind == GraphKind::kLookahead)
+    std::tie(model_file, graph, grammar, disambig, feats_table, lattices, words,
+             alignments) = std::tuple_cat(po->Positional<6, 2>(argc, argv));
+  else
+    std::tie(model_file, graph, feats_table, lattices, words, alignments) =
+        std::tuple_cat(po->Positional<4, 2>(argc, argv));
+  options.search.Check();
   TransitionModel transitions;
   nnet3::AmNnetSimple model;
   ReadAcousticModel(model_file, &transitions, &model);
@@ -43,8 +88,13 @@ int RunNnetLatgen(ParseOptions *po, int argc, char **argv) {
       decoder->AdvanceDecoding(scores, options.acoustic_scale);
     };
   };
-  DecodeTableInParallel(transitions, graphs, feats_table, options.search,
-                        options.num_threads, make_search, &writer);
+  if (kind == GraphKind::kLookahead)
+    DecodeTableLazily(transitions,
+                      ReadLookaheadFor(transitions, graph, grammar, disambig),
+                      feats_table, options, make_search, &writer);
+  else
+    DecodeTableInParallel(transitions, graph, feats_table, options.search,
+                          options.num_threads, make_search, &writer);
   return writer.Finish(scorer_options.frame_subsampling_factor);
 }
 

@@ -1,2 +1,2 @@
 #!/usr/bin/env bash
-exec python3 "$(dirname "$(realpath "$0")")/launch.py" grammar.mkgraph "$0" "$@"
+exec python3 "$(dirname "$(realpath "$0")")/launch.py" graphs.mkgraph "$0" "$@"

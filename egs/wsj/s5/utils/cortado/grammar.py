@@ -1,4 +1,4 @@
-"""Language models, and the decoding graph."""
+"""Language models."""
 
 import argparse
 import glob
@@ -10,9 +10,9 @@ from pathlib import Path
 
 from .arpa import arpa_lines, check_shares_words, unzip_command
 from .cli import Command, RecipeError, require, say
-from .files import fields, mirror, read_table, read_words, write_lines
-from .jobs import Jobs, flags, last_match, numbers_of, output_of
-from .lang import LANG_FILES, check_same_phones, copy_lang
+from .files import read_table, read_words, write_lines
+from .jobs import Jobs, flags, last_match, output_of
+from .lang import LANG_FILES, copy_lang
 from .lexicon import RESERVED_WORDS
 from .protection import protect_from_step
 from .transcripts import refuse_reserved, split_words
@@ -102,71 +102,3 @@ def build_const_arpa() -> None:
         [*launch, "filters.map_arpa_lm", "utils/map_arpa_lm.pl", args.lang / "words.txt"],
         ["arpa-to-const-arpa", *marks, "-", args.target / "G.carpa"],
     )
-
-
-def _refuse_if_wordless(graph: Path, why: str) -> None:
-    """Such a graph has at most the states of silence, so a large one need not be read."""
-    if graph.stat().st_size < 200_000:
-        arcs = map(fields, output_of(["fstprint", "--numeric", graph]).splitlines())
-        if not any(len(arc) > 3 and arc[3] != "0" for arc in arcs):
-            raise RecipeError(f"the graph would be empty, since {why}.")
-
-
-def mkgraph() -> None:
-    command = Command("Builds the decoding graph HCLG.fst.", "lang", "model", "graph")
-    command.option("transition-scale", 1.0, "multiplies the transition costs")
-    command.option("self-loop-scale", 0.1, "multiplies the self-loop costs; 1 for chain models")
-    command.job_options()
-    args = command.parse()
-    lang, folder = args.lang, args.graph
-    tree, model = args.model / "tree", args.model / "final.mdl"
-    require(lang / "G.fst", remedy="run utils/format_lm.sh")
-    require(lang / "L_disambig.fst", tree, model)
-    check_same_phones(lang, args.model)
-    if (args.model / "frame_subsampling_factor").exists() and args.self_loop_scale != 1:
-        say("warning: chain models need --self-loop-scale 1.0.")
-    protect_from_step([lang / "G.fst", tree, model], folder, "HCLG.fst*", "CLG.fst", "Ha.fst")
-    _refuse_if_wordless(lang / "G.fst", f"{lang / 'G.fst'} has no words; run utils/format_lm.sh")
-    info = numbers_of("tree-info", tree)
-    jobs = Jobs(args.cmd, args.nj, folder)
-    labels, clg, h, symbols = (
-        folder / n for n in ("ilabels", "CLG.fst", "Ha.fst", "disambig_tid.int")
-    )
-    determinize = ["fstdeterminizestar", "--use-log=true"]
-    context = flags(
-        context_size=info["context-width"],
-        central_position=info["central-position"],
-        read_disambig_syms=lang / "phones/disambig.int",
-    )
-    jobs.run(
-        "clg",
-        ["fsttablecompose", lang / "L_disambig.fst", lang / "G.fst"],
-        determinize,
-        ["fstminimizeencoded"],
-        ["fstpushspecial"],
-        ["fstcomposecontext", *context, labels, "-", clg],
-    )
-    _refuse_if_wordless(
-        clg,
-        f"{lang / 'G.fst'} has no sentence that {lang / 'L_disambig.fst'} can pronounce; give it a "
-        "final state, and the ids of words.txt",
-    )
-    options = flags(disambig_syms_out=symbols, transition_scale=args.transition_scale)
-    jobs.run("h", ["make-h-transducer", *options, labels, tree, model, h])
-    partial = folder / "HCLG.fst.partial"
-    jobs.run(
-        "hclg",
-        ["fsttablecompose", h, clg],
-        determinize,
-        ["fstrmsymbols", symbols],
-        ["fstrmepslocal"],
-        ["fstminimizeencoded"],
-        ["add-self-loops", *flags(self_loop_scale=args.self_loop_scale), model],
-        ["fstconvert", "--fst_type=const", "-", partial],
-    )
-    mirror(lang, folder, "words.txt", "phones.txt", "oov.txt", "phones")
-    write_lines(folder / "num_pdfs", [info["num-pdfs"]])
-    partial.replace(folder / "HCLG.fst")
-    for scratch in (labels, clg, h):
-        scratch.unlink()
-    say(f"{folder / 'HCLG.fst'} takes {(folder / 'HCLG.fst').stat().st_size / 1e6:.1f} MB.")

@@ -1,4 +1,8 @@
-#include "fstext/ngram-file.h"
+#include "fstext/ngram-fst.h"
+
+#ifdef KALDI_HAVE_FST_NGRAM
+#include <fst/extensions/ngram/ngram-fst.h>
+#endif
 
 #include <cstring>
 #include <limits>
@@ -7,6 +11,8 @@
 
 namespace kaldi {
 inline namespace cortado {
+
+#ifdef KALDI_HAVE_FST_NGRAM
 
 namespace {
 
@@ -48,8 +54,6 @@ T ValueAt(const std::vector<uint64> &data, size_t index) {
   return value;
 }
 
-}  // namespace
-
 // The layout is three counts, three bitmaps, the words of the histories and of
 // the arcs, and the costs of backing off, of ending and of the arcs.
 std::vector<uint64> ReadNgramData(std::istream &is) {
@@ -84,6 +88,51 @@ std::vector<uint64> ReadNgramData(std::istream &is) {
     CheckFstCost(ValueAt<float>(data, i));
   return data;
 }
+
+template <typename Ngram = fst::NGramFst<fst::StdArc>>
+struct NgramWithData {
+  // Before OpenFst 1.8, the constructor also asks whether it owns the data.
+  static Ngram On(const char *bytes) {
+    if constexpr (std::is_constructible_v<Ngram, const char *, bool>)
+      return Ngram(bytes, false);
+    else
+      return Ngram(bytes);
+  }
+  explicit NgramWithData(std::istream &is)
+      : data(ReadNgramData(is)),
+        fst(On(reinterpret_cast<const char *>(data.data()))) {}
+
+  const std::vector<uint64> data;
+  const Ngram fst;
+};
+
+}  // namespace
+
+std::shared_ptr<const fst::StdFst> ReadNgramFstAfterHeader(std::istream &is) {
+  const auto both = std::make_shared<NgramWithData<>>(is);
+  return {both, &both->fst};
+}
+
+std::unique_ptr<fst::StdFst> ToNgramFst(const fst::StdFst &acceptor) {
+  return std::make_unique<fst::NGramFst<fst::StdArc>>(acceptor);
+}
+
+#else
+
+constexpr const char *kNoLibrary =
+    "This build's OpenFst has no library for FSTs of type 'ngram'; build one "
+    "with tools/extras/install_openfst.sh, and configure again.";
+
+std::shared_ptr<const fst::StdFst> ReadNgramFstAfterHeader(
+    std::istream & /*is*/) {
+  KALDI_ERR << kNoLibrary;
+}
+
+std::unique_ptr<fst::StdFst> ToNgramFst(const fst::StdFst & /*acceptor*/) {
+  KALDI_ERR << kNoLibrary;
+}
+
+#endif
 
 }  // namespace cortado
 }  // namespace kaldi
