@@ -167,6 +167,8 @@ $(vosk_library): $(call objects_of,$(vosk_sources)) $(gpu_library) vosk/exports.
 
 $(BUILD)/bin/cortado-server $(BUILD)/test/server-test: $(call objects_of,$(server_sources))
 
+$(call objects_of,server/page.cc): server/page.html
+
 # It has its own libstdc++, since the Kaldi that it joins may bring another.
 $(preload_library): $(call objects_of,$(patch_sources)) $(gpu_library) ../patches/exports.map
 	@$(link) -shared -static-libstdc++ -Wl,-z,defs,--version-script=../patches/exports.map $(CUDA_LDLIBS) -ldl

@@ -121,6 +121,13 @@ class FrameExpansion {
     return cutoff < FLT_MAX ? cutoff : FLT_MAX;
   }
 
+  // With its word's boost taken off. Without boosts, the word is not read.
+  KALDI_TEAM_FUNCTION SearchGraphView::Arc BoostedArc(uint32 i) const {
+    SearchGraphView::Arc arc = graph_.arcs[i];
+    if (task_.boosts.slots) arc.weight -= task_.boosts.Of(graph_.words[i]);
+    return arc;
+  }
+
   // Until FinishLinks(), a head's slack is the whole cost of its path, and its
   // `to` is first a state and then a slot.
   KALDI_TEAM_FUNCTION void AddLink(LinkHead head, LinkTail tail) {
@@ -180,7 +187,7 @@ class FrameExpansion {
     const team::Range first =
         EmittingArcs(task_.tokens[task_.progress.best_token]);
     team::ForEach(first.first, first.first + first.count, [&](uint32 i) {
-      const SearchGraphView::Arc arc = graph_.arcs[i];
+      const SearchGraphView::Arc arc = BoostedArc(i);
       const float cost =
           first.cost + arc.weight + team::Multiply(scale, scores[arc.pdf]);
       if (cost >= -FLT_MAX) team::Lower(&work_.best, team::ToOrdered(cost));
@@ -195,7 +202,7 @@ class FrameExpansion {
           return token.cost <= max_cost ? EmittingArcs(token) : team::Range{};
         },
         [&](uint32 token, uint32 i, float token_cost) {
-          const SearchGraphView::Arc arc = graph_.arcs[i];
+          const SearchGraphView::Arc arc = BoostedArc(i);
           const float acoustic_cost = team::Multiply(scale, scores[arc.pdf]);
           const float cost = token_cost + arc.weight + acoustic_cost;
           bad_score |= !(cost >= -FLT_MAX);
@@ -248,7 +255,7 @@ class FrameExpansion {
       const float token_cost = team::FromOrdered(slot.cost);
       const SearchGraphView::State state = graph_.states[slot.key];
       for (uint32 i = state.first_arc; i < state.first_emitting_arc; ++i) {
-        const SearchGraphView::Arc arc = graph_.arcs[i];
+        const SearchGraphView::Arc arc = BoostedArc(i);
         const float cost = token_cost + arc.weight;
         if (!(cost <= cutoff)) continue;
         if (arc.weight < 0.0f) team::Lower(&work_.best, team::ToOrdered(cost));

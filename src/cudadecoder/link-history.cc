@@ -22,8 +22,10 @@ void Resize(size_t size, std::vector<T> *values) {
 
 }  // namespace
 
-LinkHistory::LinkHistory(const search::Launch &launch, size_t budget_bytes)
+LinkHistory::LinkHistory(const search::Launch &launch, size_t budget_bytes,
+                         std::shared_ptr<const WordBoosts> boosts)
     : launch_(launch),
+      boosts_(std::move(boosts)),
       budget_bytes_(budget_bytes),
       next_pruning_bytes_(std::min(kFirstPruningBytes, budget_bytes)) {}
 
@@ -115,6 +117,9 @@ RawLattice LinkHistory::Finish(bool use_finals, bool *reached_final) {
                            progress.num_links, progress.reached_final,
                            lattice.arcs.data()};
   search::ExportArcs(Stream(), launch_.graph, {&all, 1}, progress.num_links);
+  if (boosts_)
+    for (RawLattice::Arc &arc : lattice.arcs)
+      arc.graph_cost -= boosts_->View().Of(arc.word);
   *this = {};
   std::vector<int32> numbers;
   search::NumberStates(progress, &numbers, &lattice);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <vector>
 
 #include "cudadecoder/channel-memory.h"
@@ -16,7 +17,9 @@ class LinkHistory {
  public:
   LinkHistory() = default;
   // `launch` has a graph in host memory, which must outlive this object.
-  LinkHistory(const search::Launch &launch, size_t budget_bytes);
+  // `boosts` are those of the search, or null.
+  LinkHistory(const search::Launch &launch, size_t budget_bytes,
+              std::shared_ptr<const WordBoosts> boosts);
 
   // Takes the next frames. Unless they are the first, their frame 0 is this
   // history's last.
@@ -46,6 +49,7 @@ class LinkHistory {
   search::Progress Prune(bool is_last, bool use_finals);
 
   search::Launch launch_{};
+  std::shared_ptr<const WordBoosts> boosts_;
   size_t budget_bytes_ = 0;
   size_t next_pruning_bytes_ = 0;
   int32 num_narrowings_ = 0;

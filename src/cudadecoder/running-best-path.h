@@ -2,21 +2,28 @@
 
 #pragma once
 
+#include <functional>
+#include <utility>
 #include <vector>
 
-#include "cudadecoder/link-history.h"
-#include "cudadecoder/traceback.h"
+#include "lat/raw-lattice.h"
 
 namespace kaldi {
 inline namespace cortado {
 
 class RunningBestPath {
  public:
-  // `trace` and its arcs are in host memory, like `graph`. It ends at the last
-  // frame of `history`. `is_silence` is by transition id, and may be empty.
-  void Update(const SearchGraphView &graph, const std::vector<bool> &is_silence,
-              int64 num_frames, const search::Trace &trace,
-              LinkHistory *history);
+  // Takes an arc's number in the graph, its transition id and its word, and
+  // returns whether it wants the arc before.
+  using ArcVisitor = std::function<bool(uint32, int32, int32)>;
+
+  // `trace_back` visits the new path, from its end. `is_silence` is by
+  // transition id, and may be empty.
+  void Update(int64 num_frames, float final_relative_cost,
+              const std::vector<bool> &is_silence,
+              const std::function<void(const ArcVisitor &)> &trace_back);
+  // With no costs.
+  RawLattice ToLattice() const;
 
   const std::vector<int32> &Words() const { return words_; }
   // How many of them have stayed since the last call of this.

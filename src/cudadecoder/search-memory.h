@@ -8,6 +8,7 @@
 #pragma once
 
 #include "cudadecoder/search-graph.h"
+#include "fstext/word-boosts.h"
 #include "matrix/matrix-view.h"
 
 namespace kaldi {
@@ -141,6 +142,7 @@ struct Task : Memory {
   bool settles = false;
   // With `is_last`: every token counts as final.
   bool ignores_finals = false;
+  WordBoostsView boosts = {};
 };
 
 // What all tasks of a launch have in common.

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "cudamatrix/device-matrix.h"
-#include "lat/lattice-functions.h"
+#include "lat/lattice-algorithms.h"
 #include "lat/lattice-paths.h"
 #include "testing/expect-error.h"
 #include "testing/on-each-device.h"

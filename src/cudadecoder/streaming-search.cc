@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cudadecoder/search-kernels.h"
+#include "cudadecoder/traceback.h"
 #include "cudamatrix/device-matrix.h"
 
 namespace kaldi {
@@ -20,6 +21,14 @@ constexpr int64 kLeastBudget = 1 << 10, kMostBudget = int64{16} << 30;
 // chunks a channel tries half.
 constexpr uint32 kGrowth = 4;
 constexpr int32 kStepsBeforeShrinking = 8;
+
+WordBoostsView CopyBoosts(const Stream &stream, const WordBoosts &boosts,
+                          char *to) {
+  WordBoostsView view = boosts.View();
+  stream.Copy(to, view.slots, boosts.Bytes());
+  view.slots = reinterpret_cast<const WordBoostsView::Slot *>(to);
+  return view;
+}
 
 }  // namespace
 
@@ -110,7 +119,8 @@ search::Extent StreamingSearch::Job::Capacity() const {
 
 size_t StreamingSearch::Job::WorkspaceBytes() const {
   const search::Extent capacity = Capacity();
-  return capacity.Bytes() + search::Tables::Bytes(capacity.tokens);
+  return capacity.Bytes() + search::Tables::Bytes(capacity.tokens) +
+         (channel->boosts_ ? channel->boosts_->Bytes() : 0);
 }
 
 search::Memory StreamingSearch::PlaceOf(StreamingChannel *channel) const {
@@ -143,7 +153,8 @@ void StreamingSearch::StepAndWait(Span<const Chunk> chunks) {
   for (const auto &[channel, scores] : chunks) {
     if (channel->progress_.num_frames == 0)
       channel->history_ = {host_launch_,
-                           static_cast<size_t>(budget_.host_bytes)};
+                           static_cast<size_t>(budget_.host_bytes),
+                           channel->boosts_};
     search::Extent &room = channel->room_;
     const uint32 divisor =
         ++channel->num_steps_in_room_ % kStepsBeforeShrinking == 0 ? 2 : 1;
@@ -211,6 +222,8 @@ std::vector<StreamingSearch::Job> StreamingSearch::SearchAndWait(
                 job.scores, job.channel->progress_};
     tasks[i].settles = job.settles;
     workspace += job.WorkspaceBytes();
+    if (const WordBoosts *boosts = job.channel->boosts_.get())
+      tasks[i].boosts = CopyBoosts(on, *boosts, workspace - boosts->Bytes());
     Load(on, job.channel, tasks[i], &mover);
   }
   mover.Run();
@@ -351,9 +364,17 @@ void StreamingSearch::TraceAndWait(Span<const TraceRequest> all) {
   search::SleepUntilDone(stream_, &done_);
   for (size_t i = 0; i < traces.size; ++i) {
     StreamingChannel &channel = *requests[i].channel;
-    channel.path_.Update(host_launch_.graph, is_silence_,
-                         channel.NumFramesDecoded(), traces[i],
-                         &channel.history_);
+    const search::Trace &trace = traces[i];
+    const SearchGraphView &graph = host_launch_.graph;
+    channel.path_.Update(
+        channel.NumFramesDecoded(), trace.final_relative_cost, is_silence_,
+        [&](const RunningBestPath::ArcVisitor &visit) {
+          const auto step = [&](uint32 arc) {
+            return visit(arc, graph.arcs[arc].transition_id, graph.words[arc]);
+          };
+          if (std::all_of(trace.arcs, trace.arcs + trace.num_arcs, step))
+            channel.history_.TraceBack(trace.oldest_token, step);
+        });
   }
 }
 

@@ -13,6 +13,7 @@
 #include <string>
 #include <vector>
 
+#include "cudadecoder/link-history.h"
 #include "cudadecoder/running-best-path.h"
 #include "cudadecoder/task-runner.h"
 #include "device/channel-block.h"
@@ -45,6 +46,10 @@ class StreamingChannel {
 
   // Makes it as new.
   void Restart();
+  // Before its first chunk; null for none.
+  void SetBoosts(std::shared_ptr<const WordBoosts> boosts) {
+    boosts_ = std::move(boosts);
+  }
 
   // Never kFinished. A channel that has failed keeps its earlier frames.
   SearchChannel::Status GetStatus() const {
@@ -78,6 +83,8 @@ class StreamingChannel {
   // What its next chunk is searched in, and the chunks since that changed.
   search::Extent room_;
   int32 num_steps_in_room_ = 0;
+  // Each chunk takes them to the workspace.
+  std::shared_ptr<const WordBoosts> boosts_;
   LinkHistory history_;
   RunningBestPath path_;
   int64 num_frames_gone_ = 0;

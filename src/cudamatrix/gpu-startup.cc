@@ -24,12 +24,16 @@ MatmulPrecision DecodingPrecision(const GpuProgram &gpu) {
   return DecodingPrecision(gpu.UseTensorCores(), gpu.UseTf32Compute());
 }
 
+ComputeDevice DecodingDevice(DeviceKind kind, MatmulPrecision precision) {
+  if (kind == DeviceKind::kCpu) return {};
+  if (precision != MatmulPrecision::kFloat16) return {kind, precision};
+  return ComputeDevice{kind, MatmulPrecision::kTensorFloat32}.InHalves();
+}
+
 ComputeDevice SelectDecodingDeviceWhile(
     GpuProgram *gpu, const std::function<void()> &read_inputs) {
-  const ComputeDevice device = SelectDeviceWhile(gpu, read_inputs);
-  return DecodingPrecision(*gpu) == MatmulPrecision::kFloat16
-             ? device.InHalves()
-             : device;
+  return DecodingDevice(SelectDeviceWhile(gpu, read_inputs).kind,
+                        DecodingPrecision(*gpu));
 }
 
 }  // namespace cortado

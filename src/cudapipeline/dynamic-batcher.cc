@@ -30,7 +30,12 @@ size_t BatchSize(const OnlinePipeline &pipeline, int32 num_threads) {
 
 struct Piece {
   std::vector<float> samples;
-  bool is_first, is_last;
+  bool is_first;
+  // With `on_decoded` it has the caller's samples.
+  StreamInput input = {};
+  std::function<void()> on_decoded = nullptr;
+  // It came while the piece before was being decoded.
+  bool is_late = false;
 
   // Even an empty piece takes memory.
   int64 Weight() const { return static_cast<int64>(samples.size()) + 32; }
@@ -72,11 +77,18 @@ class DynamicBatcher::State {
     do {
       const Span<const float> part =
           samples.Range(first, std::min(most, samples.size - first));
-      Queue(id, {{part.begin(), part.end()},
-                 is_first && first == 0,
-                 is_last && first + part.size == samples.size});
+      Piece piece{{part.begin(), part.end()}, is_first && first == 0};
+      piece.input.samples = piece.samples;
+      piece.input.is_last = is_last && first + part.size == samples.size;
+      WaitToQueue(id, std::move(piece));
       first += part.size;
     } while (first < samples.size);
+  }
+
+  void Queue(StreamId id, Piece piece) {
+    const Lock lock(mutex_);
+    piece.is_late = decoding_.count(id) > 0;
+    Append(id, std::move(piece));
   }
 
   void WaitForCompletion() {
@@ -123,21 +135,26 @@ class DynamicBatcher::State {
             found->second.pieces.size() < kMostPiecesOfAStream);
   }
 
-  void Queue(StreamId id, Piece piece) {
+  const Backlog &Append(StreamId id, Piece piece) {
+    Backlog &backlog = backlogs_[id];
+    Account(&backlog, piece.Weight());
+    backlog.pieces.push_back(std::move(piece));
+    if (backlog.pieces.size() == 1 && decoding_.count(id) == 0) Schedule(id);
+    return backlog;
+  }
+
+  void WaitToQueue(StreamId id, Piece piece) {
+    const bool is_last = piece.input.is_last;
     Lock lock(mutex_);
     if (piece.is_first) refused_.erase(id);
     if (refused_.count(id) > 0) {
-      if (piece.is_last) refused_.erase(id);
+      if (is_last) refused_.erase(id);
       return;
     }
     if (!OnlinePipeline::InListener())
       work_done_.wait(lock, [&] { return HasRoom(id) || IsIdle() || error_; });
     if (error_) std::rethrow_exception(error_);
-    const bool is_last = piece.is_last;
-    Backlog &backlog = backlogs_[id];
-    Account(&backlog, piece.Weight());
-    backlog.pieces.push_back(std::move(piece));
-    if (backlog.pieces.size() == 1 && decoding_.count(id) == 0) Schedule(id);
+    const Backlog &backlog = Append(id, std::move(piece));
     const bool may_wait =
         config_.waits_for_room &&
         (channelless_weight_ <= config_.max_queued_samples || !IsIdle());
@@ -201,8 +218,9 @@ class DynamicBatcher::State {
         const auto due = first_came_ + std::chrono::duration<double>(
                                            config_.dynamic_batcher_timeout);
         // A stream that is already behind should not wait for more.
-        if (IsBatchFull() || Clock::now() >= due ||
-            backlogs_[runnable_.front()].pieces.size() > 1)
+        const std::deque<Piece> &pieces = backlogs_[runnable_.front()].pieces;
+        if (IsBatchFull() || Clock::now() >= due || pieces.size() > 1 ||
+            pieces.front().is_late)
           return true;
         work_came_.wait_until(*lock, due);
       } else if (channelless_.empty()) {
@@ -230,9 +248,7 @@ class DynamicBatcher::State {
       Account(&backlog, -piece.Weight());
       if (backlog.pieces.empty()) backlogs_.erase(id);
       decoding_.insert(id);
-      chunks.push_back(
-          {id, piece.is_first, {StreamInput::kAudio, piece.samples}});
-      chunks.back().input.is_last = piece.is_last;
+      chunks.push_back({id, piece.is_first, piece.input});
     }
     if (!runnable_.empty()) work_came_.notify_one();
     lock->unlock();
@@ -240,9 +256,14 @@ class DynamicBatcher::State {
     std::exception_ptr error;
     try {
       pipeline_.Decode(chunks);
-    } catch (...) {
+    } catch (const std::exception &fault) {
       error = std::current_exception();
+      for (size_t i = 0; i < chunks.size(); ++i)
+        if (pieces[i].on_decoded) pipeline_.Fail(chunks[i].id, fault.what());
     }
+    // What these queue makes up one batch, once their streams are released.
+    for (const Piece &piece : pieces)
+      if (piece.on_decoded) piece.on_decoded();
     pieces.clear();
     lock->lock();
     if (error) error_ = error;
@@ -291,6 +312,11 @@ DynamicBatcher::~DynamicBatcher() = default;
 void DynamicBatcher::Push(StreamId id, bool is_first, bool is_last,
                           Span<const float> samples) {
   state_->Push(id, is_first, is_last, samples);
+}
+
+void DynamicBatcher::Queue(StreamId id, bool is_first, const StreamInput &input,
+                           std::function<void()> on_decoded) {
+  state_->Queue(id, {{}, is_first, input, std::move(on_decoded)});
 }
 
 void DynamicBatcher::WaitForCompletion() { state_->WaitForCompletion(); }

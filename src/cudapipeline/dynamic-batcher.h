@@ -33,6 +33,11 @@ class DynamicBatcher {
   // queued work could free a channel.
   void Push(StreamId id, bool is_first, bool is_last,
             Span<const float> samples);
+  // One chunk of a stream that is open, without copying or waiting. Its memory
+  // must last until `on_decoded`, which one of this object's threads calls, and
+  // which must be quick. A fault of the whole batch fails the stream first.
+  void Queue(StreamId id, bool is_first, const StreamInput &input,
+             std::function<void()> on_decoded);
   // Until all that can be decoded has been, and its results delivered.
   void WaitForCompletion();
   // Long chunks count as several.

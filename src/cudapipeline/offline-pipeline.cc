@@ -68,7 +68,7 @@ class LaneMaker {
     }
     config_ = StreamingConfig(options);
     streams_.emplace(
-        StreamDecoder::Setup{device, models, graph(), config_,
+        StreamDecoder::Setup{device, models, &graph(), config_,
                              StreamingScorer::UploadAndWait(
                                  stream_, device.precision, models, config_),
                              device.kind});

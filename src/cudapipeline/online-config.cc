@@ -44,6 +44,9 @@ void OnlinePipelineConfig::CheckAndFixConfigs() {
   if (max_batch_size < 1 || max_batch_size > kLargestBatch)
     KALDI_ERR << "--max-batch-size is " << max_batch_size << "; give from 1 to "
               << kLargestBatch << ".";
+  if (lookahead_cache_bytes < 0)
+    KALDI_ERR << "--lookahead-cache-mem is " << lookahead_cache_bytes
+              << "; give a number of bytes.";
   decoder_opts.Check();
   decoder_opts.SearchOptions(compute_opts.acoustic_scale).Check();
   compute_opts.Check();

@@ -30,6 +30,8 @@ struct OnlinePipelineConfig {
   int32 num_decoder_copy_threads = -1;
   bool use_gpu_feature_extraction = true;
   bool reset_on_endpoint = false;
+  // Of each worker thread. Only a model folder has its flag.
+  int64 lookahead_cache_bytes = int64{128} << 20;
   OnlineNnet2FeaturePipelineConfig feature_opts;
   StreamingSearchConfig decoder_opts;
   DeterminizeLatticeOptions det_opts;

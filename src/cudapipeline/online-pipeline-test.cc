@@ -165,7 +165,7 @@ TEST_P(OnlinePipelineTest, TakesFeaturesThatHaveNoKernel) {
   plp.frame_opts.samp_freq = kSmallSampleRate;
   plp.mel_opts.num_bins = 12;
   plp.num_ceps = 9;
-  features = SmallFeatures();
+  features.silence_weighting_config = {};
   features.features = FeatureSpec(plp);
   config_.use_gpu_feature_extraction = true;
   const RecognizerModels with_plp = SmallModels(features);

@@ -54,7 +54,7 @@ std::string StreamName(StreamId id) { return "corr_id #" + std::to_string(id); }
 class OnlinePipeline::State {
  public:
   State(const ComputeDevice &device, const RecognizerModels &recognizer,
-        const FlatFst &graph, OnlinePipelineConfig settings)
+        StreamLanes::Graph graph, OnlinePipelineConfig settings)
       : config(Checked(std::move(settings))),
         models(recognizer),
         lanes(device, models, graph, config),
@@ -332,15 +332,22 @@ class OnlinePipeline::State {
     if (!heard->is_partial && path.NumFrames() == 0) return;
     const auto listeners = ListenersNow(id, stream, false);
     CallListener(id, [&] {
-      const Hypothesis partial{
-          stream->text.Update(path.Words(), path.TakeNumUnchangedWords(),
-                              spell),
-          true, stream->channel.AtEndpoint()};
+      Hypothesis partial{stream->text.Update(
+                             path.Words(), path.TakeNumUnchangedWords(), spell),
+                         true, stream->channel.AtEndpoint()};
       if (heard->is_partial) *heard = partial;
+      if (listeners && listeners->wants_partial_paths) {
+        partial.path = path.ToLattice();
+        partial.start_seconds = FramesToSeconds(stream->num_frames_delivered);
+      }
       if (listeners && listeners->on_hypothesis &&
           listeners->wants_partial_hypotheses)
         listeners->on_hypothesis(partial);
     });
+  }
+
+  double FramesToSeconds(int64 frames) const {
+    return lanes.Any().FrameSeconds() * static_cast<double>(frames);
   }
 
   Hypothesis Deliver(StreamId id, const StreamListeners &listeners,
@@ -348,11 +355,9 @@ class OnlinePipeline::State {
     SegmentResult segment;
     segment.index = stream->num_segments++;
     segment.is_last = ended.is_last;
-    segment.start_seconds =
-        lanes.Any().FrameSeconds() * static_cast<double>(ended.first_frame);
-    segment.end_seconds =
-        lanes.Any().FrameSeconds() *
-        static_cast<double>(ended.first_frame + ended.num_frames);
+    segment.start_seconds = FramesToSeconds(ended.first_frame);
+    segment.end_seconds = FramesToSeconds(ended.first_frame + ended.num_frames);
+    segment.settings = std::move(ended.settings);
     segment.error = std::move(ended.error);
     segment.words = std::move(ended.words);
     segment.num_narrowings = ended.num_narrowings;
@@ -374,7 +379,7 @@ class OnlinePipeline::State {
     Hypothesis hypothesis{segment.text, false, ended.at_endpoint,
                           segment.is_last, !segment.error.empty()};
     delivery_.Deliver(id, listeners, hypothesis, std::move(segment),
-                      std::move(ended.history), &stream->turn);
+                      std::move(ended.lattice), &stream->turn);
     return hypothesis;
   }
 
@@ -399,7 +404,14 @@ OnlinePipeline::OnlinePipeline(const ComputeDevice &device,
                                const FlatFst &graph,
                                OnlinePipelineConfig config)
     : state_(
-          std::make_unique<State>(device, models, graph, std::move(config))) {}
+          std::make_unique<State>(device, models, &graph, std::move(config))) {}
+
+OnlinePipeline::OnlinePipeline(const ComputeDevice &device,
+                               const RecognizerModels &models,
+                               const LookaheadFst &graph,
+                               OnlinePipelineConfig config)
+    : state_(
+          std::make_unique<State>(device, models, &graph, std::move(config))) {}
 
 OnlinePipeline::~OnlinePipeline() { WaitForResults(); }
 

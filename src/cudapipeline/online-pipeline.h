@@ -15,6 +15,7 @@
 #include "cudamatrix/gpu-startup.h"
 #include "cudapipeline/online-config.h"
 #include "cudapipeline/stream-input.h"
+#include "fstext/lookahead-fst.h"
 #include "online2/recognizer-models.h"
 
 namespace kaldi {
@@ -33,6 +34,10 @@ struct Hypothesis {
   bool at_endpoint = false;
   // The stream's last, and whether that is because of an error.
   bool is_last = false, has_failed = false;
+  // Of a partial one, if its listeners want it: its path, with no costs, which
+  // begins so long after the stream does.
+  RawLattice path = {};
+  double start_seconds = 0;
 };
 
 // A stream is one segment, unless endpoints or its budget end some sooner.
@@ -53,6 +58,8 @@ struct SegmentResult {
   // whether the segment ended only for lack of room.
   int32 num_narrowings = 0;
   bool was_cut = false;
+  // Those that it began with; null if it has an error.
+  std::shared_ptr<const StreamSettings> settings;
 };
 
 // Any may be empty. They may call anything but Decode() and WaitForResults().
@@ -63,6 +70,7 @@ struct StreamListeners {
   std::function<void(const Hypothesis &)> on_hypothesis;
   // If false, only for ended segments, which is less work.
   bool wants_partial_hypotheses = true;
+  bool wants_partial_paths = false;
   // On a worker thread, in a stream's order.
   std::function<void(SegmentResult &)> on_segment;
   // Before the other two hear of the error. Without it, the error is a warning.
@@ -90,6 +98,9 @@ class OnlinePipeline {
   // read. Throws if the graph does not fit the models.
   OnlinePipeline(const ComputeDevice &device, const RecognizerModels &models,
                  const FlatFst &graph, OnlinePipelineConfig config);
+  // This graph is searched on CPU threads.
+  OnlinePipeline(const ComputeDevice &device, const RecognizerModels &models,
+                 const LookaheadFst &graph, OnlinePipelineConfig config);
   // Delivers the segments that have ended, and drops the open streams.
   ~OnlinePipeline();
 

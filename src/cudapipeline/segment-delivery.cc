@@ -29,7 +29,8 @@ void CallListener(StreamId id, const std::function<void()> &call) {
 
 void SegmentDelivery::Deliver(StreamId id, const StreamListeners &listeners,
                               Hypothesis hypothesis, SegmentResult segment,
-                              LinkHistory history, Turn *turn) {
+                              std::function<RawLattice(bool *)> lattice,
+                              Turn *turn) {
   if (!segment.error.empty() && listeners.on_error) {
     CallListener(id, [&] { listeners.on_error(segment.error); });
   } else if (!segment.error.empty()) {
@@ -49,12 +50,13 @@ void SegmentDelivery::Deliver(StreamId id, const StreamListeners &listeners,
   *turn =
       workers_
           .Submit([this, id, on_segment = listeners.on_segment,
-                   segment = std::move(segment), history = std::move(history),
+                   segment = std::move(segment), lattice = std::move(lattice),
                    previous = *turn]() mutable {
             const Timer timer;
             try {
               if (segment.error.empty())
-                segment.lattice = history.Finish(true, &segment.reached_final);
+                segment.lattice =
+                    std::exchange(lattice, nullptr)(&segment.reached_final);
             } catch (const std::exception &error) {
               segment.error = error.what();
             }

@@ -7,7 +7,6 @@
 #include <future>
 #include <mutex>
 
-#include "cudadecoder/link-history.h"
 #include "cudapipeline/online-pipeline.h"
 #include "util/thread-pool.h"
 
@@ -30,11 +29,10 @@ class SegmentDelivery {
         workers_(num_workers, SIZE_MAX) {}
 
   // Waits while the workers are far behind, unless a listener calls it.
-  // `history` gives the lattice, unless
-  // the segment has an error.
+  // `lattice` is called unless the segment has an error.
   void Deliver(StreamId id, const StreamListeners &listeners,
                Hypothesis hypothesis, SegmentResult segment,
-               LinkHistory history, Turn *turn);
+               std::function<RawLattice(bool *)> lattice, Turn *turn);
   void Wait();
 
  private:

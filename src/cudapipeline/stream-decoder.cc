@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cudapipeline/static-search.h"
 #include "device/cu-allocator.h"
 
 namespace kaldi {
@@ -33,6 +34,21 @@ std::vector<bool> SilentTransitions(const TransitionModel &model,
              : TransitionsOfPhones(model, rules.SilencePhones());
 }
 
+std::unique_ptr<LaneSearch> NewSearch(const Stream &stream,
+                                      const StreamDecoder::Setup &setup,
+                                      int32 step) {
+  const StreamingSearchConfig &search = setup.config.decoder_opts;
+  std::vector<bool> is_silence =
+      SilentTransitions(setup.models.transitions, search.endpointing_config);
+  if (auto *const *graph = std::get_if<LookaheadGraph *>(&setup.graph))
+    return NewLookaheadSearch(stream, *graph, setup.config,
+                              std::move(is_silence));
+  return NewStaticSearch(
+      stream, *std::get<const SearchGraph *>(setup.graph),
+      search.SearchOptions(setup.config.compute_opts.acoustic_scale),
+      search.budget, std::move(is_silence), ChunksSearchedAtOnce(setup, step));
+}
+
 bool HasFailed(const StreamDecoder::Job &job) {
   return !job.segments.empty() && !job.segments.back().error.empty();
 }
@@ -45,16 +61,9 @@ StreamDecoder::StreamDecoder(const Setup &setup)
       reset_on_endpoint_(setup.config.reset_on_endpoint),
       frame_seconds_(setup.models.FrameSeconds(
           setup.config.compute_opts.frame_subsampling_factor)),
-      search_bytes_(RoundUpToMultiple<size_t>(
-          setup.config.decoder_opts.budget.BlockBytes(), 256)),
       scratch_(stream_),
       scorer_(stream_, setup.network, setup.models, setup.config,
-              setup.sized_for),
-      search_(stream_, setup.graph,
-              setup.config.decoder_opts.SearchOptions(
-                  setup.config.compute_opts.acoustic_scale),
-              setup.config.decoder_opts.budget,
-              SilentTransitions(setup.models.transitions, endpoint_rules_)) {
+              setup.sized_for) {
   {
     const DeviceBuffer<char> channels(
         stream_, scorer_.MostInAStep() * scorer_.ChannelBytes(),
@@ -65,14 +74,30 @@ StreamDecoder::StreamDecoder(const Setup &setup)
   // The lists of work that the network and the search upload.
   constexpr size_t kListBytes = size_t{2} << 20;
   scratch_.FitLatestScope(kListBytes, "front end scratch");
-  search_.ReserveWorkspace(ChunksSearchedAtOnce(setup, scorer_.MostInAStep()));
+  search_ = NewSearch(stream_, setup, scorer_.MostInAStep());
 }
 
 StreamDecoder::Channel StreamDecoder::NewChannel(char *memory) const {
   Channel channel;
-  channel.search_ = StreamingChannel(memory);
-  channel.scorer_ = scorer_.NewChannel(memory + search_bytes_);
+  channel.search_ = search_->NewChannel(memory);
+  channel.scorer_ = scorer_.NewChannel(memory + search_->ChannelBytes());
+  channel.settings_ = std::make_shared<StreamSettings>();
   return channel;
+}
+
+void StreamDecoder::Channel::Release() {
+  scorer_ = {};
+  search_->Restart();
+  segment_settings_ = nullptr;
+  at_endpoint_ = false;
+}
+
+LaneSearch::Channel *StreamDecoder::SearchOf(Channel *channel) {
+  if (!channel->segment_settings_) {
+    channel->search_->Begin(*channel->settings_);
+    channel->segment_settings_ = channel->settings_;
+  }
+  return channel->search_.get();
 }
 
 void StreamDecoder::FailAll(const std::vector<Job *> &jobs,
@@ -93,10 +118,12 @@ void StreamDecoder::Fail(Job *job, const std::string &error,
   segment.is_last = job->is_done = true;
   segment.error = error;
   segment.lacked_memory = lacked_memory;
-  *job->channel = {};
+  job->channel->Release();
 }
 
 bool StreamDecoder::Feed(Job *job) {
+  if (job->input.settings)
+    job->channel->settings_ = std::move(job->input.settings);
   try {
     job->is_done = !scorer_.Feed(&job->channel->scorer_, &job->input);
   } catch (const std::exception &error) {
@@ -110,15 +137,15 @@ void StreamDecoder::Step(const std::vector<Job *> &jobs) {
   for (Job *job : jobs) steps.push_back({&job->channel->scorer_, &job->input});
   try {
     const std::vector<MatrixView<const float>> scores = scorer_.Score(steps);
-    std::vector<StreamingSearch::Chunk> chunks;
+    std::vector<LaneSearch::Chunk> chunks;
     for (size_t i = 0; i < jobs.size(); ++i)
-      chunks.push_back({&jobs[i]->channel->search_, scores[i]});
-    search_.AdvanceAndWait(chunks);
+      chunks.push_back({SearchOf(jobs[i]->channel), scores[i]});
+    search_->AdvanceAndWait(chunks);
   } catch (const std::exception &error) {
     return FailAll(jobs, error);
   }
   for (Job *job : jobs) {
-    const SearchChannel::Status status = job->channel->search_.GetStatus();
+    const SearchChannel::Status status = job->channel->search_->GetStatus();
     if (const char *problem = ProblemOf(status)) {
       Fail(job, std::string("The search failed, since ") + problem + ".",
            status == SearchChannel::Status::kNoMemory);
@@ -128,50 +155,60 @@ void StreamDecoder::Step(const std::vector<Job *> &jobs) {
   }
 }
 
+std::vector<StreamDecoder::Job *> StreamDecoder::TraceAndWait(
+    const std::vector<Job *> &jobs) {
+  std::vector<LaneSearch::Channel *> searches;
+  std::vector<Job *> traced, ending;
+  for (Job *job : jobs) {
+    Channel &channel = *job->channel;
+    const HostFrontEnd *host = channel.scorer_.OnHost();
+    if (channel.BestPath().NumFrames() == channel.search_->NumFramesDecoded())
+      continue;
+    if (!(ResetsOnEndpoint(channel) || (host && host->WeightsSilence()) ||
+          channel.search_->IsFull() ||
+          (job->wants_path && job->is_done && !job->input.is_last)))
+      continue;
+    searches.push_back(channel.search_.get());
+    traced.push_back(job);
+  }
+  search_->TraceAndWait(searches, false);
+  for (Job *job : traced) {
+    Channel &channel = *job->channel;
+    const RunningBestPath &path = channel.BestPath();
+    if (HostFrontEnd *host = channel.scorer_.OnHost();
+        host && host->WeightsSilence())
+      host->FollowPath(channel.first_frame_, path);
+    const auto &own_rules = channel.settings_->endpoint_rules;
+    channel.at_endpoint_ = EndpointDetected(
+        own_rules ? *own_rules : endpoint_rules_, path.NumFrames(),
+        path.TrailingSilenceFrames(), static_cast<float>(frame_seconds_),
+        path.FinalRelativeCost());
+    if ((ResetsOnEndpoint(channel) && channel.at_endpoint_) ||
+        channel.search_->IsFull())
+      ending.push_back(job);
+  }
+  return ending;
+}
+
 // Whether the input has ended may be known sooner or later, depending on its
 // parts. So that this changes no result, an endpoint or a full channel ends a
 // segment even then, and an empty one follows.
 void StreamDecoder::Conclude(const std::vector<Job *> &jobs) {
   try {
-    std::vector<StreamingSearch::TraceRequest> requests;
-    std::vector<Job *> traced, ending;
+    EndSegments(TraceAndWait(jobs));
+    std::vector<Job *> ending;
     for (Job *job : jobs) {
-      Channel &channel = *job->channel;
-      const HostFrontEnd *host = channel.scorer_.OnHost();
-      if (channel.BestPath().NumFrames() == channel.search_.NumFramesDecoded())
+      if (!job->is_done || HasFailed(*job) ||
+          !(job->input.is_last || job->input.ends_segment))
         continue;
-      if (!(reset_on_endpoint_ || (host && host->WeightsSilence()) ||
-            channel.search_.History().IsFull() ||
-            (job->wants_path && job->is_done && !job->input.is_last)))
-        continue;
-      requests.push_back({&channel.search_, false});
-      traced.push_back(job);
-    }
-    search_.TraceAndWait(requests);
-    for (Job *job : traced) {
-      Channel &channel = *job->channel;
-      const RunningBestPath &path = channel.BestPath();
-      if (HostFrontEnd *host = channel.scorer_.OnHost();
-          host && host->WeightsSilence())
-        host->FollowPath(channel.first_frame_, path);
-      channel.at_endpoint_ = EndpointDetected(
-          endpoint_rules_, path.NumFrames(), path.TrailingSilenceFrames(),
-          static_cast<float>(frame_seconds_), path.FinalRelativeCost());
-      if ((reset_on_endpoint_ && channel.at_endpoint_) ||
-          channel.search_.History().IsFull())
-        ending.push_back(job);
-    }
-    EndSegments(ending);
-    ending.clear();
-    for (Job *job : jobs) {
-      if (!job->is_done || !job->input.is_last || HasFailed(*job)) continue;
       job->channel->at_endpoint_ = false;
       ending.push_back(job);
     }
     EndSegments(ending);
     for (Job *job : ending) {
+      if (!job->input.is_last) continue;
       job->segments.back().is_last = true;
-      *job->channel = {};
+      job->channel->Release();
     }
   } catch (const std::exception &error) {
     FailAll(jobs, error);
@@ -179,31 +216,28 @@ void StreamDecoder::Conclude(const std::vector<Job *> &jobs) {
 }
 
 void StreamDecoder::EndSegments(const std::vector<Job *> &jobs) {
-  std::vector<StreamingSearch::TraceRequest> requests;
-  for (Job *job : jobs) requests.push_back({&job->channel->search_, true});
-  search_.TraceAndWait(requests);
+  if (jobs.empty()) return;
+  std::vector<LaneSearch::Channel *> searches;
+  std::vector<LaneSearch::Ending> endings;
+  for (Job *job : jobs) {
+    searches.push_back(SearchOf(job->channel));
+    endings.push_back({searches.back(), job->wants_lattices});
+  }
+  search_->TraceAndWait(searches, true);
   std::vector<EndedSegment> segments(jobs.size());
-  std::vector<StreamingChannel *> wanted;
   for (size_t i = 0; i < jobs.size(); ++i) {
     Channel &channel = *jobs[i]->channel;
     EndedSegment &segment = segments[i];
-    const LinkHistory &history = channel.search_.History();
     segment.first_frame = channel.first_frame_;
-    segment.num_frames = channel.search_.NumFramesDecoded();
-    segment.at_endpoint = reset_on_endpoint_ && channel.at_endpoint_;
+    segment.num_frames = channel.search_->NumFramesDecoded();
+    segment.at_endpoint = ResetsOnEndpoint(channel) && channel.at_endpoint_;
     segment.words = channel.BestPath().Words();
-    segment.num_narrowings = history.NumNarrowings();
-    segment.lattice_beam = history.LatticeBeam();
-    segment.was_cut = history.IsFull();
-    if (jobs[i]->wants_lattices) wanted.push_back(&channel.search_);
   }
-  std::vector<LinkHistory> histories =
-      search_.HistoriesToHost(wanted, StreamingSearch::kReleaseChannels);
-  for (size_t i = 0, next = 0; i < jobs.size(); ++i) {
+  std::vector<SearchedSegment> searched = search_->EndAndWait(endings);
+  for (size_t i = 0; i < jobs.size(); ++i) {
     Channel &channel = *jobs[i]->channel;
-    if (jobs[i]->wants_lattices)
-      segments[i].history = std::move(histories[next++]);
-    channel.search_.Restart();
+    static_cast<SearchedSegment &>(segments[i]) = std::move(searched[i]);
+    segments[i].settings = std::move(channel.segment_settings_);
     channel.first_frame_ += segments[i].num_frames;
     channel.at_endpoint_ = false;
     jobs[i]->segments.push_back(std::move(segments[i]));

@@ -3,9 +3,11 @@
 #pragma once
 
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "cudamatrix/gpu-startup.h"
+#include "cudapipeline/lookahead-search.h"
 #include "cudapipeline/streaming-scorer.h"
 #include "device/scratch-memory.h"
 
@@ -20,7 +22,7 @@ class StreamDecoder {
   struct Setup {
     ComputeDevice device;
     const RecognizerModels &models;
-    const SearchGraph &graph;
+    std::variant<const SearchGraph *, LookaheadGraph *> graph;
     const OnlinePipelineConfig &config;
     StreamingScorer::Network network;
     // Another than the device's only for an estimate.
@@ -31,18 +33,23 @@ class StreamDecoder {
   class Channel {
    public:
     // Of the segment in progress.
-    RunningBestPath &BestPath() { return search_.BestPath(); }
+    RunningBestPath &BestPath() { return search_->BestPath(); }
     bool AtEndpoint() const { return at_endpoint_; }
 
    private:
     friend class StreamDecoder;
+    // Gives back all that it holds, but can still be asked.
+    void Release();
+
     StreamingScorer::Channel scorer_;
-    StreamingChannel search_;
+    std::unique_ptr<LaneSearch::Channel> search_;
+    // The latest, and those of the segment, which are null before it begins.
+    std::shared_ptr<const StreamSettings> settings_, segment_settings_;
     int64 first_frame_ = 0;
     bool at_endpoint_ = false;
   };
 
-  struct EndedSegment {
+  struct EndedSegment : SearchedSegment {
     // Of the decoder, from the stream's start.
     int64 first_frame = 0, num_frames = 0;
     bool is_last = false, at_endpoint = false;
@@ -50,12 +57,7 @@ class StreamDecoder {
     std::string error;
     bool lacked_memory = false;
     std::vector<int32> words;
-    // What was lost to the budget.
-    int32 num_narrowings = 0;
-    float lattice_beam = 0;
-    bool was_cut = false;
-    // If the job wanted it.
-    LinkHistory history;
+    std::shared_ptr<const StreamSettings> settings;
   };
 
   struct Job {
@@ -73,7 +75,9 @@ class StreamDecoder {
   explicit StreamDecoder(const Setup &setup);
 
   // A multiple of 256.
-  size_t ChannelBytes() const { return scorer_.ChannelBytes() + search_bytes_; }
+  size_t ChannelBytes() const {
+    return scorer_.ChannelBytes() + search_->ChannelBytes();
+  }
   // `memory` has so many bytes of the device's, and outlives the channel.
   Channel NewChannel(char *memory) const;
 
@@ -90,6 +94,13 @@ class StreamDecoder {
   void WarmUp();
 
  private:
+  bool ResetsOnEndpoint(const Channel &channel) const {
+    return channel.settings_->reset_on_endpoint.value_or(reset_on_endpoint_);
+  }
+  // Begins a segment if need be.
+  static LaneSearch::Channel *SearchOf(Channel *channel);
+  // Returns the jobs whose segments have reached an end.
+  std::vector<Job *> TraceAndWait(const std::vector<Job *> &jobs);
   // These three end the stream if they fail. The first is false if the job has
   // no further chunk.
   bool Feed(Job *job);
@@ -104,10 +115,9 @@ class StreamDecoder {
   const OnlineEndpointConfig endpoint_rules_;
   const bool reset_on_endpoint_;
   const double frame_seconds_;
-  const size_t search_bytes_;
   ScratchMemory scratch_;
   StreamingScorer scorer_;
-  StreamingSearch search_;
+  std::unique_ptr<LaneSearch> search_;
 };
 
 // If the segment lost anything to its budget.

@@ -9,26 +9,25 @@
 namespace kaldi {
 inline namespace cortado {
 
-namespace {
-
-const FlatFst &Checked(const FlatFst &graph,
-                       const TransitionModel &transitions) {
-  CheckGraphFitsModel(graph, transitions);
-  return graph;
+decltype(StreamDecoder::Setup::graph) StreamLanes::LayOut(
+    Graph graph, const TransitionModel &transitions,
+    const OnlinePipelineConfig &config) {
+  if (const auto *const *parts = std::get_if<const LookaheadFst *>(&graph))
+    return &lookahead_graph_.emplace(**parts, transitions, config);
+  const FlatFst &fst = *std::get<const FlatFst *>(graph);
+  CheckGraphFitsModel(fst, transitions);
+  return &static_graph_.emplace(stream_, fst,
+                                transitions.TransitionIdToPdfArray());
 }
 
-}  // namespace
-
 StreamLanes::StreamLanes(const ComputeDevice &device,
-                         const RecognizerModels &models, const FlatFst &graph,
+                         const RecognizerModels &models, Graph graph,
                          const OnlinePipelineConfig &config,
                          std::optional<DeviceKind> estimated)
     : stream_(device.NewStream()),
-      graph_(stream_, Checked(graph, models.transitions),
-             models.transitions.TransitionIdToPdfArray()),
       setup_{device,
              models,
-             graph_,
+             LayOut(graph, models.transitions, config),
              config,
              StreamingScorer::UploadAndWait(stream_, device.precision, models,
                                             config),

@@ -19,11 +19,13 @@ inline namespace cortado {
 // Thread-safe.
 class StreamLanes {
  public:
+  using Graph = std::variant<const FlatFst *, const LookaheadFst *>;
+
   // `models` and `config` must outlive this object, and `config` has been
   // checked. Throws if the graph does not fit the models. An estimate, on a
   // stand-in, gives the kind of device that it stands for.
   StreamLanes(const ComputeDevice &device, const RecognizerModels &models,
-              const FlatFst &graph, const OnlinePipelineConfig &config,
+              Graph graph, const OnlinePipelineConfig &config,
               std::optional<DeviceKind> estimated = {});
 
   int32 Size() const { return static_cast<int32>(lanes_.size()); }
@@ -37,11 +39,16 @@ class StreamLanes {
   void RunAfter(const Event &event) const;
 
  private:
+  // Sets one of the two graphs.
+  decltype(StreamDecoder::Setup::graph) LayOut(
+      Graph graph, const TransitionModel &transitions,
+      const OnlinePipelineConfig &config);
   int32 NumLanes(size_t lane_bytes) const;
   std::unique_ptr<StreamDecoder> NewLane() const;
 
   const Stream stream_;
-  const SearchGraph graph_;
+  std::optional<SearchGraph> static_graph_;
+  std::optional<LookaheadGraph> lookahead_graph_;
   const StreamDecoder::Setup setup_;
   // On the CPU, all but the first are null until they are needed.
   std::vector<std::unique_ptr<StreamDecoder>> lanes_;

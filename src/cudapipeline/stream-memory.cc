@@ -37,7 +37,7 @@ StreamMemory EstimateStreamMemory(const RecognizerModels &models,
   options.memory_limit = allocator_options.memory_limit;
   CuMemoryAllocator allocator(&card, options);
   const StreamLanes lanes({DeviceKind::kCpu, precision, &allocator}, models,
-                          graph, config, DeviceKind::kGpu);
+                          &graph, config, DeviceKind::kGpu);
   StreamMemory memory;
   memory.owners = allocator.Owners();
   memory.fixed_bytes = allocator.Stats().live_bytes;

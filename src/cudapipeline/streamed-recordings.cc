@@ -39,7 +39,7 @@ std::vector<std::vector<SearchResult>> DecodeAsStreams(
         result.status = SearchChannel::Status::kOpen;
         if (segment.num_frames == 0) continue;
         result.status = SearchChannel::Status::kFinished;
-        result.lattice = segment.history.Finish(true, &result.reached_final);
+        result.lattice = segment.lattice(&result.reached_final);
       }
     }
   }

@@ -1,5 +1,7 @@
 #include "ivector/online-feature-config.h"
 
+#include <fstream>
+
 #include "feat/feature-config.h"
 #include "util/kaldi-io.h"
 #include "util/parse-options.h"
@@ -26,12 +28,21 @@ FeatureSpec ReadChosenFeatures(const OnlineNnet2FeaturePipelineConfig &config,
              : ReadFeatureSpec(config.feature_type, chosen);
 }
 
+std::string PlacedInFolder(const std::string &folder, const std::string &name) {
+  std::string usual = name.front() == '/' ? name : folder + '/' + name;
+  if (std::ifstream(usual)) return usual;
+  for (size_t slash = name.find('/'); slash != std::string::npos;
+       slash = name.find('/', slash + 1))
+    if (std::ifstream(folder + name.substr(slash)))
+      return folder + name.substr(slash);
+  return usual;
+}
+
 void PlaceInFolder(const std::string &folder,
                    std::initializer_list<std::string *> names) {
   for (std::string *name : names)
-    if (!folder.empty() && !name->empty() && name->front() != '/' &&
-        name->back() != '|')
-      *name = folder + '/' + *name;
+    if (!folder.empty() && !name->empty() && name->back() != '|')
+      *name = PlacedInFolder(folder, *name);
 }
 
 MfccOptions ReadMfccIfChosen(OnlineNnet2FeaturePipelineConfig config,
@@ -84,7 +95,6 @@ OnlineNnet2FeaturePipelineInfo::OnlineNnet2FeaturePipelineInfo(
     OnlineNnet2FeaturePipelineConfig config, const std::string &folder)
     : mfcc_opts(ReadMfccIfChosen(config, folder)),
       use_cmvn(!config.cmvn_config.empty()),
-      use_ivectors(!config.ivector_extraction_config.empty()),
       silence_weighting_config(config.silence_weighting_config) {
   PlaceInFolder(folder,
                 {&config.fbank_config, &config.plp_config, &config.cmvn_config,
@@ -104,7 +114,7 @@ OnlineNnet2FeaturePipelineInfo::OnlineNnet2FeaturePipelineInfo(
       RethrowWithContext(config.global_cmvn_stats_rxfilename);
     }
   }
-  if (use_ivectors) {
+  if (!config.ivector_extraction_config.empty()) {
     OnlineIvectorExtractionConfig ivector_config;
     ReadConfigFromFile(config.ivector_extraction_config, &ivector_config);
     PlaceInFolder(folder, {&ivector_config.lda_mat_rxfilename,
@@ -113,14 +123,19 @@ OnlineNnet2FeaturePipelineInfo::OnlineNnet2FeaturePipelineInfo(
                            &ivector_config.cmvn_config_rxfilename,
                            &ivector_config.diag_ubm_rxfilename,
                            &ivector_config.ivector_extractor_rxfilename});
-    ivector_extractor_info = OnlineIvectorExtractionInfo(ivector_config);
-    if (ivector_extractor_info.ExpectedFeatureDim() != features.dim)
-      KALDI_ERR << "The features have dimension " << features.dim
-                << " but the extractor of " << config.ivector_extraction_config
-                << " takes " << ivector_extractor_info.ExpectedFeatureDim()
-                << "; use the --" << config.feature_type
-                << "-config it was trained with.";
+    UseIvectors(ivector_config, config.ivector_extraction_config);
   }
+}
+
+void OnlineNnet2FeaturePipelineInfo::UseIvectors(
+    const OnlineIvectorExtractionConfig &config, const std::string &name) {
+  use_ivectors = true;
+  ivector_extractor_info = OnlineIvectorExtractionInfo(config);
+  if (ivector_extractor_info.ExpectedFeatureDim() != features.dim)
+    KALDI_ERR << "The features have dimension " << features.dim
+              << " but the extractor of " << name << " takes "
+              << ivector_extractor_info.ExpectedFeatureDim()
+              << "; use the feature configuration that it was trained with.";
 }
 
 }  // namespace cortado

@@ -42,9 +42,15 @@ struct OnlineNnet2FeaturePipelineInfo {
   explicit OnlineNnet2FeaturePipelineInfo(
       const OnlineNnet2FeaturePipelineConfig &config)
       : OnlineNnet2FeaturePipelineInfo(config, "") {}
-  // Takes relative file names, in nested files too, to lie in `folder`.
+  // Takes relative file names, in nested files too, to lie in `folder`. A file
+  // that is absent is sought there by the end of its path, since Kaldi's
+  // scripts name the place where the folder was made.
   OnlineNnet2FeaturePipelineInfo(OnlineNnet2FeaturePipelineConfig config,
                                  const std::string &folder);
+
+  // Reads the extractor, which errors call `name`.
+  void UseIvectors(const OnlineIvectorExtractionConfig &config,
+                   const std::string &name);
 
   int32 FeatureDim() const { return features.dim; }
   // 0 without i-vectors.
@@ -57,8 +63,8 @@ struct OnlineNnet2FeaturePipelineInfo {
   }
 
   // What --mfcc-config held, for code written for Kaldi. Only `features` is
-  // used.
-  MfccOptions mfcc_opts;
+  // used, so a change here would be lost.
+  const MfccOptions mfcc_opts = {};
   FeatureSpec features;
 
   // Normalisation of the network's input; i-vectors have their own.

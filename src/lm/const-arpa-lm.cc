@@ -33,29 +33,31 @@ void ConstArpaLm::Read(std::istream &is, bool binary) {
   if (order_ < 1)
     KALDI_ERR << "The model is corrupt: its order is " << order_ << '.';
   ExpectToken(is, true, "</LmInfo>");
+  auto arrays = std::make_shared<Arrays>();
   ExpectToken(is, true, "<LmStates>");
-  ReadArray(is, ReadBasicType<int64>(is, true), &nodes_);
+  ReadArray(is, ReadBasicType<int64>(is, true), &arrays->nodes);
   ExpectToken(is, true, "</LmStates>");
   ExpectToken(is, true, "<LmUnigram>");
-  ReadArray(is, ReadCount(is, true, "number of words"), &unigram_nodes_);
+  ReadArray(is, ReadCount(is, true, "number of words"), &arrays->unigram_nodes);
   ExpectToken(is, true, "</LmUnigram>");
   ExpectToken(is, true, "<LmOverflow>");
-  ReadArray(is, ReadCount(is, true, "overflow size"), &far_nodes_);
+  ReadArray(is, ReadCount(is, true, "overflow size"), &arrays->far_nodes);
   ExpectToken(is, true, "</LmOverflow>");
   ExpectToken(is, true, "</ConstArpaLm>");
+  arrays_ = std::move(arrays);
 }
 
 int32 ConstArpaLm::At(int64 index) const {
-  if (static_cast<uint64>(index) >= nodes_.size())
+  if (static_cast<uint64>(index) >= arrays_->nodes.size())
     KALDI_ERR << "The const-arpa model is corrupt; build it again.";
-  return nodes_[index];
+  return arrays_->nodes[index];
 }
 
 std::optional<ConstArpaLm::Ngram> ConstArpaLm::Unigram(int32 word) const {
-  if (static_cast<size_t>(word) >= unigram_nodes_.size() ||
-      unigram_nodes_[word] <= 0)
+  if (static_cast<size_t>(word) >= arrays_->unigram_nodes.size() ||
+      arrays_->unigram_nodes[word] <= 0)
     return std::nullopt;
-  const int64 node = unigram_nodes_[word] - 1;
+  const int64 node = arrays_->unigram_nodes[word] - 1;
   return Ngram{FloatFromBits(At(node)), node};
 }
 
@@ -73,8 +75,8 @@ std::optional<ConstArpaLm::Ngram> ConstArpaLm::Child(int64 node,
       if (link % 2 == 0) return Ngram{FloatFromBits(link), kNoNode};
       int64 child = node + link / 2;
       if (child <= node)
-        child = static_cast<size_t>(node - child) < far_nodes_.size()
-                    ? far_nodes_[node - child] - 1
+        child = static_cast<size_t>(node - child) < arrays_->far_nodes.size()
+                    ? arrays_->far_nodes[node - child] - 1
                     : kNoNode;
       return Ngram{FloatFromBits(At(child)), child};
     }

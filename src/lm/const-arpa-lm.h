@@ -4,6 +4,7 @@
 
 #include <iosfwd>
 #include <map>
+#include <memory>
 #include <vector>
 
 #include "base/span.h"
@@ -39,10 +40,13 @@ class ConstArpaLm final : public LanguageModel {
   // A node is its log probability, its back-off weight, the number of its
   // children and, sorted, a (word, link) pair for each. An even link is the
   // bits of a leaf's log probability. Half of an odd link is the distance to
-  // the child's node or, if not positive, minus an index into `far_nodes_`.
-  std::vector<int32> nodes_;
-  std::vector<int64> unigram_nodes_,
-      far_nodes_;  // offsets plus one; 0 for none
+  // the child's node or, if not positive, minus an index into `far_nodes`.
+  struct Arrays {
+    std::vector<int32> nodes;
+    // Offsets plus one; 0 for none.
+    std::vector<int64> unigram_nodes, far_nodes;
+  };
+  std::shared_ptr<const Arrays> arrays_;
 
   std::map<std::vector<int32>, int32> states_;
   std::vector<const std::vector<int32> *> histories_;

@@ -21,21 +21,22 @@ bool Improve(int32 state, float cost, std::map<int32, float> *costs) {
 
 }  // namespace
 
-FstLanguageModel::FstLanguageModel(FlatFst fst) : fst_(std::move(fst)) {
-  if (fst_.start == kNoState) KALDI_ERR << "The FST is empty.";
-  for (const FlatArc &arc : fst_.arcs) {
+FstLanguageModel::FstLanguageModel(FlatFst fst) {
+  if (fst.start == kNoState) KALDI_ERR << "The FST is empty.";
+  for (const FlatArc &arc : fst.arcs) {
     if (arc.ilabel != arc.olabel)
       KALDI_ERR << "The FST is not an acceptor; pass it through 'fstproject "
                    "--project_type=output'.";
   }
-  for (int32 s = 0; s < fst_.NumStates(); ++s)
-    std::sort(fst_.arcs.begin() + fst_.arc_starts[s],
-              fst_.arcs.begin() + fst_.arc_starts[s + 1], ByLabel);
+  for (int32 s = 0; s < fst.NumStates(); ++s)
+    std::sort(fst.arcs.begin() + fst.arc_starts[s],
+              fst.arcs.begin() + fst.arc_starts[s + 1], ByLabel);
+  fst_ = std::make_shared<FlatFst>(std::move(fst));
 }
 
 Span<const FlatArc> FstLanguageModel::ArcsWith(int32 fst_state,
                                                int32 word) const {
-  const Span<const FlatArc> arcs = fst_.Arcs(fst_state);
+  const Span<const FlatArc> arcs = fst_->Arcs(fst_state);
   const auto [first, last] = std::equal_range(
       arcs.begin(), arcs.end(), FlatArc{word, word, 0.0f, 0}, ByLabel);
   return {first, static_cast<size_t>(last - first)};
@@ -68,7 +69,7 @@ int32 FstLanguageModel::StateOf(Reached reached) {
 int32 FstLanguageModel::Start() {
   states_.clear();
   reached_.clear();
-  return StateOf({{fst_.start, 0.0f}});
+  return StateOf({{fst_->start, 0.0f}});
 }
 
 std::optional<LanguageModel::Step> FstLanguageModel::Next(int32 state,
@@ -89,7 +90,7 @@ std::optional<LanguageModel::Step> FstLanguageModel::Next(int32 state,
 float FstLanguageModel::Final(int32 state) {
   float best = kInfiniteCost;
   for (const auto &[from, cost] : reached_[state])
-    best = std::min(best, cost + fst_.finals[from]);
+    best = std::min(best, cost + fst_->finals[from]);
   return best;
 }
 

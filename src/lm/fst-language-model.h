@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <vector>
 
 #include "fstext/flat-fst.h"
@@ -27,7 +28,7 @@ class FstLanguageModel final : public LanguageModel {
   // Adds what epsilons lead to, and finds or makes the state.
   int32 StateOf(Reached reached);
 
-  FlatFst fst_;  // with arcs sorted by label
+  std::shared_ptr<const FlatFst> fst_;  // with arcs sorted by label
   std::map<std::vector<std::pair<int32, int64>>, int32> states_;
   std::vector<Reached> reached_;
 };

@@ -8,7 +8,8 @@ namespace kaldi {
 inline namespace cortado {
 
 // A language model as a deterministic automaton whose states are made on
-// demand. Costs are negated natural logarithms.
+// demand. Costs are negated natural logarithms. A copy shares the n-grams, and
+// once it has been started, another thread may use it.
 class LanguageModel {
  public:
   struct Step {

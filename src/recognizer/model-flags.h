@@ -1,5 +1,5 @@
-// The flags with which a model folder is loaded: those of OnlinePipelineConfig,
-// of precision, and --graph.
+// The flags with which a model folder is loaded: those of FolderOptions, and of
+// precision.
 
 #pragma once
 

@@ -10,6 +10,7 @@
 #include "fstext/symbol-map.h"
 #include "lat/lattice-postprocessor.h"
 #include "online2/recognizer-models.h"
+#include "recognizer/folder-layout.h"
 #include "recognizer/model-flags.h"
 
 namespace kaldi {
@@ -24,14 +25,13 @@ struct ModelFolder {
   MatmulPrecision precision;  // on a recent GPU
   std::optional<RecognizerModels> models;
   SymbolMap symbols;
-  // Weighs a lattice, and chooses and times its words.
+  GraphFiles files;
+  // Chooses and times a lattice's words, once its graph costs have this weight.
   LatticePostprocessorConfig postprocessing;
-
-  // Either the first, or the next three. Absent files have empty names.
-  struct Files {
-    std::string hclg, hcl, grammar, disambig;
-    std::string old_lm, new_lm;
-  } files;
+  float lm_weight = 1;
+  // Silence weighting keeps features off a GPU, so Vosk's default of it holds
+  // only on the CPU.
+  bool weights_silence_only_on_cpu = false;
 };
 
 }  // namespace cortado

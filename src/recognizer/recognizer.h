@@ -16,6 +16,9 @@
 namespace kaldi {
 inline namespace cortado {
 
+// For a word that is boosted by no stated amount.
+constexpr float kDefaultBoost = 3;
+
 struct RecognizerOptions {
   // Of the audio; 0 for the model's.
   float sample_rate = 0;
@@ -84,11 +87,11 @@ class Recognizer {
 
   // Samples are on the scale of 16-bit ones, in any number.
   Heard Feed(Span<const float> samples, Ending ending = Ending::kNone);
-  // The same without waiting. Replies come in order, on the model's threads,
-  // and must be quick. The caller bounds what is queued.
+  // The same without waiting. Replies come in order, on the model's threads or
+  // this one, and must be quick. The caller bounds what is queued.
   void Queue(std::vector<float> samples, Ending ending, Reply reply);
-  // One part for each of several recognisers of one model, as one batch. None
-  // may have anything queued. Scores on the device are read after `written`.
+  // One part for each of several recognisers of one model, as one batch.
+  // Scores on the device are read after `written`.
   static std::vector<Heard> FeedTogether(Span<const Part> parts,
                                          const Event *written = nullptr);
 

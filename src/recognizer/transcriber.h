@@ -8,27 +8,33 @@
 #include <string>
 #include <vector>
 
+#include "feat/channel-mix.h"
 #include "recognizer/recognizer.h"
 
 namespace kaldi {
 inline namespace cortado {
 
 struct TranscriptionJob {
-  static constexpr int32 kMixChannels = -1;
+  // The second warns if there are more.
+  static constexpr int32 kMixChannels = kMixOfChannels, kFirstChannel = -2;
 
   // For errors.
   std::string name;
-  // Called on a reading thread, and may throw. If empty, `name` is a plain
+  // Called on the job's thread, and may throw. If empty, `name` is a plain
   // file.
   std::function<std::unique_ptr<std::istream>()> open;
   // Its sample rate is not read.
   RecognizerOptions options;
+  // If not null, it stands in for the options, and the recording ends its
+  // stream. After an error it may be left open.
+  std::shared_ptr<Recognizer> recognizer;
   // From 0.
   int32 channel = 0;
-  // May be empty. It gets the seconds that have been read, before they are
-  // decoded, and may throw to end the job with that error.
+  // May be empty. At the start, and before each block of a few seconds is
+  // decoded, it gets the seconds that have been read. It may throw to end the
+  // job with that error.
   std::function<void(double)> on_read;
-  // Called once, on any thread, and must be quick. There is at least one
+  // Called once, on the job's thread. There is at least one
   // segment, and an error, which names the recording, is in the last.
   std::function<void(std::vector<RecognizedSegment>)> on_done;
 };
@@ -36,13 +42,14 @@ struct TranscriptionJob {
 // Any thread may call anything.
 class Transcriber {
  public:
-  // -1 for a reading thread on each core.
+  // So many jobs run at once, each on a thread; -1 for as many as keep the
+  // device busy.
   explicit Transcriber(std::shared_ptr<RecognizerModel> model,
-                       int32 num_readers = -1);
-  // Calls Wait().
+                       int32 num_jobs = -1);
+  // Waits for the jobs.
   ~Transcriber();
 
-  // Never waits. Jobs start in order, each once the model has room for it.
+  // Never waits. Jobs start in order, and wait for the room that others hold.
   void Submit(TranscriptionJob job);
   // Until every job's on_done has returned.
   void Wait();

@@ -52,7 +52,8 @@ struct Heard {
   // The best path so far of the segment in progress, if it was asked for.
   std::string partial;
   std::vector<RecognizedWord> partial_words;
-  // Whether an endpoint rule holds for that segment now.
+  // Whether an endpoint rule holds for it now; known only with a partial
+  // result.
   bool at_endpoint = false;
 };
 
