@@ -89,6 +89,36 @@ TEST_P(StreamingSearchTest, LosesNothingWhateverTheChunksAndTheDevicesBudget) {
   }
 }
 
+TEST_P(StreamingSearchTest, BoostsActAsChangedWeightsInOneChannel) {
+  for (uint64 seed = 0; seed < 8; ++seed) {
+    SCOPED_TRACE(seed);
+    Rng rng(seed);
+    const FlatFst fst = RandomGraph(300, &rng);
+    FlatFst changed = fst;
+    std::vector<std::pair<int32, float>> boosts;
+    for (FlatArc &arc : changed.arcs) {
+      if (arc.olabel == 0 || !rng.WithProbability(0.2f)) continue;
+      boosts.emplace_back(arc.olabel, RandomCost(-2, 4, &rng));
+      arc.weight -= boosts.back().second;
+    }
+    const SearchGraph graph(stream(), fst, PdfsOfTransitions()),
+        reference(stream(), changed, PdfsOfTransitions());
+    // With little room, some chunks are searched again, or on the host.
+    const BatchedSearchOptions options{8, 4, 10000, 1, 64, 1 << (2 * seed)};
+    StreamingSearch search(stream(), graph, options, {});
+    const DeviceMatrix scores(stream(), RandomScores(100, &rng), "test");
+    StreamingChannel boosted, plain;
+    boosted.SetBoosts(std::make_shared<WordBoosts>(boosts));
+    const std::vector<StreamingSearch::Chunk> chunks = {{&boosted, scores},
+                                                        {&plain, scores}};
+    search.AdvanceAndWait(chunks);
+    ASSERT_EQ(Listing(LatticeSoFar(true, &search, &boosted)),
+              Listing(WholeLattice(reference, options, scores)));
+    ASSERT_EQ(Listing(LatticeSoFar(true, &search, &plain)),
+              Listing(WholeLattice(graph, options, scores)));
+  }
+}
+
 TEST_P(StreamingSearchTest, TheRunningPathIsTheLatticesBest) {
   Rng rng(1);
   const SearchGraph graph(stream(), RandomGraph(200, &rng),
