@@ -117,6 +117,56 @@ TEST(DecoderTest, TheBeamAndTheActiveLimitsDecideWhatSurvives) {
   EXPECT_EQ(best_word(5, 1, 0), 1);
 }
 
+TEST(DecoderTest, BoostsActAsIfTheGraphHadLowerCosts) {
+  Rng rng(3);
+  const TransitionModel model = ChainTransitionModel(kPhones);
+  const WordBoosts boosts({{1, 1.5f}, {3, -0.5f}});
+  for (int trial = 0; trial < 20; ++trial) {
+    FlatFst fst = RandomGraph(&rng);
+    const DecodingGraph plain(fst, model);
+    for (FlatArc &arc : fst.arcs) arc.weight -= boosts.View().Of(arc.olabel);
+    const DecodingGraph lowered(fst, model);
+    LatticeFasterDecoderConfig config;
+    config.beam = 2;
+    config.min_active = 0;
+    LatticeFasterDecoder boosted(plain, config), reference(lowered, config);
+    boosted.SetBoosts(boosts.View());
+    boosted.InitDecoding();
+    const Matrix<float> scores = RandomFrames(6, model.NumPdfs(), 0, &rng);
+    boosted.AdvanceDecoding(scores);
+    reference.AdvanceDecoding(scores);
+    const auto found = BestPathOfEachSentence(boosted.GetLattice());
+    const auto expected = BestPathOfEachSentence(reference.GetLattice());
+    ASSERT_EQ(found.size(), expected.size());
+    for (const auto &[words, path] : expected)
+      EXPECT_EQ(found.at(words).graph_cost, path.graph_cost);
+  }
+}
+
+TEST(DecoderTest, TracesTheBestPathsArcsAndCountsItsMemory) {
+  Rng rng(4);
+  const TransitionModel model = ChainTransitionModel(kPhones);
+  const DecodingGraph graph(RandomGraph(&rng), model);
+  LatticeFasterDecoder decoder(graph, {});
+  const size_t bytes_at_first = decoder.HistoryBytes();
+  decoder.AdvanceDecoding(RandomFrames(100, model.NumPdfs(), 0, &rng));
+  std::vector<int32> words;
+  int32 num_frames = 0;
+  decoder.TraceArcsBack(true, [&](uint32 arc, int32 transition_id, int32 word) {
+    EXPECT_EQ(graph.GetLabels(arc).word, word);
+    if (word != 0) words.insert(words.begin(), word);
+    num_frames += transition_id != 0 ? 1 : 0;
+    return true;
+  });
+  EXPECT_EQ(words, SummarizePath(decoder.GetBestPath()).words);
+  EXPECT_EQ(num_frames, 100);
+  // Each frame has from one link to one for each arc, of 20 bytes.
+  EXPECT_GT(decoder.HistoryBytes(), 100 * 20);
+  EXPECT_LT(decoder.HistoryBytes(), 100 * 1000);
+  decoder.InitDecoding();
+  EXPECT_EQ(decoder.HistoryBytes(), bytes_at_first);
+}
+
 TEST(DecoderTest, RefusesScoresThatDoNotFit) {
   Rng rng(2);
   const DecodingGraph graph(RandomGraph(&rng), ChainTransitionModel(kPhones));

@@ -5,6 +5,7 @@
 
 #include <unordered_map>
 
+#include "fstext/composed-state-table.h"
 #include "fstext/flat-fst-view.h"
 #include "fstext/fst-file.h"
 #include "fstext/ngram-fst.h"
@@ -143,7 +144,8 @@ Composition Compose(const Hcl &hcl, const fst::StdFst &grammar) {
   const FlatFstView view(hcl.fst, Side::kOutput);
   const fst::CacheOptions only_the_last_state(true, 0);
   return {view, grammar,
-          fst::ComposeFstImplOptions<HclMatcher, GrammarMatcher, Filter>(
+          fst::ComposeFstImplOptions<HclMatcher, GrammarMatcher, Filter,
+                                     ComposedStateTable<Filter::FilterState>>(
               only_the_last_state,
               new HclMatcher(view, fst::MATCH_OUTPUT, hcl.reachable),
               new GrammarMatcher(grammar, fst::MATCH_INPUT))};

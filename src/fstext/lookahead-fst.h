@@ -21,7 +21,7 @@ class LookaheadFst {
   class Expander {
    public:
     // About what it takes to remember one.
-    static constexpr size_t kBytesPerState = 64;
+    static constexpr size_t kBytesPerState = 48;
 
     virtual ~Expander() = default;
     virtual int32 Start() = 0;

@@ -52,9 +52,11 @@ if [ -n "$host" ]; then
   sed -i 's/^as_fn_error [$]? \("cannot run test program while cross\)/: \1/' configure
 fi
 quietly 'Configuring OpenFst' ./configure "--prefix=$prefix" "--build=$(gcc -dumpmachine)" \
-  ${host:+"--host=$host"} --enable-shared --disable-static CXXFLAGS=-O2 "${settings[@]}"
+  ${host:+"--host=$host"} --enable-shared --disable-static --enable-ngram-fsts CXXFLAGS=-O2 "${settings[@]}"
 quietly 'Building it' make "-j$(nproc)"
 quietly 'Staging it' make install "DESTDIR=$work/staged"
-# --enable-static would compile everything twice, and only this one is needed.
+# --enable-static would compile everything twice, and only these two are needed.
 "${host:+$host-}ar" rcs "$work/staged$prefix/lib/libfst.a" src/lib/.libs/*.o
+ngram=(src/extensions/ngram/.libs/*.o)
+[ ! -f "${ngram[0]}" ] || "${host:+$host-}ar" rcs "$work/staged$prefix/lib/libfstngram.a" "${ngram[@]}"
 deliver "$work/staged$prefix" "$prefix"
