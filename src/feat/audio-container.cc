@@ -270,6 +270,9 @@ void CheckMp4IsComplete(const EncodedAudio &file) {
     std::string box = file.Bytes(at, 16);
     box.resize(16);
     const std::string type = box.substr(4, 4);
+    if (type == "ftyp" && at > 0)
+      KALDI_ERR << "Another MP4 file follows this one at byte " << at
+                << ". Join them with ffmpeg instead.";
     has_fragments |= type == "moof";
     const uint64 left = file.Size() - at;
     uint64 size = BigEndian32(box, 0);

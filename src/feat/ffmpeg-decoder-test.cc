@@ -117,7 +117,11 @@ TEST_F(FfmpegTest, AGapBecomesSilenceUnlessItIsVast) {
   const auto with_gap = [](const std::string &seconds) {
     return "-af 'asetpts=PTS+gte(T\\,1)*" + seconds + "/TB' -c:a pcm_s16le ";
   };
-  Encode(with_gap("3") + "gap.mka " + with_gap("90000") + "vast.mka");
+  Encode(with_gap("3") + "gap.mka " + with_gap("90000") + "vast.mka" +
+         " -output_ts_offset 3 -c:a flac late.mka"
+         " -output_ts_offset 90000 -c:a flac piece.mka");
+  EXPECT_EQ(ErrorOf(Decoded(Bytes("late.mka")), 0, 3 * kRate), 0);
+  EXPECT_EQ(ErrorOf(Decoded(Bytes("piece.mka"))), 0);
   const WaveData wave = Decoded(Bytes("gap.mka"));
   EXPECT_NEAR(wave.Duration(), 5, 0.002);
   EXPECT_EQ(wave.Data()(0, 3 * kRate), 0);
@@ -151,6 +155,7 @@ TEST_F(FfmpegTest, DamageIsAnErrorAndPrintsNothing) {
       }
     }
   }
+  KALDI_EXPECT_ERROR(Decoded(Bytes("last.m4a") + Bytes("last.m4a")), "follows");
   EXPECT_EQ(::testing::internal::GetCapturedStderr(), "");
 }
 

@@ -194,8 +194,8 @@ std::vector<float> SamplesOf(const AVFrame &frame) {
   }
 }
 
-// Lays a track's frames end to end. Where a call was muted, its recording has
-// no frames; silence there keeps later words at their times.
+// Lays a track's frames end to end. There are none where a call was muted or a
+// video's sound starts late; silence there keeps the words at their times.
 class Timeline {
  public:
   Timeline(const AVStream &track, const AudioSink &sink)
@@ -206,12 +206,15 @@ class Timeline {
     if (frame.decode_error_flags || rate <= 0 || channels <= 0)
       FailDamaged("a frame cannot be decoded");
     const double start = frame.pts == AV_NOPTS_VALUE ? end_ : frame.pts * tick_;
-    constexpr double kMostJitter = 0.1;
-    if (!blocks_)
+    // A track that starts much later is a piece of a longer stream.
+    constexpr double kMostJitter = 0.1, kLatestStart = 30;
+    if (!blocks_) {
       blocks_.emplace(rate, channels, sink_);
-    else if (start - end_ > kMostJitter)
-      AppendSilence((start - end_) * rate, channels);
+      if (start > kLatestStart) end_ = start;
+    }
     blocks_->CheckFormat(rate, channels);
+    if (start - end_ > kMostJitter)
+      AppendSilence((start - end_) * rate, channels);
     blocks_->Append(SamplesOf(frame));
     spare_silence_ += static_cast<double>(frame.nb_samples) * channels;
     end_ = start + static_cast<double>(frame.nb_samples) / rate;
