@@ -17,6 +17,9 @@ tdnn="$first/exp/chain/tdnn"
 expect_between "$(wer_in "$first/exp/tri3b/decode_test/scoring_kaldi/best_wer")" 0 10
 expect_between "$(wer_in "$tdnn/decode_test/scoring_kaldi/best_wer")" 0 10
 grep -q '^heard: ' summary
+read -r key recording <'my corpus/data/wav.scp'
+shown=$(tail -n 1 summary)
+expect_equal "$key $(eval "${shown% FILE} ${recording@Q}")" "$(head -n 1 'my corpus/data/text')"
 grep -q '<polyline' "$tdnn/report.html"
 grep -q '&lt;b&gt;' "$tdnn/report.html"
 expect_equal "$("${recipe[@]}" --dir "$first" "${inputs[@]}" 2>&1 | grep -c '^\[[0-9]' || true)" 0
@@ -108,5 +111,12 @@ END
 expect_equal "$('moved model/transcribe.sh' 'two channels.wav' 2>warnings)" "$(head -n 1 heard)"
 grep -q 'WARNING.*two channels.wav' warnings
 if [ -n "${STOCK_KALDI_BIN:-}" ]; then
-  expect_equal "$(PATH=$STOCK_KALDI_BIN:$PATH 'moved model/transcribe.sh' "${files[@]}")" "$(cat heard)"
+  cd 'moved model'
+  for n in "${!files[@]}"; do echo "$n $(realpath -- "${files[n]}")"; done >wav.scp
+  PATH=$STOCK_KALDI_BIN:$PATH
+  expect_equal "$(online2-wav-nnet3-latgen-faster --config=conf/online.conf --online=false --acoustic-scale=1.0 \
+    --frame-subsampling-factor="$(cat frame_subsampling_factor)" final.mdl graph/HCLG.fst \
+    ark:<(awk '{ print $1, $1 }' wav.scp) scp:wav.scp ark:- | lattice-best-path ark:- ark,t:- |
+    awk 'NR == FNR { word[$2] = $1; next } { $1 = ""; for (i = 2; i <= NF; i++) $i = word[$i]; print }' \
+      graph/words.txt -)" "$(cat ../heard)"
 fi

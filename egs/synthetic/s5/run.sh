@@ -23,7 +23,7 @@ if [ $# -ne 0 ]; then
   exit 2
 fi
 [[ $utterances$test_utterances =~ ^[0-9]+$ ]] || refuse '--utterances and --test-utterances need whole numbers.'
-for output in conf/{mfcc.conf,network.config,online.conf} data/{train,test} lang exp/final.mdl; do
+for output in conf/{mfcc.conf,network.config,online.conf} data/{train,test} lang exp/{final.mdl,model}; do
   [[ ! -e $dir/$output || -e $dir/log/prepare.log ]] ||
     refuse "the recipe would replace $dir/$output, which it did not make; give another --dir."
 done
@@ -62,6 +62,8 @@ train() {
     epoch=$((epoch + 1))
   done
   nnet3-am-init lang/tree lang/topo exp/$epoch.raw exp/final.mdl
+  mkdir -p exp/model
+  cp -r conf exp/final.mdl lang/{HCLG.fst,words.txt,word_boundary.int} exp/model
   awk '/Overall average objective/ { print "  epoch " ++n ": objective " $10 }' log/train.log
 }
 
@@ -80,3 +82,5 @@ stage decode 'Decoding'
 paste -d '\n' <(sed 's/^/  said:  /' data/test/text) <(sed 's/^/  heard: /' exp/heard.txt) | sed -n 1,6p
 cat exp/wer
 echo "The model, lattices and logs are in $PWD"
+echo 'To transcribe the test set, or other files of its language:'
+printf '  %q %q %q\n' "$(command -v cortado-transcribe)" "$PWD/exp/model" "$PWD/data/test"

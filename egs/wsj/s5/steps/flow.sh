@@ -167,5 +167,5 @@ show_results() {
   awk -F '\t' '{ all += $2 } $4 ~ /train.py/ { chain = $2 }
     END { print "The stages took " all " s, of which chain training took " chain " s." }' "$dir/stages.tsv"
   echo 'To transcribe your own file:'
-  printf '  PATH=%q:"%s" %q FILE\n' "$(dirname "$(command -v lattice-best-path)")" "\$PATH" "$dir/exp/model/transcribe.sh"
+  printf '  %q %q FILE\n' "$(command -v cortado-transcribe)" "$dir/exp/model"
 }
