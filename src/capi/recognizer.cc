@@ -37,10 +37,7 @@ ComputeDevice DeviceOf(int32 card, MatmulPrecision precision) {
   device.SelectGpuId(card == CORTADO_BEST_DEVICE ? "optional" : "yes",
                      card == CORTADO_BEST_DEVICE ? CuDevice::kAnyCard : card);
   if (!device.Enabled()) return {};
-  if (precision != MatmulPrecision::kFloat16)
-    return {DeviceKind::kGpu, precision};
-  return ComputeDevice{DeviceKind::kGpu, MatmulPrecision::kTensorFloat32}
-      .InHalves();
+  return DecodingDevice(DeviceKind::kGpu, precision);
 }
 
 // A plain file, whatever its name looks like.

@@ -11,11 +11,12 @@ CuMemoryAllocator *ComputeDevice::Allocator() const {
                                   : stand_in;
 }
 
-ComputeDevice ComputeDevice::InHalves() const {
-  if (kind != DeviceKind::kGpu || precision != MatmulPrecision::kTensorFloat32)
-    return *this;
+ComputeDevice DecodingDevice(DeviceKind kind, MatmulPrecision precision) {
+  if (kind == DeviceKind::kCpu) return {};
+  if (precision != MatmulPrecision::kFloat16) return {kind, precision};
   CuDevice::Instantiate().Runtime();  // makes it current on this thread
-  return {kind, GpuRunsHalfLayers() ? MatmulPrecision::kFloat16 : precision};
+  return {kind,
+          GpuRunsHalfLayers() ? precision : MatmulPrecision::kTensorFloat32};
 }
 
 MatmulPrecision DecodingPrecision(std::optional<bool> tensor_cores,

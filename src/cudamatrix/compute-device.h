@@ -21,9 +21,10 @@ struct ComputeDevice {
   }
   // Null for the CPU itself, whose memory has no budget.
   CuMemoryAllocator *Allocator() const;
-  // The same, at kFloat16 in place of TF32 if it is a GPU that can.
-  ComputeDevice InHalves() const;
 };
+
+// At `precision`, or the nearest that the device has.
+ComputeDevice DecodingDevice(DeviceKind kind, MatmulPrecision precision);
 
 // What a decoder uses on a recent GPU, given --cuda-use-tensor-cores and
 // --cuda-use-tf32-compute where the user has set them.

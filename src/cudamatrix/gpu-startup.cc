@@ -24,12 +24,6 @@ MatmulPrecision DecodingPrecision(const GpuProgram &gpu) {
   return DecodingPrecision(gpu.UseTensorCores(), gpu.UseTf32Compute());
 }
 
-ComputeDevice DecodingDevice(DeviceKind kind, MatmulPrecision precision) {
-  if (kind == DeviceKind::kCpu) return {};
-  if (precision != MatmulPrecision::kFloat16) return {kind, precision};
-  return ComputeDevice{kind, MatmulPrecision::kTensorFloat32}.InHalves();
-}
-
 ComputeDevice SelectDecodingDeviceWhile(
     GpuProgram *gpu, const std::function<void()> &read_inputs) {
   return DecodingDevice(SelectDeviceWhile(gpu, read_inputs).kind,

@@ -20,8 +20,6 @@ ComputeDevice SelectDeviceWhile(GpuProgram *gpu,
 // for TF32 or FP32.
 ComputeDevice SelectDecodingDeviceWhile(
     GpuProgram *gpu, const std::function<void()> &read_inputs);
-// At `precision`, or the nearest that the device has.
-ComputeDevice DecodingDevice(DeviceKind kind, MatmulPrecision precision);
 // What such a decoder would use on a recent GPU.
 MatmulPrecision DecodingPrecision(const GpuProgram &gpu);
 

@@ -17,11 +17,10 @@ using Pipeline = BatchedThreadedNnet3CudaOnlinePipeline;
 namespace {
 
 ComputeDevice SelectedDevice() {
-  const ComputeDevice device{
+  return DecodingDevice(
       CuDevice::Instantiate().Enabled() ? DeviceKind::kGpu : DeviceKind::kCpu,
-      CuDevice::WantsTensorFloat32() ? MatmulPrecision::kTensorFloat32
-                                     : MatmulPrecision::kFloat32};
-  return CuDevice::WantsTensorCores() ? device.InHalves() : device;
+      DecodingPrecision(CuDevice::WantsTensorCores(),
+                        CuDevice::WantsTensorFloat32()));
 }
 
 void RequireOneEach(size_t num_ids, std::initializer_list<size_t> sizes) {

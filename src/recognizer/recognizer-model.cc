@@ -67,16 +67,6 @@ std::shared_ptr<RecognizerModel> RecognizerModel::Load(
       new RecognizerModel(std::move(state)));
 }
 
-std::shared_ptr<RecognizerModel> RecognizerModel::Load(
-    const std::string &folder, const ModelFlags &flags, GpuProgram *gpu) {
-  std::unique_ptr<State> state;
-  const ComputeDevice device = SelectDecodingDeviceWhile(
-      gpu, [&] { state = std::make_unique<State>(folder, flags); });
-  state->Start(device);
-  return std::shared_ptr<RecognizerModel>(
-      new RecognizerModel(std::move(state)));
-}
-
 RecognizerModel::RecognizerModel(std::unique_ptr<State> state)
     : state_(std::move(state)) {}
 RecognizerModel::~RecognizerModel() = default;
