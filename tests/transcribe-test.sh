@@ -106,8 +106,9 @@ ln -s . here
 expect_error 'would replace' "${transcribe[@]}" --output-dir=here speech.txt
 expect_same_file speech.txt $first
 [ ! -e out ] || fail 'a refused command wrote something'
+expect_error 'folder speech.txt' "${transcribe[@]}" --output-dir=speech.txt $first
 
-# Boosts and the LM weight change the words.
+# Boosts, phrases and the LM weight.
 word=${said%% *}
 printf '\xef\xbb\xbf%s\t-50\r\n\r\nunheard\r\n' "$word" >boosts
 "${transcribe[@]}" --boosts=boosts $first >heard 2>warnings
@@ -117,7 +118,10 @@ echo 'one 2,5' >>boosts
 expect_error 'boosts, line 4' "${transcribe[@]}" --boosts=boosts $first
 expect_error '/dev/null has no words' "${transcribe[@]}" --boosts=/dev/null $first
 expect_error lookahead "${transcribe[@]}" --phrases=expected $first
-expect_error 'weight' "${transcribe[@]}" --lm-weight=-1 $first
+expect_error weight "${transcribe[@]}" --lm-weight=-1 $first
+# Each word costs log(11), as does each silence, and a weight of 2 charges that again.
+best_score() { "${transcribe[@]}" --format=json --alternatives=1 "$@" $first | grep -o '"score":[-0-9.]*' | cut -d : -f 2; }
+expect_between "$(awk "BEGIN { print ($(best_score) - ($(best_score --lm-weight=2))) / $(wc -w <<<"$said") }")" 2.3 10
 
 expect_error 'standard output' "${transcribe[@]}" $first >/dev/full
 python3 - "$said" $first "${transcribe[@]}" <<'END'

@@ -24,6 +24,10 @@ FLAC, Ogg, MP3, M4A, WebM or a video, at any sample rate; a folder of such
 files; or - for standard input. A file that cannot be read is named and gets an
 empty line, and the exit status is then 1.
 
+The main options are --format, --output-dir, --channel, --boosts, --phrases,
+--alternatives, --lm-weight and --use-gpu. The others override the settings of
+the model's folder.
+
 Usage: cortado-transcribe [options] <model-dir> <file>...
  e.g.: cortado-transcribe exp/model interview.m4a
        cortado-transcribe --format=srt --output-dir=subtitles exp/model videos
@@ -101,10 +105,18 @@ void CheckOptions(const std::shared_ptr<RecognizerModel> &model,
                << unknown;
 }
 
+void MakeFolder(const std::filesystem::path &folder) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error)
+    KALDI_ERR << "Cannot make the folder " << folder.native() << ": "
+              << error.message() << "; give another --output-dir.";
+}
+
 void WriteFile(const std::string &path, const std::string &text) {
   // An absolute path is never taken for a command or a table.
   const std::filesystem::path file = std::filesystem::absolute(path);
-  std::filesystem::create_directories(file.parent_path());
+  MakeFolder(file.parent_path());
   WriteTo(file, [&](std::ostream &os) { os << text; });
 }
 
@@ -141,6 +153,7 @@ int Transcribe(int argc, char **argv) {
   const auto model =
       RecognizerModel::Load(arguments[0], model_flags.Flags(), &gpu);
   CheckOptions(model, job.options);
+  if (!output_dir.empty()) MakeFolder(output_dir);
   Output output("-");
   int status = 0;
   TranscribeFiles(model, files, job, [&](auto &file, auto &segments) {
