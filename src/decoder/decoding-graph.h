@@ -44,6 +44,11 @@ class DecodingGraph {
   }
   const Arc &GetArc(uint32 arc) const { return arcs_[arc]; }
   const Labels &GetLabels(uint32 arc) const { return labels_[arc]; }
+  // Hints that these will be read soon. The second itself reads the state.
+  void PrefetchState(int32 state) const { __builtin_prefetch(&states_[state]); }
+  void PrefetchArcs(int32 state) const {
+    if (IsLaidOut(state)) __builtin_prefetch(arcs_.data() + FirstArc(state));
+  }
 
   // TransitionModel::PhoneMarkedBy(), for the transition ids of the graph.
   const std::vector<int32> &MarkedPhones() const { return marked_phones_; }

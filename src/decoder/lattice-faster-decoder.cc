@@ -295,6 +295,16 @@ class LatticeFasterDecoder::Search {
     return {by_beam, config.beam};
   }
 
+  // Most of the search's time is spent waiting for the graph's memory. GCC
+  // would drop this call as useless if it were not inlined.
+  [[gnu::always_inline]] void PrefetchAfter(const std::vector<Token> &tokens,
+                                            size_t t) const {
+    constexpr size_t kAhead = 12;
+    if (t + 2 * kAhead >= tokens.size()) return;
+    graph_.PrefetchState(tokens[t + 2 * kAhead].state);
+    graph_.PrefetchArcs(tokens[t + kAhead].state);
+  }
+
   // Returns the cutoff of the new frame. Links hold their total cost as slack.
   template <bool kMayBoost, typename ScoreArcs>
   float FollowEmittingArcs(ScoreArcs score_arcs_of) {
@@ -315,6 +325,7 @@ class LatticeFasterDecoder::Search {
                                     cutoff.beam);
     }
     for (size_t t = 0; t < work_.previous.size(); ++t) {
+      PrefetchAfter(work_.previous, t);
       const Token token = work_.previous[t];
       if (token.cost > cutoff.cost) continue;
       score_arcs_of(token.state);
@@ -360,6 +371,7 @@ class LatticeFasterDecoder::Search {
   void EndFrame(float cutoff) {
     work_.with_epsilons.clear();
     for (size_t t = 0; t < tokens_.size(); ++t) {
+      PrefetchAfter(tokens_, t);
       if (lazy_ != nullptr) ReachLazily(tokens_[t].state);
       if (!graph_.HasEpsilons(tokens_[t].state)) continue;
       work_.with_epsilons.push_back(static_cast<int32>(t));
