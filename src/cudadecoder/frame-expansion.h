@@ -170,6 +170,17 @@ class FrameExpansion {
             token.cost};
   }
 
+  // A lone thread has no others to hide its waits for memory.
+  KALDI_TEAM_FUNCTION void PrefetchArcsAfter(uint32 token) const {
+    constexpr uint32 kAhead = 8;
+    if (token + 2 * kAhead >= task_.progress.num_tokens) return;
+    team::Prefetch(&graph_.states[task_.tokens[token + 2 * kAhead].state]);
+    const auto *arcs =
+        graph_.arcs + EmittingArcs(task_.tokens[token + kAhead]).first;
+    team::Prefetch(arcs);
+    team::Prefetch(arcs + 3);
+  }
+
   // Makes a link of every arc that may turn out to be within the beam, and
   // finds the best cost. False if a score is NaN or plus infinity.
   KALDI_TEAM_FUNCTION bool FollowEmittingArcs() {
@@ -198,6 +209,7 @@ class FrameExpansion {
     team::ForEachInRanges(
         task_.progress.num_tokens,
         [&](uint32 i) {
+          if (team::kIsOneThread) PrefetchArcsAfter(i);
           const Token token = task_.tokens[i];
           return token.cost <= max_cost ? EmittingArcs(token) : team::Range{};
         },
@@ -240,6 +252,8 @@ class FrameExpansion {
            key != state)
       if (++slot == table_size_) slot = 0;
     team::Lower(&table_[slot].cost, team::ToOrdered(cost));
+    if (key == kNone && team::kIsOneThread)
+      team::Prefetch(&graph_.states[state]);
     if (key == kNone)
       task_.tables.token_slots[team::Increment(&work_.num_new_tokens)] = slot;
     return slot;

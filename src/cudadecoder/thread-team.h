@@ -30,6 +30,7 @@ struct Range {
 
 #ifdef __CUDA_ARCH__
 
+constexpr bool kIsOneThread = false;
 KALDI_TEAM_FUNCTION uint32 Rank() { return threadIdx.x; }
 KALDI_TEAM_FUNCTION uint32 Size() { return blockDim.x; }
 KALDI_TEAM_FUNCTION void Sync() { __syncthreads(); }
@@ -90,6 +91,7 @@ KALDI_TEAM_FUNCTION void ForEachInRanges(uint32 num_owners, RangeOf range_of,
 
 #else
 
+constexpr bool kIsOneThread = true;
 KALDI_TEAM_FUNCTION uint32 Rank() { return 0; }
 KALDI_TEAM_FUNCTION uint32 Size() { return 1; }
 KALDI_TEAM_FUNCTION void Sync() {}
@@ -110,7 +112,9 @@ KALDI_TEAM_FUNCTION uint32 Replace(uint32 *value, uint32 expected, uint32 by) {
   return old;
 }
 KALDI_TEAM_FUNCTION uint32 Peek(const uint32 &value) { return value; }
-KALDI_TEAM_FUNCTION void Prefetch(const void * /*address*/) {}
+KALDI_TEAM_FUNCTION void Prefetch(const void *address) {
+  __builtin_prefetch(address);
+}
 // The search needs a cost to be the same wherever it is computed, and where the
 // processor has fused multiply-adds, the compiler would use them only in part.
 KALDI_TEAM_FUNCTION float Multiply(float a, float b) {

@@ -4,6 +4,7 @@
 
 #include "cudamatrix/device-matrix.h"
 #include "device/cpu-threads.h"
+#include "matrix/few-rows-product.h"
 #include "testing/front-end-samples.h"
 #include "testing/on-each-device.h"
 
@@ -42,6 +43,31 @@ TEST_P(BlasTest, ProductsMatchTheDefinitionInEveryOrientation) {
     }
     EXPECT_LT(LargestGap(ToHost(stream(), device_c), c), reduced ? 0.03 : 2e-5)
         << trial;
+  }
+}
+
+TEST(FewRowsProductTest, MatchesTheDefinitionAtEveryEdgeOfItsTiles) {
+  Rng rng(1);
+  for (int trial = 0; trial < 200; ++trial) {
+    const int32 rows = rng.Int(1, 10), cols = rng.Int(1, 13),
+                depth = rng.Int(1, trial % 4 == 0 ? 1200 : 20);
+    const Matrix<float> a = RandomFrames(rows, depth + 1, 0, &rng),
+                        b = RandomFrames(cols, depth + 2, 0, &rng);
+    Matrix<float> c = RandomFrames(rows, cols + 1, 0, &rng), expected = c;
+    const auto beta = static_cast<float>(trial % 3);
+    for (int32 r = 0; r < rows; ++r) {
+      for (int32 j = 0; j < cols; ++j) {
+        expected(r, j) *= beta;
+        for (int32 k = 0; k < depth; ++k)
+          expected(r, j) += 0.5f * a(r, k + 1) * b(j, k);
+      }
+    }
+    if (beta == 0) c(0, 0) = NAN;
+    FewRowsProduct(0.5f, a.View().ColRange(1, depth),
+                   b.View().ColRange(0, depth), beta,
+                   c.View().ColRange(0, cols));
+    ASSERT_TRUE(AllFinite(c.Elements()));
+    ASSERT_LT(LargestGap(c, expected), 2e-4) << trial;
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include "cudamatrix/device-matrix.h"
 #include "device/cpu-threads.h"
+#include "matrix/few-rows-product.h"
 #include "matrix/linear-algebra.h"
 
 #ifdef __CUDACC__
@@ -236,6 +237,8 @@ void Blas::Gemm([[maybe_unused]] MatmulPrecision precision, float alpha,
   // of one factor.
   constexpr int32 kStrip = 16, kProductsInAnOperation = 16;
   const bool by_rows = c.rows >= c.cols;
+  const bool has_few_rows = !by_rows && trans_a == kNoTrans &&
+                            trans_b == kTrans && PrefersFewRowsProduct(c.rows);
   const int32 length = std::max(c.rows, c.cols);
   CpuThreads::Share(
       DivideRoundingUp(length, kStrip),
@@ -247,6 +250,8 @@ void Blas::Gemm([[maybe_unused]] MatmulPrecision precision, float alpha,
           return of_rows ? matrix.RowRange(start, count)
                          : matrix.ColRange(start, count);
         };
+        if (has_few_rows)
+          return FewRowsProduct(alpha, a, part(b, true), beta, part(c, false));
         kaldi::Gemm(alpha, by_rows ? part(a, trans_a != kTrans) : a, trans_a,
                     by_rows ? b : part(b, trans_b == kTrans), trans_b, beta,
                     part(c, by_rows));
