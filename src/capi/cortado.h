@@ -7,6 +7,7 @@
 
 #pragma once
 
+#include <signal.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -16,13 +17,28 @@ extern "C" {
 
 /* NOLINTBEGIN: this is C. */
 
-#define CORTADO_API_VERSION 3
+#define CORTADO_API_VERSION 4
 int32_t cortado_api_version(void);
 /* Of this thread; valid until its next failure. */
 const char *cortado_last_error(void);
 /* From now on, a name that ends or begins with '|' is an error and runs no
  * command, in a script file too. Nothing undoes this. */
 int cortado_forbid_commands(void);
+
+/* ---- The log (since version 4) ---- */
+
+/* Larger severities are details. Errors are returned, not logged. */
+enum { CORTADO_LOG_WARNING = -1, CORTADO_LOG_INFO = 0 };
+typedef void (*cortado_log_handler)(void *context, int32_t severity,
+                                    const char *message);
+/* In place of standard error, which null restores. Any thread may call the
+ * handler, the library's own too, and several at once. */
+int cortado_set_log_handler(cortado_log_handler handler, void *context);
+/* A handler for hosts that the library's threads must not enter, such as
+ * interpreters. It keeps each message until cortado_next_log() takes it. */
+void cortado_queue_log(void *context, int32_t severity, const char *message);
+/* `*message` is null if there is none, and valid until this thread's next. */
+int cortado_next_log(int32_t *severity, const char **message);
 
 /* ---- The GPU and its memory ---- */
 
@@ -160,7 +176,7 @@ typedef struct cortado_recognizer_info {
   float sample_rate;
 } cortado_recognizer_info;
 
-/* Loads an exported model folder. `flags` are null, or end with null: those of
+/* Loads a model folder. `flags` are null, or end with null: those of
  * batched-wav-nnet3-cuda-online's pipeline, each as --name=value. */
 int cortado_recognizer_create(const char *folder, const char *const *flags,
                               int32_t card, cortado_recognizer **recognizer);
@@ -236,6 +252,61 @@ int cortado_stream_partial(cortado_recognizer *recognizer, uint64_t stream,
                            const char **text);
 int cortado_stream_next_result(cortado_recognizer *recognizer, uint64_t stream,
                                cortado_result *result);
+
+/* ---- More of recognition (since version 4) ---- */
+
+/* In place of a channel's number. The second warns if there are more. */
+enum { CORTADO_MIX_CHANNELS = -1, CORTADO_FIRST_CHANNEL = -2 };
+
+typedef struct cortado_boost {
+  const char *word;
+  float boost; /* lowers its cost in the graph; a natural logarithm */
+} cortado_boost;
+
+/* Zero is the default of each. */
+typedef struct cortado_stream_options {
+  /* Null, or ends with null. Only their words are recognised, and in this order
+   * they are likeliest. The model must have a lookahead graph. */
+  const char *const *phrases;
+  const cortado_boost *boosts; /* null, or ends with a null word */
+  const float *lm_weight;      /* multiplies a lattice's graph costs */
+  int32_t max_alternatives;
+  int32_t wants_partial_words;
+  int32_t channel; /* of a file, from 0 */
+} cortado_stream_options;
+
+/* It copies the options. */
+int cortado_stream_open_with(cortado_recognizer *recognizer,
+                             const cortado_stream_options *options,
+                             uint64_t *stream);
+
+/* While `*stop` is not 0, the feeding functions fail early, within about a
+ * second. Another thread or a signal handler may set it; null ends the watch.
+ * A stream has then had some first part of its chunk, and can go on. A file's
+ * stream has ended, with an error unless it was finished. */
+int cortado_recognizer_watch(cortado_recognizer *recognizer,
+                             const volatile sig_atomic_t *stop);
+
+typedef struct cortado_alternative {
+  const char *text;
+  double score; /* minus the cost of its path */
+  const cortado_word *words;
+  int64_t num_words;
+} cortado_alternative;
+
+/* What these give is valid until the recognizer's next call. Those of the
+ * result that was taken last, best first; that result stays valid too. */
+int cortado_result_alternatives(cortado_recognizer *recognizer,
+                                const cortado_alternative **alternatives,
+                                int64_t *count);
+/* The words of cortado_stream_partial(), if the options ask for them. */
+int cortado_stream_partial_words(cortado_recognizer *recognizer,
+                                 uint64_t stream, const cortado_word **words,
+                                 int64_t *count);
+/* Of the phrases and boosts. The model lacks them, so they were left out. */
+int cortado_stream_unknown_words(cortado_recognizer *recognizer,
+                                 uint64_t stream, const char *const **words,
+                                 int64_t *count);
 
 /* NOLINTEND */
 
