@@ -13,6 +13,7 @@ export PYTHONPATH=$PWD/site
 mkdir model
 cp -r conf exp/final.mdl lang/{HCLG.fst,words.txt,word_boundary.int} model
 "$python" -B "$KALDI_ROOT/tests/python_package.py"
+"$python" -B "$KALDI_ROOT/tests/python_safety.py"
 expect_script_error forbidden "$python" -c 'import cortado, sys
 cortado.forbid_commands()
 try: list(cortado.read_table("ark:touch ran |"))
@@ -21,8 +22,11 @@ except cortado.CortadoError as error: sys.exit(f"ERROR {error}")'
 
 cp -r model plain
 sed -i '/acoustic-scale\|subsampling/d' plain/conf/online.conf
-warnings() { "$python" -c "import cortado; cortado.Recognizer('$1')" 2>&1 | grep -c '^WARNING.*chain model'; }
-expect_equal "$(warnings plain) $(warnings model)" '2 0'
+warnings() {
+  "$python" -c "import cortado, logging; logging.basicConfig(); cortado.Recognizer('$1')" 2>&1 |
+    grep -c '^WARNING:cortado:.*chain model'
+}
+expect_equal "$(warnings plain) $(warnings model)" '1 0'
 
 memory=("$python" -B "$KALDI_ROOT/tests/gpu/stream_memory.py")
 speech=$(awk 'NR == 1 { print $2 }' data/test/wav.scp)

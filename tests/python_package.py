@@ -1,10 +1,11 @@
 """Run by python-test.sh, in a folder where the synthetic recipe has run."""
 
 import copy
+import functools
+import json
+import pickle
 import re
 import subprocess
-import sys
-import textwrap
 import unittest
 import wave
 from pathlib import Path
@@ -211,9 +212,7 @@ class Recognition(unittest.TestCase):
             ended = recognizer.feed(batch, ending=[good])
             self.assertEqual(ended[good][0].text, self.texts[1])
             self.assertIn("NaN", ended[bad][0].error)
-            self.assertRaisesRegex(
-                cortado.CortadoError, "44100", recognizer.stream(44100).feed, audio
-            )
+            self.assertRaisesRegex(cortado.CortadoError, "-8", recognizer.stream(-8).feed, audio)
             recognizer.close()
             self.assertRaises(ValueError, abandoned.feed, audio)
 
@@ -229,51 +228,81 @@ class Recognition(unittest.TestCase):
                 self.assertEqual([t.text for t in recognizer.decode_scores(given)], self.texts)
             self.assertIn("columns", recognizer.decode_scores([scores[0][:, 1:]])[0].error)
 
-    def run_script(self, body):
-        """In a process of its own, with the recognizer `r`, some `audio` and its `file`."""
-        start = (
-            "import cortado, os, signal, sys, threading, time\n"
-            "r, file = cortado.Recognizer('model', 'cpu'), sys.argv[1]\n"
-            "audio = open(file, 'rb').read()[44:] * 50\n"
-            "def decode_for_ever():\n"
-            "    while True: r.stream().finish(audio)\n"
-        )
-        command = [sys.executable, "-c", start + textwrap.dedent(body), self.files[0]]
-        done = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
-        self.assertEqual(done.returncode, 0, done.stderr)
-        return done.stdout + done.stderr
+    def test_options_of_one_stream(self):
+        recognizer = cortado.Recognizer("model", "cpu", beam=30, lattice_beam=25)
+        (plain,) = recognizer.transcribe([Path(self.files[0])])
+        (listed,) = recognizer.transcribe(self.files[:1], alternatives=3)
+        self.assertEqual(plain.alternatives, [])
+        self.assertEqual(len({one.text for one in listed.alternatives}), 3)
+        best, second, _ = listed.alternatives
+        self.assertEqual([word.word for word in best.words], self.texts[0].split())
+        self.assertGreater(best.score, second.score)
+        (weighed,) = recognizer.transcribe(self.files[:1], alternatives=1, lm_weight=2)
+        self.assertLess(weighed.alternatives[0].score, best.score)
 
-    def test_exit_and_close_beside_a_decoding_thread(self):
-        start = (
-            "t = threading.Thread(target=decode_for_ever, daemon=True); t.start(); time.sleep(0.3)"
-        )
-        self.run_script(start)
-        self.assertIn("has been closed", self.run_script(start + "; r.close(); t.join()"))
+        said = self.texts[0].split()[0]
+        with self.assertLogs("cortado", "WARNING") as log:
+            stream = recognizer.stream(boosts={said: -100, "né%s": 1}, partial_words=True)
+        self.assertIn("né%s", log.output[0])
+        self.assertEqual(stream.unknown_words, ["né%s"])
+        stream.feed(self.samples(0))
+        self.assertTrue(stream.partial)
+        self.assertEqual([word.word for word in stream.partial_words], stream.partial.split())
+        self.assertNotIn(said, stream.finish()[0].text.split())
+        self.assertRaisesRegex(cortado.CortadoError, "lookahead", recognizer.stream, phrases=[said])
 
-    def test_a_forked_child_gets_an_error_and_can_exit(self):
-        said = self.run_script("""
-            stream = r.stream()
-            if not os.fork():
-                try: r.transcribe([file])
-                except cortado.CortadoError as error: print(error)
-                sys.exit()
-            assert os.wait()[1] == 0
-            print(r.transcribe([file])[0].text)""")
-        self.assertIn("before fork()", said)
-        self.assertIn(self.texts[0], said)
+    def test_channels_and_rates(self):
+        recognizer, speech = cortado.Recognizer("model", "cpu"), self.samples(0)
+        rate = 3 * int(recognizer.sample_rate)
+        spectrum = np.fft.rfft(speech)
+        faster = (3 * np.fft.irfft(spectrum, 3 * len(speech))).astype(np.int16)
+        stereo = np.stack([0 * faster, faster], 1)
+        with wave.open("stereo.wav", "wb") as file:
+            file.setparams((2, 2, rate, 0, "NONE", ""))
+            file.writeframes(stereo.tobytes())
+        for channel in (0, 1, "mix"):
+            (transcript,) = recognizer.transcribe(["stereo.wav"], channel=channel)
+            (segment,) = recognizer.stream(rate, channel=channel).finish(stereo)
+            self.assertEqual(transcript.text == self.texts[0], channel != 0)
+            self.assertEqual(segment.text, transcript.text)
+        with self.assertLogs("cortado", "WARNING") as log:
+            recognizer.transcribe(["stereo.wav"])
+        self.assertIn("stereo.wav", log.output[0])
+        self.assertIn("channel", recognizer.transcribe(["stereo.wav"], channel=2)[0].error)
+        self.assertRaisesRegex(ValueError, "channel 2", recognizer.stream(channel=2).feed, stereo)
+        self.assertRaisesRegex(ValueError, "one channel", recognizer.stream().feed, stereo)
 
-    def test_ctrl_c_stops_between_files(self):
-        # The signal comes while the library reads the first file, and no one writes the last.
-        # A background job inherits SIGINT as ignored, so the script takes it as a terminal's would.
-        self.run_script("""
-            signal.signal(signal.SIGINT, signal.default_int_handler)
-            os.mkfifo('first'), os.mkfifo('last')
-            def press():
-                with open('first', 'wb'): os.kill(os.getpid(), signal.SIGINT)
-            threading.Thread(target=press).start()
-            try: r.transcribe(['first', *[file] * 1000, 'last'])
-            except KeyboardInterrupt: sys.exit()
-            sys.exit('it went on')""")
+    def test_results_as_json_and_as_tuples(self):
+        (transcript,) = cortado.Recognizer("model").transcribe(self.files[:1], alternatives=2)
+        read = json.loads(json.dumps(transcript.to_dict()))
+        self.assertEqual(read["text"], self.texts[0])
+        self.assertEqual(cortado.Word(**read["segments"][0]["words"][0]), transcript.words[0])
+        self.assertEqual(read["alternatives"][0]["words"][0]["word"], transcript.words[0].word)
+        self.assertEqual(len(transcript.segments[0]), 8)
+        self.assertEqual(pickle.loads(pickle.dumps(transcript)).to_dict(), read)
+
+    def test_a_transcript_has_the_best_joins_of_its_segments_alternatives(self):
+        segments = [cortado.Segment("", 0, 0, [], b"", None, 0, False) for _ in range(3)]
+        for segment, scores in zip(segments, [{"a": 0, "b": -1}, {"": -2}, {"c": 0, "d": -5}]):
+            segment.alternatives = [cortado.Alternative(*pair, []) for pair in scores.items()]
+        joined = cortado.Transcript(segments).alternatives
+        self.assertEqual(joined, [("a c", -2, []), ("b c", -3, [])])
+
+    def test_wrong_options_are_named(self):
+        load = functools.partial(cortado.Recognizer, "model", "cpu")
+        stream = load(**{"max-active": "900"}, beam="9", determinize_lattice=1).stream
+        for call, options, message in [
+            (load, {"bean": 1}, "no option bean; did you mean beam"),
+            (load, {"flags": {"endpoint.rule9": 1}}, "no option endpoint.rule9"),
+            (load, {"max_active": 1.5}, "max_active is 1.5; it takes"),
+            (load, {"beam": [9]}, r"beam is \[9\]; it takes"),
+            (stream, {"phrases": "one two"}, "list of strings"),
+            (stream, {"boosts": ["one"]}, "dict"),
+            (stream, {"boosts": {"one": "2"}}, "boost of one"),
+            (stream, {"alternatives": True}, "alternatives"),
+            (stream, {"channel": "left"}, "mix"),
+        ]:
+            self.assertRaisesRegex(cortado.OptionError, message, call, **options)
 
     def test_words_are_the_same_from_undeterminized_lattices(self):
         determinized, raw = (

@@ -1,6 +1,7 @@
 """Recognition, Kaldi's tables, chain examples and GPU memory. cortado.torch has the loss."""
 
 from ._library import CortadoError
+from ._options import OptionError
 from .examples import ChainExample, read_chain_examples
 from .memory import (
     MemoryStats,
@@ -11,13 +12,16 @@ from .memory import (
     shutdown,
     trim_memory,
 )
-from .recognizer import Recognizer, Segment, Stream, Transcript, Word
+from .recognizer import Recognizer, Stream
+from .results import Alternative, Segment, Transcript, Word
 from .tables import TableIndex, TableWriter, forbid_commands, read_table
 
 __all__ = [
+    "Alternative",
     "ChainExample",
     "CortadoError",
     "MemoryStats",
+    "OptionError",
     "Recognizer",
     "Segment",
     "Stream",

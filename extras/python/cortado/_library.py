@@ -1,11 +1,10 @@
 """The calls into libcortado.so; src/capi/cortado.h describes them."""
 
 import ctypes
+import logging
 import os
-import threading
 import weakref
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Optional, Union
 
@@ -21,6 +20,11 @@ try:
 except OSError as error:
     raise ImportError(f"{error}; install with pip, or set CORTADO_LIBRARY.") from None
 _library.cortado_last_error.restype = ctypes.c_char_p
+
+logger = logging.getLogger("cortado")
+_LOG_LEVELS = {-2: logging.ERROR, -1: logging.WARNING, 0: logging.INFO}
+# A library thread that entered Python could deadlock, or be killed as the interpreter exits.
+_library.cortado_set_log_handler(_library.cortado_queue_log, None)
 
 
 class CortadoError(RuntimeError):
@@ -42,17 +46,35 @@ class Array(ctypes.Structure):
         return array
 
 
-def encode(text: Text) -> bytes:
+def encode(text: Union[Text, bytes]) -> bytes:
     encoded = os.fsencode(text)
     if b"\0" in encoded:
         raise ValueError(f"{text!r} has a null character.")
     return encoded
 
 
+def decode(text: Optional[bytes]) -> str:
+    return (text or b"").decode(errors="replace")
+
+
+def null_ended(texts: Iterable[Union[Text, bytes]]) -> "ctypes.Array[ctypes.c_char_p]":
+    encoded = [encode(text) for text in texts]
+    return (ctypes.c_char_p * (len(encoded) + 1))(*encoded)
+
+
+def forward_log() -> None:
+    severity, message = ctypes.c_int32(), ctypes.c_char_p()
+    while not _library.cortado_next_log(ctypes.byref(severity), ctypes.byref(message)) and message:
+        logger.log(_LOG_LEVELS.get(severity.value, logging.DEBUG), "%s", decode(message.value))
+
+
 def call(name: str, *arguments: object) -> None:
     """Plain integers are passed as C's int."""
-    if getattr(_library, f"cortado_{name}")(*arguments) != 0:
-        raise CortadoError(_library.cortado_last_error().decode(errors="replace"))
+    has_failed = getattr(_library, f"cortado_{name}")(*arguments) != 0
+    reason = _library.cortado_last_error() if has_failed else None
+    forward_log()
+    if has_failed:
+        raise CortadoError(decode(reason))
 
 
 class Handle:
@@ -79,55 +101,9 @@ def _release(kind: str, closer: Optional[str], pointer: ctypes.c_void_p) -> None
     if closer:
         call(closer, pointer)
     else:
-        getattr(_library, f"cortado_{kind}_destroy")(pointer)
+        destroy(kind, pointer)
 
 
-class ThreadedHandle:
-    """Owns a C object that has threads of its own, which a fork does not copy.
-
-    Its users take turns, and closing it waits for the one whose turn it is.
-    """
-
-    def __init__(self, kind: str, verb: str, *arguments: object) -> None:
-        self._kind = kind
-        self._pointer = ctypes.c_void_p()
-        self._turn = threading.RLock()
-        self._process = os.getpid()
-        call(f"{kind}_{verb}", *arguments, ctypes.byref(self._pointer))
-        self.close = weakref.finalize(
-            self, _release_in_turn, kind, self._pointer, self._turn, self._process
-        )
-
-    @contextmanager
-    def held_if_usable(self) -> Iterator[Optional[ctypes.c_void_p]]:
-        # In a child the lock may belong to a thread that is not there.
-        if os.getpid() != self._process:
-            yield None
-            return
-        with self._turn:
-            yield self._pointer if self.close.alive else None
-
-    @contextmanager
-    def held(self) -> Iterator[ctypes.c_void_p]:
-        """What the library lends stays valid to the end of the block."""
-        with self.held_if_usable() as pointer:
-            if pointer is not None:
-                yield pointer
-            elif os.getpid() != self._process:
-                raise CortadoError(
-                    f"This {self._kind} was made before fork(); make one in each process."
-                )
-            else:
-                raise ValueError("It has been closed.")
-
-    def call(self, name: str, *arguments: object) -> None:
-        with self.held() as pointer:
-            call(name, pointer, *arguments)
-
-
-def _release_in_turn(
-    kind: str, pointer: ctypes.c_void_p, turn: "threading.RLock", process: int
-) -> None:
-    if os.getpid() == process:
-        with turn:
-            _release(kind, None, pointer)
+def destroy(kind: str, pointer: ctypes.c_void_p) -> None:
+    getattr(_library, f"cortado_{kind}_destroy")(pointer)
+    forward_log()

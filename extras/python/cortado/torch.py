@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Optional
 
 import torch
 
-from ._library import Handle, Text, call, encode
+from ._library import Handle, Text, call, encode, null_ended
 from .examples import ChainExample
 
 
@@ -141,13 +141,13 @@ class ChainLoss(torch.nn.Module):
         if output.is_cuda:
             card, stream = output.device.index, torch.cuda.current_stream(output.device).cuda_stream
         if (card, stream) not in self._objectives:
-            flags = [encode(f"--{name}={value}") for name, value in self._options.items()]
+            flags = null_ended(f"--{name}={value}" for name, value in self._options.items())
             self._objectives[card, stream] = Handle.make(
                 "chain",
                 "create",
                 encode(self._den_fst),
                 output.shape[2],
-                (ctypes.c_char_p * (len(flags) + 1))(*flags),
+                flags,
                 card,
                 ctypes.c_void_p(stream),
             )
