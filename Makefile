@@ -13,7 +13,7 @@ build_dir := $(call from_src,$(BUILD))
 jobs = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 src_flags = --no-print-directory -C src $(jobs) CONFIG=$(CONFIG) BUILD=$(BUILD)
 
-.PHONY: all install dist deb test demo clean distclean
+.PHONY: all install dist deb wheel test demo clean distclean
 
 all: $(config_file)
 	@$(MAKE) $(src_flags) all
@@ -35,6 +35,10 @@ dist deb: all
 	@$(MAKE) $(src_flags) install PREFIX=/opt/cortado DESTDIR=$(BUILD)/packages/$@ >/dev/null
 	@tools/make_package.sh $(@:dist=tar) $(packages) $(packages)/$@ $(machine)
 	@rm -r $(packages)/$@
+
+wheel: $(config_file)
+	@$(MAKE) $(src_flags) $(BUILD)/lib/libcortado.so cortado-transcribe
+	@tools/make_wheel.sh $(packages) $(build_dir) $(config_file)
 
 # ONLY is a regular expression for the names of the tests to run.
 test: all

@@ -1,0 +1,14 @@
+"""The wheel's commands. They are apart from `cortado` so that they start without NumPy."""
+
+import os
+import signal
+import sys
+
+
+def transcribe() -> None:
+    """Becomes the program, which so gets the signals and the streams, and gives the status."""
+    # Python ignores these two, and the program would inherit that.
+    for number in signal.SIGPIPE, signal.SIGXFSZ:
+        signal.signal(number, signal.SIG_DFL)
+    program = os.path.join(os.path.dirname(__file__), "cortado-transcribe")
+    os.execv(program, ["cortado-transcribe", *sys.argv[1:]])
