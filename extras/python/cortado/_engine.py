@@ -70,10 +70,12 @@ class Engine:
         # In a child the lock may belong to a thread that is not there.
         if os.getpid() != self._process:
             raise CortadoError("This recognizer was made before fork(); make one in each process.")
-        with self._turn:
-            self._check_open()
-            yield self._pointer
-        self._close_dropped_streams()
+        try:
+            with self._turn:
+                self._check_open()
+                yield self._pointer
+        finally:
+            self._close_dropped_streams()
 
     def _check_open(self) -> None:
         if _is_exiting and threading.current_thread().daemon:

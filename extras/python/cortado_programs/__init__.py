@@ -10,5 +10,7 @@ def transcribe() -> None:
     # Python ignores these two, and the program would inherit that.
     for number in signal.SIGPIPE, signal.SIGXFSZ:
         signal.signal(number, signal.SIG_DFL)
-    program = os.path.join(os.path.dirname(__file__), "cortado-transcribe")
-    os.execv(program, ["cortado-transcribe", *sys.argv[1:]])
+    folder = os.path.dirname(__file__)
+    # In a root without /proc, only this tells the loader where the program's libraries are.
+    os.environ["LD_ORIGIN_PATH"] = folder
+    os.execv(os.path.join(folder, "cortado-transcribe"), ["cortado-transcribe", *sys.argv[1:]])
