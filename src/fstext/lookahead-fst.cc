@@ -10,6 +10,7 @@
 #include "fstext/fst-file.h"
 #include "fstext/ngram-fst.h"
 #include "fstext/phrase-bigram.h"
+#include "fstext/remembered-reach.h"
 #include "util/kaldi-io.h"
 
 namespace kaldi {
@@ -18,13 +19,15 @@ inline namespace cortado {
 namespace {
 
 using fst::StdArc;
+using Accumulator = fst::FastLogAccumulator<StdArc>;
 using ReachableLabels = fst::LabelReachableData<int32>;
 
 // The matcher of the type olabel_lookahead, and the filters that OpenFst picks
 // for it. Naming them spares most virtual calls.
-using HclMatcher = fst::LabelLookAheadMatcher<fst::SortedMatcher<FlatFstView>,
-                                              fst::olabel_lookahead_flags,
-                                              fst::FastLogAccumulator<StdArc>>;
+using HclMatcher =
+    fst::LabelLookAheadMatcher<fst::SortedMatcher<FlatFstView>,
+                               fst::olabel_lookahead_flags, Accumulator,
+                               RememberedReach<Accumulator>>;
 using GrammarMatcher = fst::Matcher<fst::StdFst>;
 template <template <class, class, class, fst::MatchType> class Outer,
           class Inner>
