@@ -2,7 +2,9 @@
 
 #include <gtest/gtest.h>
 
+#include <array>
 #include <cmath>
+#include <optional>
 #include <thread>
 
 #include "decoder/lattice-faster-decoder.h"

@@ -3,6 +3,8 @@
 #include <fst/compose.h>
 #include <fst/matcher-fst.h>
 
+#include <array>
+#include <optional>
 #include <unordered_map>
 
 #include "fstext/composed-state-table.h"

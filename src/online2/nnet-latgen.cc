@@ -1,5 +1,8 @@
 #include "online2/nnet-latgen.h"
 
+#include <optional>
+#include <tuple>
+
 #include "decoder/decode-table.h"
 #include "decoder/lazy-graph.h"
 #include "nnet3am/chain-defaults.h"
