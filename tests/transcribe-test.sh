@@ -123,6 +123,21 @@ expect_error weight "${transcribe[@]}" --lm-weight=-1 $first
 best_score() { "${transcribe[@]}" --format=json --alternatives=1 "$@" $first | grep -o '"score":[-0-9.]*' | cut -d : -f 2; }
 expect_between "$(awk "BEGIN { print ($(best_score) - ($(best_score --lm-weight=2))) / $(wc -w <<<"$said") }")" 2.3 10
 
+utils=$KALDI_ROOT/egs/wsj/s5/utils
+mkdir dict
+echo sil | tee dict/optional_silence.txt >dict/silence_phones.txt
+seq -f p%02g 2 21 >dict/nonsilence_phones.txt
+awk '$2 { printf "%s p%02d p%02d\n", $1, 2 * $2, 2 * $2 + 1 }' lang/words.txt >dict/lexicon.txt
+"$utils/prepare_lang.sh" --position-dependent-phones false dict zero unused words
+"$utils/train_lm.sh" data/train words lm.arpa
+cp lang/tree exp
+"$utils/mkgraph_lookahead.sh" --self-loop-scale 1.0 words exp lm.arpa lookahead
+printf '%s\t unheard\r\n\r\n' "$said" >phrases
+"${transcribe[@]}" --graph=lookahead --phrases=phrases data/test >heard 2>warnings
+expect_equal "$(head -n 1 heard)" "$said"
+expect_equal "$(grep -oE '[a-z]+' <heard | sort -u)" "$(grep -oE '[a-z]+' <<<"$said" | sort -u)"
+grep -q 'WARNING.* unheard$' warnings
+
 expect_error 'standard output' "${transcribe[@]}" $first >/dev/full
 python3 - "$said" $first "${transcribe[@]}" <<'END'
 import os, pty, signal, subprocess, sys
