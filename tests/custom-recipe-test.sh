@@ -111,8 +111,8 @@ END
 expect_equal "$('moved model/transcribe.sh' 'two channels.wav' 2>warnings)" "$(head -n 1 heard)"
 grep -q 'WARNING.*two channels.wav' warnings
 if [ -n "${STOCK_KALDI_BIN:-}" ]; then
+  realpath -- "${files[@]}" | awk '{ print NR, $0 }' >'moved model/wav.scp'
   cd 'moved model'
-  for n in "${!files[@]}"; do echo "$n $(realpath -- "${files[n]}")"; done >wav.scp
   PATH=$STOCK_KALDI_BIN:$PATH
   expect_equal "$(online2-wav-nnet3-latgen-faster --config=conf/online.conf --online=false --acoustic-scale=1.0 \
     --frame-subsampling-factor="$(cat frame_subsampling_factor)" final.mdl graph/HCLG.fst \
