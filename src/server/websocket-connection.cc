@@ -3,6 +3,8 @@
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/websocket/stream.hpp>
 
+#include <algorithm>
+#include <cctype>
 #include <cmath>
 
 #include "server/vosk-stream.h"
@@ -149,11 +151,14 @@ class WebsocketConnection final : public Connection {
 
   void Refuse(const Refusal &refusal) override {
     stream_.reset();
-    const Refusal::Codes &codes = Refusal::kCodes[refusal.reason];
-    Write(VoskStream::ErrorMessage(refusal), [this, &codes] {
-      Close({static_cast<websocket::close_code>(codes.websocket_close),
-             codes.name});
-    });
+    // A client that is busy sending sees only this, which must be UTF-8.
+    websocket::close_reason close(
+        Refusal::kCodes[refusal.reason].websocket_close);
+    for (const char *c = refusal.what();
+         *c && isascii(*c) && close.reason.size() < close.reason.max_size();
+         ++c)
+      close.reason.push_back(*c);
+    Write(VoskStream::ErrorMessage(refusal), [this, close] { Close(close); });
   }
 
   // Beast discards what the client still sends, so no reset overtakes the
