@@ -200,9 +200,8 @@ def prepare_online_decoding() -> None:
         online.append("--ivector-extraction-config=conf/ivector_extractor.conf")
     if args.graph:
         require(Path(args.graph, "HCLG.fst"))
-        mirror(
-            Path(args.graph), folder / "graph", "HCLG.fst", "words.txt", "phones/word_boundary.int"
-        )
+        of_phones = ("phones/word_boundary.int", "phones/align_lexicon.txt")
+        mirror(Path(args.graph), folder / "graph", "HCLG.fst", "words.txt", *of_phones)
         mirror(Path(__file__).parent, folder, "transcribe.sh")
         os.chmod(folder / "transcribe.sh", 0o755)
     write_lines(folder / "conf/online.conf", online)
