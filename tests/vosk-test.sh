@@ -62,6 +62,6 @@ cp digits/G.fst rescoring/G.carpa rescored/rescore
 "$python" "$KALDI_ROOT/tests/vosk_package.py" record
 PYTHONPATH=ours "$python" "$KALDI_ROOT/tests/vosk_package.py"
 
-"$python" "$KALDI_ROOT/extras/bench/beside_vosk.py" --repeats 1 static-v2 data/test/{wav.scp,text} >figures
+"$python" "$KALDI_ROOT/extras/bench/beside_vosk.py" --repeats 1 --jobs 2 static-v2 data/test/{wav.scp,text} >figures
 for side in Vosk Cortado; do expect_between "$(sed -n "s/^$side .* wer=//p" figures)" 0 5; done
 grep '^speed-up [0-9]' figures

@@ -1,17 +1,17 @@
 #!/usr/bin/env python3
 """Runs Vosk's library and Cortado's on one model folder, through the same `vosk` package.
 
-Run it with a Python that has that package. The two take turns, each in a process of its
+Run it with a Python that has that package. The two take turns, each in processes of its
 own, and each figure is the median over the repeats. Like Vosk's examples, it gives each
 recording a new recogniser and asks for a result after every chunk. CPU seconds are those of
 all threads, and leave out loading the model and reading the audio; times real time are the
-audio's seconds over those. For example:
+audio's seconds over those. Of several jobs, the seconds add up, but loading and memory are
+the largest. For example:
 
   beside_vosk.py vosk-model-small-en-us data/test/wav.scp data/test/text
 """
 
 import argparse
-import concurrent.futures
 import importlib
 import importlib.util
 import io
@@ -26,15 +26,29 @@ import sys
 import tempfile
 import time
 import wave
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from beside_kaldi import BenchmarkError, Figures, word_error_rate
 
 
+# The figures, and each recording's key and words.
+Outcome = tuple[Figures, list[list[str]]]
+
+
+def recordings(wav_scp: Path) -> list[list[str]]:
+    return [
+        line.strip().split(None, 1) for line in wav_scp.read_text().splitlines() if line.strip()
+    ]
+
+
 def read_audio(place: str) -> tuple[int, bytes]:
     """The sample rate and the samples of a line of wav.scp."""
     is_command = place.endswith("|")
-    data = subprocess.check_output(place[:-1], shell=True) if is_command else Path(place).read_bytes()
+    data = (
+        subprocess.check_output(place[:-1], shell=True) if is_command else Path(place).read_bytes()
+    )
     try:
         with wave.open(io.BytesIO(data)) as audio:
             if (audio.getnchannels(), audio.getsampwidth()) == (1, 2):
@@ -44,8 +58,8 @@ def read_audio(place: str) -> tuple[int, bytes]:
     raise BenchmarkError(f"{place} is not a 16-bit WAV with one channel; convert it in wav.scp.")
 
 
-def recognize(args: argparse.Namespace, site: Path) -> tuple[Figures, list[list[str]]]:
-    """The figures, and each recording's key and words, with the package that is in `site`."""
+def recognize(args: argparse.Namespace, site: Path, job: int) -> Outcome:
+    """One job's share of the recordings, with the package that is in `site`."""
     sys.path.insert(0, str(site))
     vosk = importlib.import_module("vosk")
     vosk.SetLogLevel(-1)
@@ -57,8 +71,7 @@ def recognize(args: argparse.Namespace, site: Path) -> tuple[Figures, list[list[
     load_seconds = time.monotonic() - start
     audio_seconds = cpu_seconds = wall_seconds = 0.0
     heard = []
-    for line in filter(str.strip, args.wav_scp.read_text().splitlines()):
-        key, place = line.strip().split(None, 1)
+    for key, place in recordings(args.wav_scp)[job :: args.jobs]:
         rate, samples = read_audio(place)
         chunk = 2 * max(1, round(rate * args.chunk_seconds))
         start, cpu_start = time.monotonic(), time.process_time()
@@ -75,16 +88,24 @@ def recognize(args: argparse.Namespace, site: Path) -> tuple[Figures, list[list[
         cpu_seconds += time.process_time() - cpu_start
         audio_seconds += len(samples) / 2 / rate
         heard.append([key, *(word for one in results for word in json.loads(one)["text"].split())])
-    if not heard:
-        raise BenchmarkError(f"{args.wav_scp} lists no recording.")
     return {
         "audio_seconds": audio_seconds,
         "load_seconds": load_seconds,
         "wall_seconds": wall_seconds,
         "cpu_seconds": cpu_seconds,
-        "times_real_time": audio_seconds / cpu_seconds,
         "peak_mib": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,
     }, heard
+
+
+def measure(args: argparse.Namespace, site: Path, scratch: Path) -> Figures:
+    with ProcessPoolExecutor(args.jobs, multiprocessing.get_context("spawn")) as processes:
+        outcomes = list(processes.map(partial(recognize, args, site), range(args.jobs)))
+    figures = {}
+    for kind in outcomes[0][0]:
+        values = [share[kind] for share, _ in outcomes]
+        figures[kind] = max(values) if kind in ("load_seconds", "peak_mib") else sum(values)
+    figures["times_real_time"] = figures["audio_seconds"] / figures["cpu_seconds"]
+    return figures | word_error_rate(args, scratch, [row for _, rows in outcomes for row in rows])
 
 
 def compare(args: argparse.Namespace, scratch: Path) -> None:
@@ -92,6 +113,8 @@ def compare(args: argparse.Namespace, scratch: Path) -> None:
     if not found or not found.origin:
         raise BenchmarkError(f"{sys.executable} has no vosk; run pip install vosk.")
     package = Path(found.origin).parent
+    # Before the long part, so that transcripts which fit no recording fail at once.
+    word_error_rate(args, scratch, [[key] for key, _ in recordings(args.wav_scp)])
     libraries = {
         "Vosk": package / "libvosk.so",
         "Cortado": Path(args.cortado, "../lib/cortado-vosk/libvosk.so"),
@@ -103,10 +126,7 @@ def compare(args: argparse.Namespace, scratch: Path) -> None:
     runs: dict[str, list[Figures]] = {name: [] for name in libraries}
     for _ in range(args.repeats):
         for name in libraries:
-            context = multiprocessing.get_context("spawn")
-            with concurrent.futures.ProcessPoolExecutor(1, context) as process:
-                figures, heard = process.submit(recognize, args, scratch / name).result()
-            runs[name].append(figures | word_error_rate(args, scratch, heard))
+            runs[name].append(measure(args, scratch / name, scratch))
     speeds = []
     for name, (first, *_) in runs.items():
         middle = {kind: statistics.median(run[kind] for run in runs[name]) for kind in first}
@@ -126,9 +146,10 @@ def main() -> int:
     parser.add_argument("--cortado", type=os.path.abspath, default=built, help="its bin folder")
     parser.add_argument("--chunk-seconds", type=float, default=0.25)
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--jobs", type=int, default=1, help="processes that share the recordings")
     args = parser.parse_args()
-    if args.repeats < 1 or not args.chunk_seconds > 0:
-        parser.error("--repeats and --chunk-seconds must be above 0")
+    if min(args.repeats, args.jobs) < 1 or not args.chunk_seconds > 0:
+        parser.error("--repeats, --jobs and --chunk-seconds must be above 0")
     try:
         with tempfile.TemporaryDirectory() as scratch:
             compare(args, Path(scratch))
