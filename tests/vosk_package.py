@@ -9,6 +9,7 @@ import multiprocessing
 import os
 import re
 import shutil
+import subprocess
 import sys
 import tempfile
 import time
@@ -161,6 +162,19 @@ class VoskTest(unittest.TestCase):
         process.join(60)
         self.assertEqual(process.exitcode, 0)
 
+    def test_a_script_may_end_while_a_daemon_thread_recognizes(self):
+        script = f"""if True:
+            import threading, time, vosk
+            def listen(recognizer):
+                while True:
+                    recognizer.AcceptWaveform(bytes(range(256)) * 100)
+                    recognizer.FinalResult()
+            recognizer = vosk.KaldiRecognizer(vosk.Model("lookahead-v2"), {RATE})
+            threading.Thread(target=listen, args=[recognizer], daemon=True).start()
+            time.sleep(0.05)"""
+        for _ in range(5):
+            subprocess.run([sys.executable, "-c", script], check=True, timeout=60)
+
     def test_samples_may_be_shorts_floats_or_at_another_rate(self):
         shorts = array.array("h", SPEECH[0])
         for accept, samples in [
@@ -239,7 +253,9 @@ class VoskTest(unittest.TestCase):
         for recognizer, words in zip(recognizers, WORDS):
             self.assertEqual(recognizer.GetPendingChunks(), 0)
             results = list(iter(recognizer.Result, ""))
-            self.assertEqual([w["word"] for w in json.loads(results[0])["result"]], WORDS[0].split())
+            self.assertEqual(
+                [w["word"] for w in json.loads(results[0])["result"]], WORDS[0].split()
+            )
             self.assertEqual(text_of(results[1:]), words)
 
     def test_a_result_that_comes_just_before_a_pop_is_kept(self):

@@ -32,7 +32,6 @@ from pathlib import Path
 
 from beside_kaldi import BenchmarkError, Figures, word_error_rate
 
-
 # The figures, and each recording's key and words.
 Outcome = tuple[Figures, list[list[str]]]
 

@@ -1,12 +1,11 @@
 // The functions of Vosk's vosk_api.h. docs/vosk.md says how they differ.
 
 #include <atomic>
-#include <cstdio>
 #include <cstring>
 #include <filesystem>
 #include <mutex>
 
-#include "base/log-handler.h"
+#include "vosk/api-call.h"
 #include "vosk/polled-recognizer.h"
 #include "vosk/process-owned.h"
 #include "vosk/queued-recognizer.h"
@@ -16,17 +15,6 @@ using namespace kaldi;
 namespace {
 
 std::atomic<int32> card_of_models{RecognizerModel::kCpu};
-
-// Unlike our programs, it lets a level below 0 hide information and warnings.
-void Log(int severity, const std::string &message) {
-  const char *name = severity == kLogError     ? "ERROR"
-                     : severity == kLogWarning ? "WARNING"
-                                               : "LOG";
-  if (severity <= GetVerboseLevel())
-    std::fprintf(stderr, "%s (cortado-vosk) %s\n", name, message.c_str());
-}
-
-[[gnu::constructor]] void TakeLog() { SetLogHandler(Log); }
 
 // Loaded again by a child of fork() that uses it.
 class Model {
@@ -54,22 +42,6 @@ class Model {
 
 using Polled = ProcessOwned<PolledRecognizer>;
 using Queued = ProcessOwned<QueuedRecognizer>;
-
-// What `body` returns. If it throws, `failure`, after logging why.
-template <typename Result, typename Body>
-Result Try(const char *function, Result failure, const Body &body) noexcept {
-  try {
-    return body();
-  } catch (const std::exception &error) {
-    KALDI_LOG_AT(kLogError) << function << ": " << error.what();
-    return failure;
-  }
-}
-
-template <typename Body>
-void Try(const char *function, const Body &body) noexcept {
-  Try(function, false, [&] { return body(), true; });
-}
 
 template <typename T>
 T *NotNull(T *pointer) {
