@@ -195,6 +195,19 @@ class VoskTest(unittest.TestCase):
         words = json.loads(recognizer.PartialResult())["partial_result"]
         self.assertEqual([word["word"] for word in words], WORDS[0].split())
 
+    def test_segments_that_the_memory_budget_cuts_come_as_one(self):
+        shutil.copytree("static-v2", "frugal")
+        with open("frugal/conf/model.conf", "a") as settings:
+            settings.write("--max-channel-mem=20000\n")
+        recognizer = vosk.KaldiRecognizer(vosk.Model("frugal"), RATE)
+        with self.assert_logs("WARNING.*was ended"):
+            for part in chunks(b"".join(SPEECH) * 4 + PAUSE):
+                recognizer.AcceptWaveform(part)
+        partial = json.loads(recognizer.PartialResult())["partial"]
+        self.assertEqual(text_of([recognizer.FinalResult()]), partial)
+        # A cut may fall within a word.
+        self.assertAlmostEqual(len(partial.split()), 4 * len(" ".join(WORDS).split()), delta=4)
+
     def test_a_grammar_restricts_a_lookahead_graph_until_it_is_emptied(self):
         allowed = next(word for word in ("zero", "one", "two", "six") if word not in WORDS[0])
         with self.assert_logs("WARNING.*eleven"):
