@@ -160,9 +160,10 @@ $(foreach directory,$(test_directories),$(eval $(call unit_test_rule,$(directory
 $(shared_library): $(call objects_of,$(filter capi/%,$(library_sources))) $(gpu_library) capi/exports.map
 	@$(link) -shared -Wl,-z,defs,-soname,$(@F),--version-script=capi/exports.map $(CUDA_LDLIBS) $(LDLIBS)
 
+# It stays loaded, since bindings unload it at exit under threads that are in it.
 $(vosk_library): $(call objects_of,$(vosk_sources)) $(gpu_library) vosk/exports.map
 	@mkdir -p $(@D)
-	@$(link) -shared -Wl,-z,defs,-soname,$(@F),--version-script=vosk/exports.map \
+	@$(link) -shared -Wl,-z,defs,-z,nodelete,-soname,$(@F),--version-script=vosk/exports.map \
 	  $(subst ../lib/cortado,../cortado,$(if $(BUNDLED_ROOTS),$(bundled_rpath))) $(CUDA_LDLIBS) $(LDLIBS)
 
 $(BUILD)/bin/cortado-server $(BUILD)/test/server-test: $(call objects_of,$(server_sources))

@@ -55,7 +55,7 @@ def main() -> None:
         parser.add_argument(name, type=Path)
     parser.add_argument("--words", type=Path, help="the model's words.txt, if not in graph/")
     parser.add_argument("--amounts", default="0,1,2,3,5", help="the boosts to try")
-    built = os.environ.get("CORTADO_BIN", Path(__file__).resolve().parents[2] / "build/bin")
+    built = os.environ.get("CORTADO_BIN") or Path(__file__).resolve().parents[2] / "build/bin"
     parser.add_argument("--cortado", type=Path, default=built, help="its bin folder")
     args, options = parser.parse_known_args()
     files, truth = read_table(args.wav_scp), read_table(args.text)

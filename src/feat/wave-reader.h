@@ -1,4 +1,5 @@
-// Audio in any format that libsndfile reads, on the scale of 16-bit samples.
+// Audio in any format that libsndfile reads, or in MP4 or Matroska, on the
+// scale of 16-bit samples.
 
 #pragma once
 

@@ -1,9 +1,13 @@
 #include "recognizer/model-flags.h"
 
+#include <unistd.h>
+
+#include <algorithm>
 #include <map>
 
 #include "base/number-text.h"
 #include "recognizer/folder-options.h"
+#include "util/text-utils.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -20,13 +24,11 @@ class TargetRecorder final : public OptionsItf {
     targets.emplace(name, target);
     parser_->Register(name, target, help);
   }
-  void RegisterIgnored(const std::string &name, Value value) override {
-    parser_->RegisterIgnored(name, value);
+  // Only a folder's files need these, and they would crowd the help.
+  void RegisterIgnored(const std::string & /*name*/, Value /*value*/) override {
   }
-  void RegisterUnsupported(const std::string &name, Value value,
-                           const std::string &remedy) override {
-    parser_->RegisterUnsupported(name, value, remedy);
-  }
+  void RegisterUnsupported(const std::string & /*name*/, Value /*value*/,
+                           const std::string & /*remedy*/) override {}
 
   std::map<std::string, Target> targets;
 
@@ -48,6 +50,14 @@ std::string AsText(const T &value) {
 }
 
 }  // namespace
+
+void MoveFlagsFirst(int argc, char **argv) {
+  std::stable_partition(
+      argv + 1, std::find(argv + 1, argv + argc, std::string_view("--")),
+      [](const char *word) {
+        return StartsWith(word, "--") && access(word, F_OK) != 0;
+      });
+}
 
 struct ModelCommandLine::State {
   ParseOptions *parser;

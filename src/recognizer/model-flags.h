@@ -21,6 +21,10 @@ struct ModelFlags {
   List defaults, given;
 };
 
+// Unlike Kaldi's programs, those that take a model folder take flags after
+// their arguments too, up to "--" and but for the names of files.
+void MoveFlagsFirst(int argc, char **argv);
+
 // Offers them on a program's command line, but for precision, which is its
 // GpuProgram's.
 class ModelCommandLine {

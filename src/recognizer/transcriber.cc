@@ -115,9 +115,11 @@ class Transcriber::State {
       Count(0, block.Duration());
     };
     // Short, so that a job can be ended soon.
-    constexpr int64 kBlockSamples = 1 << 16;
-    ReadWaveInBlocks(*(job.open ? job.open() : OpenPlainFile(job.name)), take,
-                     kBlockSamples);
+    constexpr int64 kBlockSamples = 1 << 15;
+    const std::unique_ptr<std::istream> audio =
+        job.open ? job.open() : OpenPlainFile(job.name);
+    ReadWaveInBlocks(*audio, take, kBlockSamples);
+    if (audio->bad()) KALDI_ERR << "Cannot read it to its end; check its disk.";
     feed({}, Ending::kStream);
   }
 

@@ -1,6 +1,3 @@
-#include <unistd.h>
-
-#include <algorithm>
 #include <cstdio>
 #include <filesystem>
 #include <limits>
@@ -127,13 +124,7 @@ int Transcribe(int argc, char **argv) {
   const ModelCommandLine model_flags(&po, {{"reset-on-endpoint", "true"}});
   GpuProgram gpu(&po, "optional");
   po.Set("print-args", "false");
-  // Unlike Kaldi's programs, this takes flags after the arguments too, but for
-  // those that are names of files.
-  std::stable_partition(
-      argv + 1, std::find(argv + 1, argv + argc, std::string_view("--")),
-      [](const char *word) {
-        return StartsWith(word, "--") && access(word, F_OK) != 0;
-      });
+  MoveFlagsFirst(argc, argv);
   const std::vector<std::string> arguments =
       po.Arguments(argc, argv, 2, std::numeric_limits<int>::max());
   if (GetVerboseLevel() <= 0) SetLogHandler(LogOnlyFaults);
