@@ -102,6 +102,10 @@ class FrameExpansion {
   }
 
  private:
+  // A lone thread has no others to hide its waits for memory, so it fetches for
+  // tokens this far ahead.
+  static constexpr uint32 kAhead = 8;
+
   static KALDI_TEAM_FUNCTION uint32 Min(uint32 a, uint32 b) {
     return a < b ? a : b;
   }
@@ -170,9 +174,7 @@ class FrameExpansion {
             token.cost};
   }
 
-  // A lone thread has no others to hide its waits for memory.
   KALDI_TEAM_FUNCTION void PrefetchArcsAfter(uint32 token) const {
-    constexpr uint32 kAhead = 8;
     if (token + 2 * kAhead >= task_.progress.num_tokens) return;
     team::Prefetch(&graph_.states[task_.tokens[token + 2 * kAhead].state]);
     const auto *arcs =
@@ -263,7 +265,14 @@ class FrameExpansion {
   KALDI_TEAM_FUNCTION void FollowEpsilonArcs(int32 level, float cutoff) {
     const uint32 first_state = graph_.level_starts[level];
     const uint32 num_states = graph_.level_starts[level + 1] - first_state;
-    team::ForEach(0, team::Agree(work_.num_new_tokens), [&](uint32 token) {
+    const uint32 num_tokens = team::Agree(work_.num_new_tokens);
+    team::ForEach(0, num_tokens, [&](uint32 token) {
+      if (team::kIsOneThread && token + 2 * kAhead < num_tokens) {
+        const uint32 soon =
+            table_[task_.tables.token_slots[token + 2 * kAhead]].key;
+        if (soon - first_state < num_states)
+          team::Prefetch(graph_.arcs + graph_.states[soon].first_arc);
+      }
       const Slot &slot = table_[task_.tables.token_slots[token]];
       if (slot.key - first_state >= num_states) return;
       const float token_cost = team::FromOrdered(slot.cost);
