@@ -192,7 +192,7 @@ class Client {
     watchdog_.async_wait([this, call = call_](error_code cancelled) {
       if (cancelled || call != call_) return;
       has_timed_out_ = true;
-      Socket().close(cancelled);
+      Socket().close();
     });
     Socket().async_connect(run_.server,
                            Then(fault_ < kResetsBeforeReply ? &Client::SendFault
@@ -291,8 +291,7 @@ class Client {
 
   void HangUp(const std::string &failure) {
     watchdog_.cancel();
-    error_code ignored;
-    Socket().close(ignored);
+    Socket().close();
     {
       const std::lock_guard<std::mutex> lock(run_.mutex);
       --run_.num_live;

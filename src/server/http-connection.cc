@@ -1,7 +1,10 @@
 #include "server/http-connection.h"
 
+#include <sys/socket.h>
+
 #include <boost/asio/write.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/core/stream_traits.hpp>
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/write.hpp>
 #include <boost/beast/websocket/rfc6455.hpp>
@@ -40,8 +43,7 @@ class HttpConnection final : public Connection {
 
   void Start() {
     Run([this] {
-      ErrorCode ignored;
-      socket_.set_option(asio::ip::tcp::no_delay(true), ignored);
+      socket_.set_option(asio::ip::tcp::no_delay(true));
       if (!place_.GrowTo(1))
         throw Refusal(Refusal::kFull, "The server has all the ",
                       options_.max_connections,
@@ -89,8 +91,7 @@ class HttpConnection final : public Connection {
         (is_between_requests && (IsOverdue() || phase != Service::kServing)) ||
         (state_ == kWorking && ClientHasLeft())) {
       exchange_->upload.Cancel();
-      ErrorCode ignored;
-      socket_.close(ignored);
+      boost::beast::close_socket(socket_);
     } else if (state_ == kWriting) {
       return;
     } else if (phase == Service::kEnding ||
@@ -119,8 +120,7 @@ class HttpConnection final : public Connection {
   void Interrupt(const Refusal &refusal) {
     exchange_->interruption = refusal;
     exchange_->upload.Cancel();
-    ErrorCode ignored;
-    socket_.cancel(ignored);
+    socket_.cancel();
   }
 
   // After a read, or work: false if nobody is left to answer.
@@ -309,8 +309,7 @@ class HttpConnection final : public Connection {
     has_answered_ = true;
     Write(bytes.str(), [this, stays_open] {
       if (stays_open) return ReadHeader();
-      ErrorCode ignored;
-      socket_.shutdown(Socket::shutdown_send, ignored);
+      shutdown(socket_.native_handle(), SHUT_WR);
       Linger();
     });
   }

@@ -72,7 +72,7 @@ class Server {
                 << error.code().message() << "; give another --host or --port.";
     }
   }
-  // Other threads may still be returning from their last word to a loop.
+  // Other threads may still be handing something to a loop.
   ~Server() {
     service_.transcriber.Wait();
     service_.model->WaitUntilIdle();

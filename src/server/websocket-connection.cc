@@ -59,8 +59,7 @@ class WebsocketConnection final : public Connection {
   void Check() override {
     if (service_.phase == Service::kClosing ||
         (state_ == kWriting && IsOverdue())) {
-      ErrorCode ignored;
-      socket_.next_layer().close(ignored);
+      boost::beast::close_socket(socket_.next_layer());
       if (state_ == kDecoding) stream_.reset();
     } else if (state_ == kReading && service_.phase == Service::kEnding) {
       Interrupt(Stopping());
