@@ -56,6 +56,7 @@ int main(int argc, char **argv) {
         &po, {{"reset-on-endpoint", "true"}, {"num-channels", "10000"}});
     options.Register(&po);
     ReadVoskVariables(&po);
+    MoveFlagsFirst(argc, argv);
     const std::string usual_folder = Variable("VOSK_MODEL_PATH");
     const auto args = po.Arguments(argc, argv, usual_folder.empty() ? 1 : 0, 1);
     if (!Variable("VOSK_SPK_MODEL_PATH").empty())

@@ -67,7 +67,7 @@ def wait_for(condition):
 class Server:
     """Leaving it stops the server, which must then exit with status 0."""
 
-    def __init__(self, *flags, arguments=("--port=0", "exp/model"), shell=":", **environment):
+    def __init__(self, *flags, arguments=("exp/model", "--port=0"), shell=":", **environment):
         handle, self.log_path = tempfile.mkstemp(dir=".")
         command = ["cortado-server", *flags, *arguments]
         self.process = subprocess.Popen(
