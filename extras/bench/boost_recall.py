@@ -58,9 +58,10 @@ def main() -> None:
     built = os.environ.get("CORTADO_BIN") or Path(__file__).resolve().parents[2] / "build/bin"
     parser.add_argument("--cortado", type=Path, default=built, help="its bin folder")
     args, options = parser.parse_known_args()
-    files, truth = read_table(args.wav_scp), read_table(args.text)
+    files = read_table(args.wav_scp)
+    truth = {key: words for key, words in read_table(args.text).items() if key in files}
     rare = set(read_table(args.words or args.model / "graph/words.txt"))
-    rare &= {word for key in files for word in truth[key]}
+    rare &= {word for words in truth.values() for word in words}
     rare -= {word for words in read_table(args.training_text).values() for word in words}
     if not rare:
         parser.error("the test set has no rare word that the model knows")
