@@ -47,5 +47,7 @@ expect_error 'No word of said' cortado-align model empty.wav said >words.ctm
 expect_equal "$(cut -d ' ' -f 3,4,6 words.ctm | uniq)" '0.00 0.00 0.00'
 rm older/graph/phones/word_boundary.int
 expect_error align_lexicon.txt cortado-align older "$wav" said
+echo 'ContextDependency 1 0 ToPdf CE 0 EndContextDependency' >model/tree
+expect_error "another model's" cortado-align model "$wav" said
 rm model/tree
 expect_error 'has no tree' cortado-align model "$wav" said

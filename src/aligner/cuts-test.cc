@@ -33,7 +33,7 @@ std::vector<Cut> CutsOf(const std::vector<int32> &written,
     const int64 words = cuts[i].word - cuts[i - 1].word,
                 frames = cuts[i].frame - cuts[i - 1].frame;
     EXPECT_GE(std::min(words, frames), 0);
-    EXPECT_LE(words * frames, 1000000);
+    EXPECT_LE(words * frames, kLargestPieceSize);
   }
   return cuts;
 }

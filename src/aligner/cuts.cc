@@ -9,17 +9,9 @@ inline namespace cortado {
 
 namespace {
 
-// In frames times words: 25 seconds of speech with a chain model, and minutes.
-constexpr int64 kUsualSize = 60000, kLargestSize = 1000000;
+// About 25 seconds of speech, with a chain model.
+constexpr int64 kUsualSize = 60000;
 constexpr int32 kLongestPhrase = 4;
-
-int64 SizeOf(Cut begin, Cut end) {
-  constexpr int32 kOverheadInWords = 10;
-  return end.word == begin.word
-             ? 0
-             : int64{end.frame - begin.frame} *
-                   (end.word - begin.word + kOverheadInWords);
-}
 
 // The middles of the longest series of phrases of `length` words that is both
 // written and heard between two cuts. This is Hunt and Szymanski's method,
@@ -74,8 +66,8 @@ void AddCuts(const std::vector<int32> &written,
              const std::vector<TimedWord> &heard, Cut end, int32 length,
              std::vector<Cut> *cuts) {
   const Cut begin = cuts->back();
-  if (SizeOf(begin, end) <=
-      (length == kLongestPhrase ? kUsualSize : kLargestSize))
+  if (PieceSize(begin, end) <=
+      (length == kLongestPhrase ? kUsualSize : kLargestPieceSize))
     return cuts->push_back(end);
   std::vector<Cut> places =
       length > 0 ? CommonPhrases(written, heard, begin, end, length)
@@ -84,11 +76,19 @@ void AddCuts(const std::vector<int32> &written,
   places.push_back(end);
   for (size_t i = 0; i < places.size(); ++i)
     if (i + 1 == places.size() ||
-        SizeOf(cuts->back(), places[i + 1]) > kUsualSize || length == 0)
+        PieceSize(cuts->back(), places[i + 1]) > kUsualSize || length == 0)
       AddCuts(written, heard, places[i], length / 2, cuts);
 }
 
 }  // namespace
+
+int64 PieceSize(Cut begin, Cut end) {
+  constexpr int32 kOverheadInWords = 10;
+  return end.word == begin.word
+             ? 0
+             : int64{end.frame - begin.frame} *
+                   (end.word - begin.word + kOverheadInWords);
+}
 
 std::vector<Cut> ChooseCuts(const std::vector<int32> &written,
                             const std::vector<TimedWord> &heard,

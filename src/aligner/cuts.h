@@ -15,8 +15,13 @@ struct Cut {
   int32 frame = 0;
 };
 
+// Aligning a piece takes time and memory in proportion to this, which is about
+// its frames times its words.
+int64 PieceSize(Cut begin, Cut end);
+constexpr int64 kLargestPieceSize = 1000000;
+
 // From the start to the end, in order. Cuts lie where words that were `heard`
-// are also `written`, and leave no piece too costly to align. The two lists
+// are also `written`, and leave no piece larger than that. The two lists
 // number words alike.
 std::vector<Cut> ChooseCuts(const std::vector<int32> &written,
                             const std::vector<TimedWord> &heard,

@@ -59,6 +59,8 @@ TextAligner::TextAligner(const std::string &folder, const ModelFlags &flags,
   if (folder_.files.hclg.empty())
     KALDI_ERR << folder << " has no HCLG.fst, which alignment needs" << kRemedy;
   const TransitionModel &model = folder_.models->transitions;
+  if (tree_.NumPdfs() != model.NumPdfs())
+    KALDI_ERR << "The tree in " << folder << " is another model's" << kRemedy;
   const FlatFst graph = ReadGraphFor(model, folder_.files.hclg);
   graph_.emplace(graph, model);
   const std::filesystem::path lexicon =
@@ -96,6 +98,7 @@ AlignedText TextAligner::Align(
   first_pass.Flush();
   const std::vector<WordToAlign> words =
       FindWords(first_pass, text.frame_seconds, transcript);
+
   const auto timed = [&](std::string label, int32 first_frame,
                          int32 end_frame) {
     return TimedText{std::move(label), first_frame * text.frame_seconds,

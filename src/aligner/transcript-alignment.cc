@@ -1,7 +1,6 @@
 #include "aligner/transcript-alignment.h"
 
 #include <algorithm>
-#include <array>
 
 namespace kaldi {
 inline namespace cortado {
@@ -34,37 +33,39 @@ void AlignPieces(const PieceAligner &aligner, const std::vector<Cut> &cuts,
                  std::vector<WordToAlign> *words) {
   Cut start;
   for (size_t i = 1; i < cuts.size(); ++i) {
+    // The last piece's many frames must not join this one's many words.
+    if (PieceSize(start, cuts[i]) > 4 * kLargestPieceSize)
+      start = NextStart(*words, cuts[i - 1], cuts[i - 1]);
     aligner.Align(start, cuts[i], words);
     start = NextStart(*words, cuts[i - 1], cuts[i]);
   }
 }
 
-// Each word is evidence for or against agreement. The stretches that agree are
-// those with the greatest total, less a cost for each change.
+// The phones of found words speak for agreement; missing words, and more speech
+// than they explain, against it. The stretches that agree are those with the
+// greatest total, less a cost for each change: a Viterbi search of two states.
 void DropChanceMatches(const std::vector<bool> &is_speech, double frame_seconds,
                        std::vector<WordToAlign> *words) {
   constexpr int32 kMostForWord = 5, kMissingWord = -2, kUnwrittenSpeech = -4,
                   kChange = -10;
   constexpr double kSecondsForWord = 0.5;
-  std::vector<int32> leads;  // of the best labelling that ends in agreement
-  int32 lead = 0, last_end = -1, num_missing = 0;
+  std::vector<int32> leads;  // of agreement over the other state
+  int32 lead = 0, last_end = -1, num_since_found = 0;
   for (const WordToAlign &word : *words) {
     lead = std::clamp(lead, kChange, -kChange);
-    ++num_missing;
+    ++num_since_found;
     if (word.IsFound()) {
-      lead += std::min(kMostForWord, static_cast<int32>(std::count_if(
-                                         word.phones.begin(), word.phones.end(),
-                                         [&](const PhoneSegment &phone) {
-                                           return is_speech[phone.first_frame];
-                                         })));
-      if (last_end >= 0 &&
-          frame_seconds * static_cast<double>(std::count(
-                              is_speech.begin() + last_end,
-                              is_speech.begin() + word.FirstFrame(), true)) >
-              kSecondsForWord * num_missing)
+      int32 num_heard = 0;
+      for (const PhoneSegment &phone : word.phones)
+        num_heard += is_speech[phone.first_frame] ? 1 : 0;
+      lead += std::min(kMostForWord, num_heard);
+      double unwritten_seconds = 0;
+      for (int32 t = last_end; t >= 0 && t < word.FirstFrame(); ++t)
+        unwritten_seconds += is_speech[t] ? frame_seconds : 0;
+      if (unwritten_seconds > kSecondsForWord * num_since_found)
         lead += kUnwrittenSpeech;
       last_end = word.EndFrame();
-      num_missing = 0;
+      num_since_found = 0;
     } else if (!word.parts.empty()) {
       lead += kMissingWord;
     }
