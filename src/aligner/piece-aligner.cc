@@ -94,7 +94,39 @@ class PhoneGraphBuilder {
   Gap gap_;
 };
 
+// A cut is only roughly right, so the last words before it are aligned again
+// with the next piece, which starts in a pause if one is near.
+Cut NextStart(const std::vector<WordToAlign> &words, Cut earliest, Cut end) {
+  constexpr int32 kFewestRedone = 3, kMostRedone = 20;
+  int32 last = earliest.word - 1;
+  for (int32 w = end.word - kFewestRedone - 1; w >= 0; --w) {
+    const bool is_near = w >= end.word - kMostRedone;
+    if (w < earliest.word || (last >= earliest.word && !is_near)) break;
+    if (!words[w].IsFound()) continue;
+    const bool pauses = words[w + 1].IsFound() &&
+                        words[w + 1].FirstFrame() > words[w].EndFrame();
+    if (pauses || last < earliest.word) last = w;
+    if (pauses) break;
+  }
+  Cut start{last + 1, earliest.frame};
+  while (last >= 0 && !words[last].IsFound()) --last;
+  if (last >= 0) start.frame = std::max(start.frame, words[last].EndFrame());
+  return start;
+}
+
 }  // namespace
+
+void PieceAligner::AlignAll(const std::vector<Cut> &cuts,
+                            std::vector<WordToAlign> *words) const {
+  Cut start;
+  for (size_t i = 1; i < cuts.size(); ++i) {
+    // The last piece's many frames must not join this one's many words.
+    if (PieceSize(start, cuts[i]) > 4 * kLargestPieceSize)
+      start = NextStart(*words, cuts[i - 1], cuts[i - 1]);
+    Align(start, cuts[i], words);
+    start = NextStart(*words, cuts[i - 1], cuts[i]);
+  }
+}
 
 void PieceAligner::Align(Cut begin, Cut end,
                          std::vector<WordToAlign> *words) const {
@@ -102,7 +134,7 @@ void PieceAligner::Align(Cut begin, Cut end,
   PhoneGraphBuilder builder(silence_phone);
   for (int32 w = begin.word; w < end.word; ++w) {
     WordToAlign &word = (*words)[w];
-    word.phones.clear();
+    word = {word.parts};
     if (!word.parts.empty()) builder.AddWord(word, w + kFirstWordLabel);
   }
   std::vector<int32> no_disambiguation;
@@ -114,6 +146,7 @@ void PieceAligner::Align(Cut begin, Cut end,
   config.beam = kBeam;
   config.lattice_beam = 0.01f;
   LatticeFasterDecoder decoder(graph, config);
+  const auto scale = static_cast<float>(frame_seconds / kUsualFrameSeconds);
   std::map<int32, float> floors;  // by pdf
   for (int32 c = 0; c < model.GetTopo().NumPdfClasses(silence_phone); ++c)
     for (const int32 pdf : tree.PossiblePdfs(silence_phone, c))
@@ -122,9 +155,7 @@ void PieceAligner::Align(Cut begin, Cut end,
     std::vector<float> ratios = first_pass.Ratios(t);
     for (const auto &[pdf, floor] : floors)
       ratios[pdf] = std::clamp(ratios[pdf], floor, 0.0f);
-    decoder.AdvanceDecoding(
-        {ratios.data(), 1, model.NumPdfs()},
-        static_cast<float>(frame_seconds / kUsualFrameSeconds));
+    decoder.AdvanceDecoding({ratios.data(), 1, model.NumPdfs()}, scale);
   }
   if (!decoder.ReachedFinal()) return;
   const PathSummary path = SummarizePath(decoder.GetBestPath());
@@ -132,9 +163,14 @@ void PieceAligner::Align(Cut begin, Cut end,
   SplitToPhones(model, path.alignment, &phones);
   KALDI_ASSERT(phones.size() == path.words.size());
   for (size_t i = 0; i < phones.size(); ++i) {
-    phones[i].first_frame += begin.frame;
-    if (path.words[i] != kPauseLabel)
-      (*words)[path.words[i] - kFirstWordLabel].phones.push_back(phones[i]);
+    if (path.words[i] == kPauseLabel) continue;
+    WordToAlign &word = (*words)[path.words[i] - kFirstWordLabel];
+    const auto [phone, first, count] = phones[i];
+    word.phones.push_back({phone, begin.frame + first, count});
+    for (int32 t = first; t < first + count; ++t)
+      word.misfit -= scale * first_pass.Ratios(
+                                 begin.frame +
+                                 t)[model.TransitionIdToPdf(path.alignment[t])];
   }
 }
 

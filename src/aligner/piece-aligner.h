@@ -17,6 +17,8 @@ struct WordToAlign {
   std::vector<const Pronunciations *> parts;
   // Empty unless it was found.
   std::vector<PhoneSegment> phones = {};
+  // How much more its frames cost than in the first pass.
+  float misfit = 0;
 
   bool IsFound() const { return !phones.empty(); }
   int32 FirstFrame() const { return phones[0].first_frame; }
@@ -29,6 +31,9 @@ struct WordToAlign {
 // likely than the first pass, so that it also stands for any other sound. A
 // word is thus found where it fits almost as well as what was recognised.
 struct PieceAligner {
+  // Fills in the words that are found. `cuts` are from ChooseCuts().
+  void AlignAll(const std::vector<Cut> &cuts,
+                std::vector<WordToAlign> *words) const;
   // Replaces the phones of the words from `begin` to before `end`.
   void Align(Cut begin, Cut end, std::vector<WordToAlign> *words) const;
 

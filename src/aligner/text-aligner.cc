@@ -2,10 +2,10 @@
 
 #include <filesystem>
 
+#include "aligner/false-matches.h"
 #include "aligner/graph-pronunciations.h"
 #include "aligner/recording-scorer.h"
 #include "aligner/spelling.h"
-#include "aligner/transcript-alignment.h"
 #include "hmm/hmm-utils.h"
 #include "util/kaldi-io.h"
 #include "util/numbering.h"
@@ -139,12 +139,12 @@ std::vector<WordToAlign> TextAligner::FindWords(
   std::vector<TimedWord> heard = first_pass.Words();
   for (TimedWord &word : heard)
     word.word = number(lexicon_.Find(folder_.symbols.Symbol(word.word)));
-  AlignPieces({folder_.models->transitions, tree_, first_pass,
-               lexicon_.Silence(), frame_seconds},
-              ChooseCuts(written, heard,
-                         static_cast<int32>(first_pass.IsSpeech().size())),
-              &words);
-  DropChanceMatches(first_pass.IsSpeech(), frame_seconds, &words);
+  const PieceAligner aligner{folder_.models->transitions, tree_, first_pass,
+                             lexicon_.Silence(), frame_seconds};
+  aligner.AlignAll(ChooseCuts(written, heard,
+                              static_cast<int32>(first_pass.IsSpeech().size())),
+                   &words);
+  DropFalseMatches(first_pass.IsSpeech(), frame_seconds, &words);
   return words;
 }
 
