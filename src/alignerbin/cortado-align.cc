@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <filesystem>
 
 #include "aligner/spelling.h"
@@ -56,10 +55,7 @@ int main(int argc, char **argv) {
       po.Register(name, &value, "In place of the model folder's");
     po.Set("print-args", "false");
     ForbidCommands();
-    // Flags may also follow the arguments.
-    std::stable_partition(argv + 1, argv + argc, [](const char *word) {
-      return StartsWith(word, "--");
-    });
+    MoveFlagsFirst(argc, argv);
     const std::vector<std::string> args = po.Arguments(argc, argv, 3, 3);
     const std::string &audio = args[1], &transcript = args[2];
     const AlignmentFormat format = FindAlignmentFormat(format_name);
