@@ -29,7 +29,7 @@ void CheckRanges(const RecognizerOptions &options) {
     if (!(std::abs(boost) <= kLargestWeight))
       KALDI_ERR << "The boost of " << Quoted(word) << " is " << boost
                 << "; give from " << -kLargestWeight << " to " << kLargestWeight
-                << ", usually 2 to 5.";
+                << ", usually 1 to 3.";
 }
 
 std::shared_ptr<const WordBoosts> BoostsOf(const RecognizerModel &model,
