@@ -45,12 +45,8 @@ class ChunkScorer {
 
  private:
   Matrix<float> NextChunk(int32 begin, int32 end) {
-    const int32 last = frames_.End() - 1;
     Matrix<float> input(end - begin, info_.FeatureDim());
-    for (int32 t = begin; t < end; ++t)
-      std::copy_n(frames_.Frames(std::clamp(t, 0, last), 1).data,
-                  input.NumCols(), input.RowData(t - begin));
-    frames_.Release(std::min(end, last));
+    frames_.TakeChunk(begin, input);
     const int32 first = std::max(begin, 0),
                 count = std::min(end, frames_.End()) - first;
     if (info_.use_ivectors && count > 0) {

@@ -38,7 +38,8 @@ class LtLibrary {
     if (!library_)
       KALDI_ERR << "Cannot load " << name_
                 << "; add the CUDA Toolkit's library folder to "
-                   "LD_LIBRARY_PATH, or pass --use-gpu=no.";
+                   "LD_LIBRARY_PATH, install the wheel's [cuda] extra, or pass "
+                   "--use-gpu=no.";
   }
 
 #define KALDI_LT_FUNCTION(name)                    \

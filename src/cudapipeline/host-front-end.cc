@@ -79,15 +79,8 @@ void HostFrontEnd::UpdateIvector(int32 end) {
 
 void HostFrontEnd::Compute(int64 begin, MatrixView<float> features,
                            Span<float> ivector) {
-  const int32 last = frames_.End() - 1,
-              end = static_cast<int32>(begin) + features.rows;
-  for (int32 r = 0; r < features.rows; ++r)
-    std::copy_n(
-        frames_.Frames(std::clamp(static_cast<int32>(begin) + r, 0, last), 1)
-            .data,
-        features.cols, features.RowData(r));
-  frames_.Release(std::min(end, last));
-  if (estimator_) UpdateIvector(end);
+  frames_.TakeChunk(static_cast<int32>(begin), features);
+  if (estimator_) UpdateIvector(static_cast<int32>(begin) + features.rows);
   std::copy_n(ivector_.Data(), ivector_.Dim(), ivector.data);
 }
 

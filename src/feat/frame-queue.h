@@ -30,6 +30,14 @@ class FrameQueue {
     return {values_.data() + static_cast<size_t>(first - first_) * dim_, count,
             dim_};
   }
+  // Fills `chunk` from frame `begin` on, with the first and the last frame in
+  // place of those beyond them. The next chunk must begin where this one ends.
+  void TakeChunk(int32 begin, MatrixView<float> chunk) {
+    for (int32 r = 0; r < chunk.rows; ++r)
+      std::copy_n(Frames(std::clamp(begin + r, 0, end_ - 1), 1).data, dim_,
+                  chunk.RowData(r));
+    Release(std::min(begin + chunk.rows, end_ - 1));
+  }
   // Frames before `frame` are no longer needed. They go once they are half of
   // the queue, so that each value is moved about once.
   void Release(int32 frame) {

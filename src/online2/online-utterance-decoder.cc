@@ -49,10 +49,7 @@ void OnlineUtteranceDecoder::Accept(float samp_freq, Span<const float> samples,
 void OnlineUtteranceDecoder::DecodeChunk(nnet3::NnetStream::FrameRange range,
                                          bool input_finished) {
   Matrix<float> input(range.end - range.begin, models_.features.FeatureDim());
-  for (int32 t = range.begin; t < range.end; ++t)
-    std::copy_n(frames_.Frames(std::clamp(t, 0, frames_.End() - 1), 1).data,
-                input.NumCols(), input.RowData(t - range.begin));
-  frames_.Release(std::min(range.end, frames_.End() - 1));
+  frames_.TakeChunk(range.begin, input);
   Vector<float> ivector(models_.features.IvectorDim());
   if (ivectors_ && ivectors_->NumFramesReady() > 0)
     ivector = ivectors_->Ivector(ivectors_->NumFramesReady() - 1);

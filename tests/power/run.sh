@@ -17,10 +17,10 @@ if dpkg --compare-versions "$($qemu --version | awk 'NR == 1 { print $3 }')" lt 
 fi
 "$checkout/src/configure" --output="$build/power.mk" --host=$host --werror \
   --{fst,openblas,sndfile}-root="$libraries" "${@:3}"
-# Of the programs, only those that the recipe and its test name, which saves minutes.
+# Of the programs, only those that the recipe and its test name, and no server, which saves minutes.
 mapfile -t programs < <(basename -a "$native"/bin/* |
   grep -howFf - "$checkout"/{egs/synthetic/s5/run.sh,tests/power/both-ways-test.sh} | sort -u)
-make -s -C "$checkout/src" -j"$(nproc)" CONFIG="$build/power.mk" BUILD="$build" \
+make -s -C "$checkout/src" -j"$(nproc)" CONFIG="$build/power.mk" BUILD="$build" HAVE_BOOST= \
   "${programs[@]}" shared-library patch unit-tests | { grep -v '^CXX ' || true; }
 
 # Programs start each other by name, so each gets a script that emulates it.
