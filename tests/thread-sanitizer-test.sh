@@ -23,6 +23,6 @@ expect_passes() {  # FILTER COUNT
 }
 expect_passes '*Thread*:*Capture*:*Waits*-*Pipeline*:Admission*:RecordingReader*' 4
 expect_passes 'OnlinePipelineTest.*/Cpu' 12
-expect_passes 'RecognizerTest.*/Cpu' 8
+expect_passes 'RecognizerTest.*/Cpu' 9
 expect_passes 'AdmissionTest.*' 4
 expect_passes 'RecordingReaderTest.*' 4

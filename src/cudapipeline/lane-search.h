@@ -5,10 +5,10 @@
 
 #include <functional>
 #include <memory>
+#include <string>
 #include <vector>
 
-#include "cudadecoder/batched-search.h"
-#include "cudadecoder/running-best-path.h"
+#include "cudadecoder/streaming-search.h"
 #include "cudapipeline/stream-input.h"
 
 namespace kaldi {
@@ -28,6 +28,18 @@ struct SearchedSegment {
 // work on it queued.
 class LaneSearch {
  public:
+  struct Failure {
+    // Empty if the search has not failed.
+    std::string error;
+    bool lacked_memory = false;
+  };
+  static Failure FailureOf(SearchChannel::Status status) {
+    const char *problem = ProblemOf(status);
+    if (!problem) return {};
+    return {std::string("The search failed, since ") + problem + ".",
+            status == SearchChannel::Status::kNoMemory};
+  }
+
   // It may pass between searches that have the same graph and settings.
   class Channel {
    public:
@@ -36,7 +48,7 @@ class LaneSearch {
     virtual void Begin(const StreamSettings &settings) = 0;
     // Drops the segment.
     virtual void Restart() = 0;
-    virtual SearchChannel::Status GetStatus() const = 0;
+    virtual Failure GetFailure() const = 0;
     virtual int64 NumFramesDecoded() const = 0;
     // As of the last trace.
     virtual RunningBestPath &BestPath() = 0;

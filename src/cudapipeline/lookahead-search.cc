@@ -65,9 +65,9 @@ struct LookaheadChannel final : LaneSearch::Channel {
     decoder.reset();
     graph.reset();
     path = {};
-    status = SearchChannel::Status::kOpen;
+    failure = {};
   }
-  SearchChannel::Status GetStatus() const override { return status; }
+  LaneSearch::Failure GetFailure() const override { return failure; }
   int64 NumFramesDecoded() const override {
     return decoder ? decoder->NumFramesDecoded() : 0;
   }
@@ -82,7 +82,7 @@ struct LookaheadChannel final : LaneSearch::Channel {
   std::shared_ptr<const WordBoosts> boosts;
   std::optional<LatticeFasterDecoder> decoder;
   RunningBestPath path;
-  SearchChannel::Status status = SearchChannel::Status::kOpen;
+  LaneSearch::Failure failure;
 };
 
 LatticeFasterDecoderConfig DecoderConfig(const StreamingSearchConfig &search) {
@@ -92,6 +92,15 @@ LatticeFasterDecoderConfig DecoderConfig(const StreamingSearchConfig &search) {
   config.max_active = search.max_active;
   config.min_active = std::min(search.widen_beam_below, search.max_active);
   return config;
+}
+
+bool HasPath(const LatticeFasterDecoder &decoder) {
+  bool has_arc = false;
+  decoder.TraceArcsBack(false, [&](uint32, int32, int32) {
+    has_arc = true;
+    return false;
+  });
+  return has_arc;
 }
 
 // The frames since the last pruning have all their links, which the budget is
@@ -128,8 +137,10 @@ class LookaheadSearch final : public LaneSearch {
     ForEach(channels, [&](size_t i, LookaheadChannel *channel) {
       try {
         channel->decoder->AdvanceDecoding(scores[i], acoustic_scale_);
-      } catch (const KaldiFatalError &) {
-        channel->status = SearchChannel::Status::kBadScore;
+        if (!HasPath(*channel->decoder))
+          channel->failure = FailureOf(SearchChannel::Status::kNoPath);
+      } catch (const KaldiFatalError &error) {
+        channel->failure = {error.what()};
       }
     });
   }

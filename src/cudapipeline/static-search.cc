@@ -13,8 +13,8 @@ struct StaticChannel final : LaneSearch::Channel {
     search.SetBoosts(settings.boosts);
   }
   void Restart() override { search.Restart(); }
-  SearchChannel::Status GetStatus() const override {
-    return search.GetStatus();
+  LaneSearch::Failure GetFailure() const override {
+    return LaneSearch::FailureOf(search.GetStatus());
   }
   int64 NumFramesDecoded() const override { return search.NumFramesDecoded(); }
   RunningBestPath &BestPath() override { return search.BestPath(); }

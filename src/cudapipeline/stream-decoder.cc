@@ -145,10 +145,9 @@ void StreamDecoder::Step(const std::vector<Job *> &jobs) {
     return FailAll(jobs, error);
   }
   for (Job *job : jobs) {
-    const SearchChannel::Status status = job->channel->search_->GetStatus();
-    if (const char *problem = ProblemOf(status)) {
-      Fail(job, std::string("The search failed, since ") + problem + ".",
-           status == SearchChannel::Status::kNoMemory);
+    const LaneSearch::Failure failure = job->channel->search_->GetFailure();
+    if (!failure.error.empty()) {
+      Fail(job, failure.error, failure.lacked_memory);
     } else {
       Feed(job);
     }

@@ -215,6 +215,27 @@ TEST_P(RecognizerTest, AFailedStreamSaysSoToItsEndAndHoldsNothing) {
   EXPECT_EQ(error(first.Feed(Seconds(1), Ending::kStream)), "");
 }
 
+TEST_P(RecognizerTest, BadScoresFailOnlyTheirStream) {
+  for (const SmallFolder::Graph graph : kGraphs) {
+    const Model model = Load(graph);
+    std::vector<std::unique_ptr<Recognizer>> recognizers;
+    std::vector<Matrix<float>> scores(3, Matrix<float>(5, 12));
+    scores[1](2, 3) = NAN;
+    for (float &score : scores[2].Row(2)) score = -INFINITY;
+    std::vector<Recognizer::Part> parts;
+    for (const Matrix<float> &own : scores) {
+      recognizers.push_back(std::make_unique<Recognizer>(model));
+      parts.push_back({recognizers.back().get(), {StreamInput::kScores}});
+      parts.back().input.frames = own;
+      parts.back().input.is_last = true;
+    }
+    const std::vector<Heard> heard = Recognizer::FeedTogether(parts);
+    EXPECT_EQ(heard[0].segments.at(0).error, "");
+    EXPECT_NE(heard[1].segments.at(0).error.find("NaN"), std::string::npos);
+    EXPECT_NE(heard[2].segments.at(0).error.find("no path"), std::string::npos);
+  }
+}
+
 TEST_P(RecognizerTest, TranscribesAChannelOrTheMixAndNamesBadFiles) {
   const Model model = Load(SmallFolder::kStatic, {{"num-channels", "1"}});
   Matrix<float> stereo(2, 70000);

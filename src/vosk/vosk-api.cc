@@ -25,8 +25,10 @@ class Model {
   }
 
   std::shared_ptr<RecognizerModel> Get() {
-    // Vosk has no limit, and idle channels take no memory.
-    const ModelFlags flags{{{"num-channels", "1000000"}}, {}};
+    // Vosk has no limit. Idle channels take no memory, but a GPU's lanes do,
+    // and by default their number would follow.
+    const ModelFlags flags{
+        {{"num-channels", "1000000"}, {"cuda-decoder-copy-threads", "2"}}, {}};
     const std::lock_guard<std::mutex> lock(mutex_);
     if (!loaded_ || !loaded_->IsOurs())
       loaded_.emplace(RecognizerModel::Load(folder_, flags, card_));
