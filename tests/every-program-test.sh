@@ -28,7 +28,8 @@ check() {  # PROGRAM
 }
 
 failed=()
-for source in "$KALDI_ROOT"/src/*bin/*.cc; do
+list_programs
+for source in "${program_sources[@]}"; do
   program=$(basename "$source" .cc)
   case $program in
     post-to-smat) required_options=(--dim=1) ;;

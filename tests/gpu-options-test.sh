@@ -19,6 +19,7 @@ settings_of() {  # FLAG...
 }
 
 count=0
+list_programs
 while read -r source; do
   program=$(basename "$source" .cc)
   [ "$program" != cuda-compiled ] || continue
@@ -33,7 +34,7 @@ while read -r source; do
   expect_equal "$(settings_of --config=settings.conf)" "${settings[*]}"
   expect_equal "$(settings_of --config=others.conf "${settings[@]}")" "${settings[*]}"
   count=$((count + 1))
-done < <(grep -l '"device/gpu-program.h"' "$KALDI_ROOT"/src/*bin/*.cc)
+done < <(grep -l '"device/gpu-program.h"' "${program_sources[@]}")
 expect_between $count 12 1000
 
 expect_error absent.mdl nnet3-show-progress --use-gpu=no "${settings[@]}" absent.mdl absent.mdl

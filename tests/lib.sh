@@ -23,6 +23,13 @@ fail() {  # MESSAGE
   exit 1
 }
 
+# Sets `program_sources` to those of this build, which has no server without Boost.
+list_programs() {
+  program_sources=("$KALDI_ROOT"/src/*bin/*.cc)
+  [ -e "$CORTADO_BIN/cortado-server" ] ||
+    mapfile -t program_sources < <(printf '%s\n' "${program_sources[@]}" | grep -v /serverbin/)
+}
+
 # Prints the NAME=VALUE settings with which the build found its libraries.
 library_settings() {
   sed -nE 's/^(CXX|CPPFLAGS|LDFLAGS) = /\1=/p' "$CORTADO_CONFIG"

@@ -4,7 +4,8 @@
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/lib.sh"
 
-for source in "$KALDI_ROOT"/src/*bin/*.cc; do
+list_programs
+for source in "${program_sources[@]}"; do
   program=$CORTADO_BIN/$(basename "$source" .cc)
   readelf --dynamic "$program" >dynamic
   if grep -E 'NEEDED.*lib(cu|nv)' dynamic; then fail "$program loads CUDA as it starts"; fi

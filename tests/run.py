@@ -62,6 +62,8 @@ def case_result(program_name, case):
 
 def run_unit_tests(name, build):
     program = build / "test" / name
+    if name == "server-test" and not (build / "bin/cortado-server").exists():
+        return [Result(name, "skipped", "the build has no Boost, and so no cortado-server")]
     if not program.exists():
         return [Result(name, "failed", f"{program} is not built; run make test.")]
     with tempfile.TemporaryDirectory() as scratch:
