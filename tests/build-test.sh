@@ -13,6 +13,7 @@ cd 'check out'
 tar -C "$KALDI_ROOT" -c --exclude={tools/OpenBLAS,'tools/openfst*','egs/*/s5/'{data,exp}} \
   Makefile VERSION README.md LICENSE docs egs extras tools src/{Makefile,configure,makefiles} | tar -x
 cp "$KALDI_ROOT"/src/capi/{cortado.h,exports.map} src/capi/
+install -D -m 644 "$KALDI_ROOT/src/vosk/exports.map" src/vosk/exports.map
 cp "$KALDI_ROOT"/patches/{with-cortado,exports.map} patches/
 echo 'constexpr int kAnswer = 1;' >src/base/value.h
 printf '#include "base/value.h"\nint Answer() { return kAnswer; }\n' >src/base/answer.cc

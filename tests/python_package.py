@@ -260,11 +260,12 @@ class Recognition(unittest.TestCase):
         with wave.open("stereo.wav", "wb") as file:
             file.setparams((2, 2, rate, 0, "NONE", ""))
             file.writeframes(stereo.tobytes())
-        for channel in (0, 1, "mix"):
+        self.assertEqual(recognizer.stream(rate).finish(faster)[0].text, self.texts[0])
+        for channel, gain in (0, 0), (1, 1), ("mix", 0.5):
             (transcript,) = recognizer.transcribe(["stereo.wav"], channel=channel)
             (segment,) = recognizer.stream(rate, channel=channel).finish(stereo)
-            self.assertEqual(transcript.text == self.texts[0], channel != 0)
-            self.assertEqual(segment.text, transcript.text)
+            (mono,) = recognizer.stream(rate).finish(faster * (gain / 32768))
+            self.assertEqual((transcript.words, segment.words), (mono.words, mono.words))
         with self.assertLogs("cortado", "WARNING") as log:
             recognizer.transcribe(["stereo.wav"])
         self.assertIn("stereo.wav", log.output[0])

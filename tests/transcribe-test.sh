@@ -38,7 +38,7 @@ expect_equal "$(cd odd && cortado-transcribe ../exp/model 'touch ran |' a.wav:44
 expect_error 'gone\x0aERROR \x1b[31m\xff' "${transcribe[@]}" $'gone\nERROR \e[31m\xff'
 
 python3 - data/test/wav/*.wav <<'END'
-import sys, wave
+import array, sys, wave
 def write(name, channels, samples):
     with wave.open(name, "wb") as audio:
         audio.setparams((channels, 2, 8000, 0, "NONE", ""))
@@ -49,7 +49,10 @@ samples = [wave.open(name).readframes(10**6) for name in sys.argv[1:9]]
 quiet = samples[0][:400] + samples[1][:400] + samples[2][:400] + samples[3][:400]
 write("long.wav", 1, (quiet * 20).join(samples))
 write("both.wav", 2, channels(samples[0], samples[1]))
-write("right.wav", 2, channels(b"", samples[0]))
+# Neither channel is the first recording, but their mean is.
+first, other = (array.array("h", one) for one in (samples[0], samples[1] * 9))
+sides = [array.array("h", (a + sign * (b // 2) for a, b in zip(first, other))) for sign in (1, -1)]
+write("sides.wav", 2, channels(*(side.tobytes() for side in sides)))
 write("empty.wav", 1, b"")
 END
 for format in json srt vtt ctm; do "${transcribe[@]}" --format=$format long.wav >long.$format; done
@@ -90,7 +93,9 @@ expect_error --format "${transcribe[@]}" --format=doc $first
 expect_equal "$("${transcribe[@]}" --channel=1 both.wav)" "$(sed -n 2p expected)"
 expect_equal "$("${transcribe[@]}" --channel=first both.wav 2>warnings)" "$said"
 grep -q 'WARNING.*both.wav' warnings
-expect_equal "$("${transcribe[@]}" right.wav)" "$said"
+words_in_json() { "${transcribe[@]}" --format=json "$@" | sed 's/.*"words"//'; }
+expect_equal "$(words_in_json sides.wav)" "$(words_in_json $first)"
+[ "$(words_in_json --channel=0 sides.wav)" != "$(words_in_json $first)" ] || fail 'a side is heard as the mix'
 expect_error both.wav "${transcribe[@]}" --channel=2 both.wav
 expect_error --channel "${transcribe[@]}" --channel=left both.wav
 

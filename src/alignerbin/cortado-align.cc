@@ -2,6 +2,7 @@
 
 #include "aligner/spelling.h"
 #include "aligner/text-aligner.h"
+#include "cudamatrix/gpu-startup.h"
 #include "device/gpu-program.h"
 #include "feat/channel-mix.h"
 #include "util/command-policy.h"
@@ -68,15 +69,16 @@ int main(int argc, char **argv) {
     for (const auto &flag : model_flags)
       if (!flag.second.empty()) flags.given.push_back(flag);
 
-    const std::vector<std::string> words = ReadTranscriptWords(transcript);
-    const TextAligner aligner(args[0], flags, lexicon);
-    const Stream stream(gpu.SelectDevice());
-    const MatmulPrecision precision = gpu.WantsTensorFloat32(false)
-                                          ? MatmulPrecision::kTensorFloat32
-                                          : MatmulPrecision::kFloat32;
+    std::vector<std::string> words;
+    std::optional<TextAligner> aligner;
+    const ComputeDevice device = SelectDeviceWhile(&gpu, [&] {
+      words = ReadTranscriptWords(transcript);
+      aligner.emplace(args[0], flags, lexicon);
+    });
+    const Stream stream = device.NewStream();
     AlignedText text;
     ReadFrom(audio, [&](std::istream &is) {
-      text = aligner.Align(stream, precision, is, channel, words);
+      text = aligner->Align(stream, device.precision, is, channel, words);
     });
     WriteTo("-", [&](std::ostream &os) {
       os << format(std::filesystem::path(audio).stem(), text);

@@ -138,7 +138,9 @@ class HttpTest(unittest.TestCase):
             self.assertLess(server.metric("cortado_upload_audio_seconds_total"), 0.99 * whole)
 
     def test_too_many_connections(self):
-        with Server("--header-timeout=99", shell="ulimit -n 80; ulimit -Sn 30") as server:
+        # A GPU's driver would take most of so few descriptors.
+        flags = "--use-gpu=no", "--header-timeout=99"
+        with Server(*flags, shell="ulimit -n 80; ulimit -Sn 30") as server:
             self.assertIn("for up to 40 connections", server.log())
             with ExitStack() as stack:
                 crowd = [stack.enter_context(server.connect()) for _ in range(100)]
