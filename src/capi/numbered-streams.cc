@@ -87,6 +87,8 @@ void NumberedStreams::Feed(std::deque<Chunk> chunks, const Event *written) {
   for (FeedRound(&chunks, written); !chunks.empty();
        FeedRound(&chunks, written))
     ThrowIfStopped();
+  // Workers give memory back after they have answered.
+  model_->WaitUntilIdle();
 }
 
 void NumberedStreams::FeedRound(std::deque<Chunk> *chunks,

@@ -86,7 +86,10 @@ bool RecognizerModel::TakesPhrases() const {
 OnlinePipelineStats RecognizerModel::Stats() const {
   return state_->pipeline->Stats();
 }
-void RecognizerModel::WaitUntilIdle() { state_->WaitUntilIdle(); }
+void RecognizerModel::WaitUntilIdle() {
+  state_->WaitUntilIdle();
+  state_->pipeline->WaitForResults();
+}
 
 }  // namespace cortado
 }  // namespace kaldi
