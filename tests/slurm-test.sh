@@ -56,6 +56,8 @@ END
 echo CgroupPlugin=cgroup/v1 >cgroup.conf
 slurmctld -D >slurmctld.log 2>&1 &
 slurmd -D >slurmd.log 2>&1 &
+# The daemons would write into the folder while it is removed.
+trap 'kill $(jobs -p) 2>/dev/null || true; wait; rm -rf "$scratch"' EXIT
 until [ "$(sinfo -h -o %t 2>/dev/null)" = idle ]; do
   [ $SECONDS -lt 60 ] || fail "Slurm did not start: $(cat slurmctld.log slurmd.log)"
   sleep 0.3
