@@ -19,7 +19,7 @@ LAYERS = [
     "recipe capi aligner server vosk",
 ]
 LEVEL = {name: level for level, names in enumerate(LAYERS) for name in names.split()}
-ALIAS = re.compile(r"// (Kaldi's path for|An earlier path of) .*\n(\n|#pragma once\n|#include .*\n)*")
+ALIAS = re.compile(r"// (Kaldi's|An earlier) path .*\n(\n|#pragma once\n|#include .*\n)*")
 # Headers that a directory may not reach, even through another header.
 OUT_OF_REACH = {"nnet3": "fst/", "nnet3plan": "fst/", "chain": "nnet3/", "cudadecoder": "nnet3/"}
 
