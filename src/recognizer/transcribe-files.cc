@@ -37,7 +37,7 @@ class ProgressLine {
 
  private:
   const bool is_terminal_ = isatty(STDERR_FILENO);
-  const Timer timer_;
+  Timer timer_;
 };
 
 std::future<Segments> Start(const AudioFile &file, TranscriptionJob job,
