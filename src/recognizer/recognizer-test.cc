@@ -238,8 +238,8 @@ TEST_P(RecognizerTest, BadScoresFailOnlyTheirStream) {
 
 TEST_P(RecognizerTest, TranscribesAChannelOrTheMixAndNamesBadFiles) {
   const Model model = Load(SmallFolder::kStatic, {{"num-channels", "1"}});
-  Matrix<float> stereo(2, 70000);
-  Audio right = Seconds(35), mix;
+  Matrix<float> stereo(2, 34000);
+  Audio right = Seconds(17), mix;
   for (int32 i = 0; i < stereo.NumCols(); ++i) {
     stereo(1, i) = right[i] = std::round(right[i] / 4);
     stereo(0, i) = static_cast<float>(rng_.Int(-2000, 2000));
@@ -256,7 +256,7 @@ TEST_P(RecognizerTest, TranscribesAChannelOrTheMixAndNamesBadFiles) {
     job.channel = channel;
     if (channel == 0)
       job.on_read = [](double seconds) {
-        if (seconds > 34) KALDI_ERR << "Too long.";
+        if (seconds > 16.5) KALDI_ERR << "Too long.";
       };
     job.on_done = [&, channel](std::vector<RecognizedSegment> segments) {
       heard[channel + 1] = Joined(std::move(segments));
