@@ -62,5 +62,18 @@ void LazyGraph::CheckNoEpsilonCycle(int32 state) {
   }
 }
 
+LookaheadFst ReadLookaheadFor(const TransitionModel &model,
+                              const std::string &hcl_file,
+                              const std::string &grammar_file,
+                              const std::string &disambig_file) {
+  LookaheadFst fst(hcl_file, grammar_file, disambig_file);
+  try {
+    const LazyGraph checked(fst, model);
+  } catch (const KaldiFatalError &) {
+    RethrowWithContext("Cannot decode with " + hcl_file);
+  }
+  return fst;
+}
+
 }  // namespace cortado
 }  // namespace kaldi

@@ -49,5 +49,11 @@ class LazyGraph {
   std::vector<int32> after_epsilons_;
 };
 
+// As ReadGraphFor(), for the files of a lookahead graph.
+LookaheadFst ReadLookaheadFor(const TransitionModel &model,
+                              const std::string &hcl_file,
+                              const std::string &grammar_file,
+                              const std::string &disambig_file);
+
 }  // namespace cortado
 }  // namespace kaldi

@@ -34,19 +34,6 @@ void DecodeTableLazily(const TransitionModel &model, const LookaheadFst &fst,
                   writer);
 }
 
-LookaheadFst ReadLookaheadFor(const TransitionModel &model,
-                              const std::string &hcl_file,
-                              const std::string &grammar_file,
-                              const std::string &disambig_file) {
-  LookaheadFst fst(hcl_file, grammar_file, disambig_file);
-  try {
-    const LazyGraph checked(fst, model);
-  } catch (const KaldiFatalError &) {
-    RethrowWithContext("Cannot decode with " + hcl_file);
-  }
-  return fst;
-}
-
 }  // namespace
 
 int RunNnetLatgen(ParseOptions *po, int argc, char **argv, GraphKind kind) {

@@ -3,11 +3,13 @@
 #include <filesystem>
 #include <fstream>
 
+#include "fstext/lookahead-writer.h"
 #include "lm/const-arpa-writer.h"
 #include "recognizer/recognizer.h"
 #include "testing/expect-error.h"
 #include "testing/front-end-samples.h"
 #include "testing/small-folder.h"
+#include "testing/small-recognizer.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -129,6 +131,12 @@ TEST(ModelFolderTest, SaysWhatItLookedFor) {
   folder.Move("words.txt", "b/words.txt");
   EXPECT_EQ(load("", {{"graph", folder.Path("b")}}), folder.Path("b/HCLG.fst"));
   KALDI_EXPECT_ERROR(load("", {{"graph", folder.Path("conf")}}), "HCLr.fst");
+
+  const SmallFolder lookahead(SmallFolder::kLookahead);
+  FlatFst foreign = PhoneLoop();
+  foreign.arcs[0].ilabel = 99;
+  WriteLookaheadHcl(foreign, lookahead.Path("HCLr.fst"));
+  KALDI_EXPECT_ERROR(Heard(lookahead), "HCLr.fst");
 
   const SmallFolder vosk;
   ToVoskLayout(vosk);

@@ -1,5 +1,6 @@
 #include "recognizer/recognizer-model.h"
 
+#include "decoder/lazy-graph.h"
 #include "device/cu-device.h"
 #include "hmm/hmm-utils.h"
 #include "recognizer/model-state.h"
@@ -27,7 +28,8 @@ RecognizerModel::State::State(const std::string &path, const ModelFlags &flags)
     : folder(path, flags), word_ids(folder.symbols.Ids()), finisher(folder) {
   const GraphFiles &files = folder.files;
   if (files.hclg.empty()) {
-    lookahead_graph.emplace(files.hcl, files.grammar, files.disambig);
+    lookahead_graph = ReadLookaheadFor(folder.models->transitions, files.hcl,
+                                       files.grammar, files.disambig);
   } else {
     static_graph = ReadGraphFor(folder.models->transitions, files.hclg);
   }
