@@ -35,7 +35,7 @@ namespace {
 
 static_assert(CORTADO_CPU == RecognizerModel::kCpu &&
               CORTADO_BEST_DEVICE == RecognizerModel::kBestDevice &&
-              CORTADO_MIX_CHANNELS == TranscriptionJob::kMixChannels &&
+              CORTADO_MIX_CHANNELS == kMixOfChannels &&
               CORTADO_FIRST_CHANNEL == TranscriptionJob::kFirstChannel);
 
 template <typename T>

@@ -249,7 +249,7 @@ TEST_P(RecognizerTest, TranscribesAChannelOrTheMixAndNamesBadFiles) {
   WaveData(kSmallSampleRate, stereo).Write(wav);
   std::vector<RecognizedSegment> heard(4);
   Transcriber transcriber(model, 3);
-  for (const int32 channel : {TranscriptionJob::kMixChannels, 0, 1, 2}) {
+  for (const int32 channel : {kMixOfChannels, 0, 1, 2}) {
     TranscriptionJob job;
     job.name = "talk";
     job.open = [&] { return std::make_unique<std::istringstream>(wav.str()); };

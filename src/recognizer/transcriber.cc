@@ -103,7 +103,7 @@ class Transcriber::State {
         options.sample_rate = block.SampFreq();
         options.wants_partials = options.wants_partial_words = false;
         recognizer->SetOptions(std::move(options));
-        if (channel != TranscriptionJob::kMixChannels)
+        if (channel != kMixOfChannels)
           channel = ChooseChannel(
               block, channel == TranscriptionJob::kFirstChannel ? -1 : channel,
               job.name);

@@ -15,8 +15,8 @@ namespace kaldi {
 inline namespace cortado {
 
 struct TranscriptionJob {
-  // The second warns if there are more.
-  static constexpr int32 kMixChannels = kMixOfChannels, kFirstChannel = -2;
+  // In place of a channel's number. It warns if there are more.
+  static constexpr int32 kFirstChannel = -2;
 
   // For errors.
   std::string name;
@@ -28,7 +28,7 @@ struct TranscriptionJob {
   // If not null, it stands in for the options, and the recording ends its
   // stream. After an error it may be left open.
   std::shared_ptr<Recognizer> recognizer;
-  // From 0.
+  // From 0, or kMixOfChannels, or kFirstChannel.
   int32 channel = 0;
   // May be empty. At the start, and before each block of a few seconds is
   // decoded, it gets the seconds that have been read. It may throw to end the

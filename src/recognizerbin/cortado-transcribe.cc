@@ -65,7 +65,7 @@ void LogOnlyFaults(int severity, const std::string &message) {
 }
 
 int32 ParseChannel(const std::string &text) {
-  if (text == "mix") return TranscriptionJob::kMixChannels;
+  if (text == "mix") return kMixOfChannels;
   if (text == "first") return TranscriptionJob::kFirstChannel;
   int32 channel = 0;
   if (!ParseNumber(text, &channel) || channel < 0)

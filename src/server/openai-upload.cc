@@ -123,7 +123,7 @@ TranscriptionJob OpenAiUpload::MakeJob(std::shared_ptr<RecognizerModel> model,
       options.boosts.emplace_back(word, kDefaultBoost);
   TranscriptionJob job;
   job.name = file.filename.empty() ? "file" : Quoted(file.filename);
-  job.channel = TranscriptionJob::kMixChannels;
+  job.channel = kMixOfChannels;
   job.recognizer = std::make_shared<Recognizer>(std::move(model), options);
   TakeChannel(job.recognizer.get());
   job.open = [audio = file.content] {
