@@ -3,27 +3,11 @@
 # Kaldi's numbers.
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/lib.sh"
-[ -n "${STOCK_KALDI_BIN:-}" ] || skip 'STOCK_KALDI_BIN does not name stock Kaldi'
+# shellcheck source=tests/stock.sh
+. "$KALDI_ROOT/tests/stock.sh"
 # shellcheck source=tests/corpus.sh
 . "$KALDI_ROOT/tests/corpus.sh"
 link_steps
-export OPENBLAS_NUM_THREADS=1
-stock() { "$STOCK_KALDI_BIN/$1" "${@:2}"; }
-
-numbers() { tr -s ' []' '\n' | grep -E '^-?[0-9][0-9.e+-]*$'; }
-
-# Prints the root mean square of the differences, relative to that of the second file.
-relative_gap() {  # FILE FILE
-  paste <(numbers <"$1") <(numbers <"$2") |
-    awk 'NF != 2 { uneven = 1 } { gap += ($1 - $2) ^ 2; size += $2 ^ 2 } END { print uneven ? "uneven" : sqrt(gap / size) }'
-}
-
-# Both toolkits run the command, with a text table as its last argument.
-expect_agreement() {  # TOLERANCE COMMAND...
-  "${@:2}" ark,t:ours.txt
-  stock "${@:2}" ark,t:stock.txt
-  expect_between "$(relative_gap ours.txt stock.txt)" 0 "$1"
-}
 
 make_data 16 data
 audio=(--sample-frequency=8000 scp:data/wav.scp)
