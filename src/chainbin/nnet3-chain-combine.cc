@@ -1,6 +1,6 @@
 
 #include "device/gpu-program.h"
-#include "nnet3train/chain-programs.h"
+#include "nnet3train/training-programs.h"
 #include "util/parse-options.h"
 #include "util/program.h"
 
@@ -25,6 +25,6 @@ Usage: nnet3-chain-combine [options] <den-fst> <nnet-in> [<nnet-in>...] \
 int main(int argc, char **argv) {
   return RunProgram([&] {
     ParseOptions po(kUsage);
-    return RunChainCombine(&po, argc, argv, false);
+    return RunCombine(&po, argc, argv, ExampleKind::kChain);
   });
 }

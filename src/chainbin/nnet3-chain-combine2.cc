@@ -1,6 +1,6 @@
 
 #include "device/gpu-program.h"
-#include "nnet3train/chain-programs.h"
+#include "nnet3train/training-programs.h"
 #include "util/parse-options.h"
 #include "util/program.h"
 
@@ -22,6 +22,6 @@ Usage: nnet3-chain-combine2 [options] <den-fst-folder> <nnet-in> \
 int main(int argc, char **argv) {
   return RunProgram([&] {
     ParseOptions po(kUsage);
-    return RunChainCombine(&po, argc, argv, true);
+    return RunCombine(&po, argc, argv, ExampleKind::kChain, true);
   });
 }

@@ -1,6 +1,6 @@
 
 #include "device/gpu-program.h"
-#include "nnet3train/chain-programs.h"
+#include "nnet3train/training-programs.h"
 #include "util/parse-options.h"
 #include "util/program.h"
 

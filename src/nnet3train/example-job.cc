@@ -68,7 +68,7 @@ Nnet ExampleJob::Combine(const CombineOptions &options, const Files &files,
   const CpuThreads threads(num_threads_);
   const ComputeDevice device = Start(files);
   const Stream stream(device.kind);
-  const ChainEvaluation evaluation(stream, device.precision, *chain_, staging_,
+  const ExampleEvaluation evaluation(stream, device.precision, Chain(), staging_,
                                    files.examples);
   return CombineNnets(options, evaluation, std::move(nnet_), others);
 }

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "cudamatrix/gpu-startup.h"
-#include "nnet3train/chain-evaluation.h"
+#include "nnet3train/example-evaluation.h"
 #include "nnet3train/nnet-diagnostics.h"
 #include "nnet3train/nnet-training.h"
 

@@ -7,9 +7,8 @@
 #include "lat/lattice-algorithms.h"
 #include "nnet3/nnet-utils.h"
 #include "nnet3am/am-nnet-simple.h"
-#include "nnet3plan/nnet-runner.h"
+#include "nnet3train/example-outputs.h"
 #include "nnet3train/nnet-chain-example.h"
-#include "nnet3train/staged-inputs.h"
 #include "util/entry-context.h"
 #include "util/kaldi-io.h"
 #include "util/kaldi-table.h"
@@ -34,16 +33,8 @@ const std::vector<NnetIo> &InputsOf(const NnetChainExample &example) {
   return example.inputs;
 }
 
-template <typename Io>
-const Io &MainOutput(const std::vector<Io> &candidates) {
-  for (const Io &io : candidates) {
-    if (io.name == "output") return io;
-  }
-  KALDI_ERR << "It has no targets for the node 'output'.";
-}
-
 Targets TargetsOf(const NnetExample &example) {
-  const NnetIo &output = MainOutput(example.io);
+  const NnetIo &output = PartNamed("output", example.io);
   const Matrix<float> weights = output.features.ToMatrix();
   Targets targets{output.indexes, weights.NumCols(), {}};
   for (int32 r = 0; r < weights.NumRows(); ++r) {
@@ -81,7 +72,7 @@ Posterior PdfPosteriors(const chain::Supervision &supervision) {
 }
 
 Targets TargetsOf(const NnetChainExample &example) {
-  const NnetChainSupervision &output = MainOutput(example.outputs);
+  const NnetChainSupervision &output = PartNamed("output", example.outputs);
   const chain::Supervision &supervision = output.supervision;
   const Posterior posteriors = PdfPosteriors(supervision);
   if (posteriors.size() != output.indexes.size())
@@ -98,45 +89,6 @@ Targets TargetsOf(const NnetChainExample &example) {
   return targets;
 }
 
-class LdaAccumulator {
- public:
-  LdaAccumulator(const Nnet &nnet, float rand_prune)
-      : nnet_(nnet),
-        output_(FindPortNode(nnet, "output")),
-        rand_prune_(rand_prune),
-        runner_(cpu_, nnet, {}) {}
-
-  void Add(const std::vector<NnetIo> &inputs, const Targets &targets) {
-    PlanRequest request = inputs_.Stage(DeviceKind::kCpu, nnet_, inputs);
-    const TimeMajorLayout layout("output", targets.indexes);
-    AddPort(nnet_, output_, layout, &request, &request.outputs);
-    runner_.Prepare(request);
-    inputs_.Upload(cpu_, runner_);
-    runner_.Forward();
-
-    // Small weights are dropped or raised at random, keeping their expectation.
-    std::vector<LdaEstimate::Membership> kept;
-    for (const auto &[row, label, weight] : targets.memberships) {
-      if (const float pruned = rng_.Pruned(weight, rand_prune_); pruned != 0)
-        kept.push_back({layout.rows[row], label, pruned});
-    }
-    if (stats.NumClasses() == 0)
-      stats = LdaEstimate(targets.num_classes, runner_.Output(0).cols);
-    stats.Accumulate(runner_.Output(0), kept);
-  }
-
-  LdaEstimate stats;
-
- private:
-  const Nnet &nnet_;
-  const int32 output_;
-  const float rand_prune_;
-  const Stream cpu_;
-  NnetRunner runner_;
-  StagedInputs inputs_;
-  Rng rng_;
-};
-
 }  // namespace
 
 void LdaAccumulationOptions::Register(OptionsItf *options) {
@@ -151,19 +103,32 @@ void AccumulateLdaStats(const LdaAccumulationOptions &options,
                         const std::string &examples_rspecifier,
                         const std::string &stats_wxfilename) {
   const Nnet nnet = ReadNnet(nnet_rxfilename);
-  LdaAccumulator accumulator(nnet, options.rand_prune);
+  const Stream cpu;
+  ExampleOutputs outputs(cpu, MatmulPrecision::kFloat32, nnet, "output");
+  LdaEstimate stats;
+  Rng rng;
   int64 count = 0;
   for (const auto &entry : ReadTable<Example>(examples_rspecifier)) {
     WithEntryContext("Example", entry.first, examples_rspecifier, [&] {
-      accumulator.Add(InputsOf(entry.second), TargetsOf(entry.second));
+      const Targets targets = TargetsOf(entry.second);
+      const Matrix<float> rows =
+          outputs.ComputeToHost(InputsOf(entry.second), targets.indexes);
+      // Small weights are dropped or raised at random, keeping their mean.
+      std::vector<LdaEstimate::Membership> kept;
+      for (const auto &[row, label, weight] : targets.memberships)
+        if (const float pruned = rng.Pruned(weight, options.rand_prune); pruned != 0)
+          kept.push_back({row, label, pruned});
+      if (stats.NumClasses() == 0)
+        stats = LdaEstimate(targets.num_classes, rows.NumCols());
+      stats.Accumulate(rows, kept);
     });
     ++count;
   }
   if (count == 0)
     KALDI_ERR << "There are no examples in " << examples_rspecifier;
-  WriteKaldiObject(accumulator.stats, stats_wxfilename, options.binary);
+  WriteKaldiObject(stats, stats_wxfilename, options.binary);
   KALDI_LOG << "Processed " << count << " examples, soft frame count = "
-            << accumulator.stats.TotalCount();
+            << stats.TotalCount();
 }
 
 template void AccumulateLdaStats<NnetExample>(const LdaAccumulationOptions &,

@@ -32,15 +32,15 @@ MinibatchLoader::MinibatchLoader(ExampleKind kind, std::string rspecifier)
               this) {}
 
 MinibatchLoader::MinibatchLoader(
-    std::string name, std::function<void(const ChainExampleSink &)> produce)
+    std::string name, std::function<void(const ExampleSink &)> produce)
     : rspecifier_(std::move(name)),
       entries_(kExamplesAhead),
       reader_(&MinibatchLoader::Produce, this, std::move(produce)) {}
 
 void MinibatchLoader::Produce(
-    const std::function<void(const ChainExampleSink &)> &produce) {
+    const std::function<void(const ExampleSink &)> &produce) {
   try {
-    produce([this](const std::string &key, NnetChainExample minibatch) {
+    produce([this](const std::string &key, AnyExample minibatch) {
       entries_.Push({key, std::move(minibatch)});
     });
     entries_.Close();

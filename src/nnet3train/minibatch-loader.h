@@ -17,6 +17,10 @@ namespace nnet3 {
 
 enum class ExampleKind { kFrames, kChain };
 
+using AnyExample = std::variant<NnetExample, NnetChainExample>;
+using ExampleSink =
+    std::function<void(const std::string &key, AnyExample minibatch)>;
+
 // What is done with each minibatch.
 class MinibatchConsumer {
  public:
@@ -32,9 +36,9 @@ class MinibatchLoader {
   // Starts reading at once, so that a pipeline of programs behind `rspecifier`
   // runs while the model loads.
   MinibatchLoader(ExampleKind kind, std::string rspecifier);
-  // The same for chain minibatches that `produce` gives to its argument.
+  // The same for minibatches that `produce` gives to its argument.
   MinibatchLoader(std::string name,
-                  std::function<void(const ChainExampleSink &)> produce);
+                  std::function<void(const ExampleSink &)> produce);
   ~MinibatchLoader();
 
   // Call once. Keeps the stream a minibatch ahead of the host. Errors name the
@@ -45,11 +49,11 @@ class MinibatchLoader {
  private:
   struct Entry {
     std::string key;
-    std::variant<NnetExample, NnetChainExample> example;
+    AnyExample example;
   };
   template <typename Example>
   void ReadAll();
-  void Produce(const std::function<void(const ChainExampleSink &)> &produce);
+  void Produce(const std::function<void(const ExampleSink &)> &produce);
 
   const std::string rspecifier_;
   BoundedQueue<Entry> entries_;

@@ -114,9 +114,9 @@ std::vector<ScheduledIteration> ReadSchedule(const std::string &rxfilename) {
 void ChainScheduleRunner::Run(const std::vector<ScheduledIteration> &schedule,
                               Nnet nnet) const {
   const Stream stream(device.kind);
-  std::vector<ChainEvaluation> samples;
+  std::vector<ExampleEvaluation> samples;
   for (const char *name : {"train", "valid"})
-    samples.emplace_back(stream, device.precision, chain, staging,
+    samples.emplace_back(stream, device.precision, &chain, staging,
                          "ark:" + egs_dir + '/' + name + "_diagnostic.cegs",
                          "1:64");
   // One job keeps a GPU busy.

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "cudamatrix/gpu-startup.h"
-#include "nnet3train/chain-evaluation.h"
+#include "nnet3train/example-evaluation.h"
 #include "nnet3train/nnet-training.h"
 
 namespace kaldi {

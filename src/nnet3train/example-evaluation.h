@@ -1,4 +1,4 @@
-// Running many networks over one small set of chain minibatches.
+// Running many networks over one small set of minibatches.
 
 #pragma once
 
@@ -8,16 +8,17 @@ namespace kaldi {
 inline namespace cortado {
 namespace nnet3 {
 
-class ChainEvaluation {
+class ExampleEvaluation {
  public:
-  // `stream` and `chain` must outlive this. Throws if there are no minibatches.
-  // They are merged to `minibatch_size`, if that is given.
-  ChainEvaluation(const Stream &stream, MatmulPrecision precision,
-                  const ChainSetup &chain, const StagingOptions &staging,
+  // `chain` is null for frame-level examples; it and `stream` must outlive
+  // this. Chain examples are merged to `minibatch_size`, if that is given.
+  ExampleEvaluation(const Stream &stream, MatmulPrecision precision,
+                  const ChainSetup *chain, const StagingOptions &staging,
                   std::string rspecifier,
                   const std::string &minibatch_size = "");
 
-  // For each frame, over all outputs but the cross-entropy ones.
+  // For each frame, over all outputs but the cross-entropy ones of chain
+  // models. Minus infinity if it is not finite.
   double Objective(const NnetComputeProbOptions &options, Nnet nnet) const;
   // Replaces the statistics that batch normalisation uses in test mode.
   void RecomputeStats(Nnet *nnet) const;
@@ -28,10 +29,10 @@ class ChainEvaluation {
 
   const Stream &stream_;
   const MatmulPrecision precision_;
-  const ChainSetup &chain_;
+  const ChainSetup *const chain_;
   const StagingOptions staging_;
   const std::string rspecifier_;
-  std::vector<std::pair<std::string, NnetChainExample>> minibatches_;
+  std::vector<std::pair<std::string, AnyExample>> minibatches_;
 };
 
 struct CombineOptions {
@@ -45,7 +46,7 @@ struct CombineOptions {
 // Averages `first` and the first few networks of `others`, as many as do best,
 // and gathers the average's statistics anew.
 Nnet CombineNnets(const CombineOptions &options,
-                  const ChainEvaluation &evaluation, Nnet first,
+                  const ExampleEvaluation &evaluation, Nnet first,
                   const std::vector<std::string> &others);
 
 }  // namespace nnet3

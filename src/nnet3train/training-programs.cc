@@ -1,4 +1,4 @@
-#include "nnet3train/chain-programs.h"
+#include "nnet3train/training-programs.h"
 
 #include "nnet3train/example-job.h"
 #include "nnet3train/memory-estimate.h"
@@ -31,20 +31,23 @@ int RunChainTrain(ParseOptions *po, int argc, char **argv, bool by_language) {
   return 0;
 }
 
-int RunChainCombine(ParseOptions *po, int argc, char **argv, bool by_language) {
+int RunCombine(ParseOptions *po, int argc, char **argv, ExampleKind kind,
+               bool by_language) {
   GpuProgram gpu(po, "yes");
-  ExampleJob job(ExampleKind::kChain, po, &gpu);
+  ExampleJob job(kind, po, &gpu);
   CombineOptions options;
   options.Register(po);
   bool binary = true;
   po->Register("binary", &binary, "Write binary instead of text");
+  const int has_graph = kind == ExampleKind::kChain ? 1 : 0;
   const std::vector<std::string> arguments =
-      po->Arguments(argc, argv, 4, argc + 4);
-  const ExampleJob::Files files{arguments[1], arguments[arguments.size() - 2],
-                                arguments[0], by_language};
-  WriteKaldiObject(
-      job.Combine(options, files, {arguments.begin() + 2, arguments.end() - 2}),
-      arguments.back(), binary);
+      po->Arguments(argc, argv, has_graph + 3, argc + 4);
+  const auto first_nnet = arguments.begin() + has_graph,
+             examples = arguments.end() - 2;
+  const ExampleJob::Files files{*first_nnet, *examples,
+                                has_graph ? arguments[0] : "", by_language};
+  WriteKaldiObject(job.Combine(options, files, {first_nnet + 1, examples}),
+                   arguments.back(), binary);
   KALDI_LOG << "Finished combining neural nets, wrote model to "
             << arguments.back();
   return 0;

@@ -1,4 +1,6 @@
-#include "nnet3train/chain-evaluation.h"
+#include "nnet3train/example-evaluation.h"
+
+#include <cmath>
 
 #include "nnet3/nnet-utils.h"
 #include "nnet3am/am-nnet-simple.h"
@@ -29,9 +31,9 @@ class StatsGatherer final : public MinibatchConsumer {
 
 }  // namespace
 
-ChainEvaluation::ChainEvaluation(const Stream &stream,
+ExampleEvaluation::ExampleEvaluation(const Stream &stream,
                                  MatmulPrecision precision,
-                                 const ChainSetup &chain,
+                                 const ChainSetup *chain,
                                  const StagingOptions &staging,
                                  std::string rspecifier,
                                  const std::string &minibatch_size)
@@ -40,10 +42,14 @@ ChainEvaluation::ChainEvaluation(const Stream &stream,
       chain_(chain),
       staging_(staging),
       rspecifier_(std::move(rspecifier)) {
-  const ChainExampleSink keep = [this](const std::string &key,
-                                       NnetChainExample minibatch) {
+  const auto keep = [this](const std::string &key, AnyExample minibatch) {
     minibatches_.emplace_back(key, std::move(minibatch));
   };
+  if (chain == nullptr) {
+    for (auto &[key, example] : ReadTable<NnetExample>(rspecifier_))
+      keep(key, std::move(example));
+    return;
+  }
   std::vector<NnetChainExample> unmerged;
   for (auto &[key, example] : ReadTable<NnetChainExample>(rspecifier_)) {
     if (minibatch_size.empty())
@@ -53,42 +59,37 @@ ChainEvaluation::ChainEvaluation(const Stream &stream,
   }
   if (!unmerged.empty())
     MergeExampleList({minibatch_size}, std::move(unmerged), keep);
-  if (minibatches_.empty())
-    KALDI_ERR << "There are no examples in " << rspecifier_
-              << ". If they are merged on the way, a --minibatch-size such as "
-                 "1:64 keeps all.";
 }
 
-void ChainEvaluation::Feed(const Nnet &nnet, const StagingOptions &staging,
+void ExampleEvaluation::Feed(const Nnet &nnet, const StagingOptions &staging,
                            MinibatchConsumer *consumer) const {
-  MinibatchLoader loader(rspecifier_, [this](const ChainExampleSink &sink) {
+  MinibatchLoader loader(rspecifier_, [this](const ExampleSink &sink) {
     for (const auto &[key, minibatch] : minibatches_) sink(key, minibatch);
   });
   loader.Feed(stream_, nnet, staging, consumer);
 }
 
-double ChainEvaluation::Objective(const NnetComputeProbOptions &options,
+double ExampleEvaluation::Objective(const NnetComputeProbOptions &options,
                                   Nnet nnet) const {
   StagingOptions staging = staging_;
   staging.has_xent_outputs = false;
-  SetBatchnormTestMode(options.batchnorm_test_mode, &nnet);
-  NnetComputeProb scorer(stream_, precision_, options, &chain_, &nnet);
+  NnetComputeProb scorer(stream_, precision_, options, chain_, &nnet);
   Feed(nnet, staging, &scorer);
   OutputScore total;
   for (const auto &entry : scorer.Totals()) total.Add(entry.second);
-  return (total.objective + total.l2_term) / total.weight;
+  const double objective = (total.objective + total.l2_term) / total.weight;
+  return std::isfinite(objective) ? objective : -HUGE_VAL;
 }
 
-void ChainEvaluation::RecomputeStats(Nnet *nnet) const {
+void ExampleEvaluation::RecomputeStats(Nnet *nnet) const {
   // The cross-entropy branch has statistics too, whatever its weight is here.
   StagingOptions staging = staging_;
   for (int32 node = 0; node < nnet->NumNodes(); ++node)
     staging.has_xent_outputs |=
         nnet->IsOutputNode(node) && EndsWith(nnet->GetNodeName(node), "-xent");
-  SetBatchnormTestMode(false, nnet);
   ZeroComponentStats(nnet);
   MinibatchEvaluator evaluator(stream_, *nnet, {precision_, false, true},
-                               &chain_);
+                               chain_);
   StatsGatherer gatherer(&evaluator);
   Feed(*nnet, staging, &gatherer);
   evaluator.Runner().OnDevice().CopyToHost(nnet);
@@ -105,7 +106,7 @@ void CombineOptions::Register(OptionsItf *options) {
 }
 
 Nnet CombineNnets(const CombineOptions &options,
-                  const ChainEvaluation &evaluation, Nnet first,
+                  const ExampleEvaluation &evaluation, Nnet first,
                   const std::vector<std::string> &others) {
   if (options.max_objective_evaluations < 1)
     KALDI_ERR << "--max-objective-evaluations must be positive.";
@@ -131,7 +132,7 @@ Nnet CombineNnets(const CombineOptions &options,
     const double objective = evaluation.Objective(modes, average);
     KALDI_LOG << "Combining last " << count << " models, objective function is "
               << objective;
-    if (!(objective > best_objective)) continue;
+    if (objective <= best_objective) continue;
     best = average;
     best_objective = objective;
     best_count = count;
