@@ -2,14 +2,8 @@
 
 #include <sstream>
 
+#include "nnet3/component-types.h"
 #include "nnet3/field-io.h"
-#include "nnet3/nnet-dropout-component.h"
-#include "nnet3/nnet-fixed-component.h"
-#include "nnet3/nnet-nonlinear-component.h"
-#include "nnet3/nnet-normalize-component.h"
-#include "nnet3/nnet-recurrent-component.h"
-#include "nnet3/nnet-statistics-component.h"
-#include "nnet3/nnet-updatable-component.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -17,49 +11,19 @@ namespace nnet3 {
 
 namespace {
 
-struct ComponentType {
-  const char *name;
-  std::unique_ptr<Component> (*make)();
-};
-
-template <typename T>
-constexpr ComponentType kTypeOf = {
-    T::kType,
-    []() -> std::unique_ptr<Component> { return std::make_unique<T>(); }};
-
-constexpr ComponentType kComponentTypes[] = {
-    kTypeOf<AffineComponent>,
-    kTypeOf<NaturalGradientAffineComponent>,
-    kTypeOf<LinearComponent>,
-    kTypeOf<TdnnComponent>,
-    kTypeOf<TimeHeightConvolutionComponent>,
-    kTypeOf<FixedAffineComponent>,
-    kTypeOf<FixedScaleComponent>,
-    kTypeOf<FixedBiasComponent>,
-    kTypeOf<NoOpComponent>,
-    kTypeOf<PermuteComponent>,
-    kTypeOf<RectifiedLinearComponent>,
-    kTypeOf<SigmoidComponent>,
-    kTypeOf<TanhComponent>,
-    kTypeOf<SoftmaxComponent>,
-    kTypeOf<LogSoftmaxComponent>,
-    kTypeOf<NormalizeComponent>,
-    kTypeOf<BatchNormComponent>,
-    kTypeOf<DropoutComponent>,
-    kTypeOf<GeneralDropoutComponent>,
-    kTypeOf<SpecAugmentTimeMaskComponent>,
-    kTypeOf<LstmNonlinearityComponent>,
-    kTypeOf<BackpropTruncationComponent>,
-    kTypeOf<DropoutMaskComponent>,
-    kTypeOf<StatisticsExtractionComponent>,
-    kTypeOf<StatisticsPoolingComponent>,
-};
+// Null if none has that name.
+template <typename... T>
+std::unique_ptr<Component> NewNamed(const std::string &name,
+                                    TypeList<T...> /*types*/) {
+  std::unique_ptr<Component> component;
+  ((name == T::kType ? void(component = std::make_unique<T>()) : void()), ...);
+  return component;
+}
 
 }  // namespace
 
 std::unique_ptr<Component> Component::NewOfType(const std::string &type) {
-  for (const ComponentType &known : kComponentTypes)
-    if (type == known.name) return known.make();
+  if (auto component = NewNamed(type, ComponentTypes())) return component;
   KALDI_ERR << "The component type " << type.substr(0, 60)
             << " is not supported; docs/supported.md lists those that are.";
 }

@@ -43,6 +43,10 @@ class Component {
   virtual int32 OutputDim() const = 0;
   // The output at time t exists only if the input does at t plus each of these.
   virtual std::vector<int32> RequiredTimeOffsets() const { return {0}; }
+  // All that it reads, in the order of its weights; a missing one is zero.
+  virtual std::vector<int32> AllTimeOffsets() const {
+    return RequiredTimeOffsets();
+  }
 
   // For a component that pools: its output needs the input at any one of these.
   virtual std::optional<TimeWindow> PooledTimes() const { return std::nullopt; }

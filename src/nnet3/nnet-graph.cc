@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/kaldi-error.h"
-#include "nnet3/nnet-updatable-component.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -230,13 +229,10 @@ bool HasOptionalDependencies(const Nnet &nnet) {
   for (int32 node = 0; node < nnet.NumNodes(); ++node)
     if (HasFallback(nnet.GetNode(node).input) || PooledTimes(nnet, node))
       return true;
-  for (int32 c = 0; c < nnet.NumComponents(); ++c) {
-    const auto *convolution =
-        nnet.GetComponent(c)->As<TimeHeightConvolutionComponent>();
-    if (convolution &&
-        convolution->AllTimeOffsets() != convolution->required_time_offsets)
+  for (int32 c = 0; c < nnet.NumComponents(); ++c)
+    if (nnet.GetComponent(c)->AllTimeOffsets() !=
+        nnet.GetComponent(c)->RequiredTimeOffsets())
       return true;
-  }
   return false;
 }
 

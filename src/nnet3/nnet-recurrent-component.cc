@@ -25,8 +25,9 @@ To Scaled(const From &values, double scale) {
 
 }  // namespace
 
-// Kaldi fixes these, and preconditions only across the cells.
+// Kaldi fixes these.
 LstmNonlinearityComponent::LstmNonlinearityComponent() {
+  natural_gradient.estimates = NaturalGradientSettings::kColumns;
   natural_gradient.update_period = 2;
   natural_gradient.num_samples_history = 1000;
 }

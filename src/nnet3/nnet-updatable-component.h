@@ -1,4 +1,5 @@
-// The trainable components. Each is a linear map with an optional bias.
+// What trainable components share, and those that are a linear map with an
+// optional bias.
 
 #pragma once
 
@@ -15,7 +16,13 @@ namespace nnet3 {
 // How the gradient is preconditioned. Components whose files leave a setting
 // out hold the value that Kaldi then uses.
 struct NaturalGradientSettings {
+  // A linear map has a Fisher estimate for its inputs and one for its outputs.
+  // Weights that act on single columns have one across the columns, for all
+  // their rows together or for each.
+  enum Estimates { kBothSides, kColumns, kColumnsOfEachRow };
+
   bool enabled = true;
+  Estimates estimates = kBothSides;
   int32 rank_in = 20;
   int32 rank_out = 80;
   float alpha_in = 4.0f;
@@ -140,7 +147,7 @@ class TimeHeightConvolutionComponent final
     natural_gradient.num_minibatches_history = 4.0f;
   }
   // The distinct times in `offsets`, sorted.
-  std::vector<int32> AllTimeOffsets() const;
+  std::vector<int32> AllTimeOffsets() const override;
 
   int32 InputDim() const override { return height_in * num_filters_in; }
   int32 OutputDim() const override { return height_out * num_filters_out; }

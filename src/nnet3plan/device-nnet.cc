@@ -1,16 +1,8 @@
 #include "nnet3plan/device-nnet.h"
 
-#include <algorithm>
-#include <numeric>
-
-#include "cudamatrix/activation.h"
 #include "cudamatrix/half-layer.h"
-#include "cudamatrix/lstm.h"
-#include "nnet3/nnet-dropout-component.h"
-#include "nnet3/nnet-fixed-component.h"
-#include "nnet3/nnet-nonlinear-component.h"
 #include "nnet3/nnet-normalize-component.h"
-#include "nnet3/nnet-recurrent-component.h"
+#include "nnet3plan/component-kind.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -30,106 +22,6 @@ void UploadLinear(const Stream &stream, const Matrix<float> &linear,
   if (bias.Dim() > 0)
     Upload(stream, {bias.Data(), bias.Dim(), 1},
            weights.ColRange(linear.NumCols(), 1));
-}
-
-// Each vector is repeated to fill `dim` columns.
-Matrix<float> ColumnMap(int32 dim, Span<const float> scales,
-                        Span<const float> offsets) {
-  Matrix<float> map(2, dim);
-  for (int32 c = 0; c < dim; ++c) {
-    map(0, c) = scales[c % scales.size];
-    map(1, c) = offsets[c % offsets.size];
-  }
-  return map;
-}
-
-// Empty unless the component only scales and shifts each column.
-Matrix<float> ColumnMapOf(const Component &component) {
-  const int32 dim = component.InputDim();
-  const float zero = 0, one = 1;
-  if (const auto *fixed = component.As<FixedScaleComponent>())
-    return ColumnMap(dim, fixed->scales, {&zero, 1});
-  if (const auto *fixed = component.As<FixedBiasComponent>())
-    return ColumnMap(dim, {&one, 1}, fixed->bias);
-  if (const auto *norm = component.As<BatchNormComponent>();
-      norm && norm->test_mode) {
-    const BatchNormComponent::Transform transform = norm->TestModeTransform();
-    return ColumnMap(dim, transform.scale, transform.offset);
-  }
-  if (const auto *random = component.As<RandomComponent>();
-      random && random->test_mode && random->TestModeScale() != 1) {
-    const float scale = random->TestModeScale();
-    return ColumnMap(dim, {&scale, 1}, {&zero, 1});
-  }
-  return {};
-}
-
-void SetRow(const Vector<double> &values, Span<double> row) {
-  std::copy_n(values.Data(), values.Dim(), row.data);
-}
-
-Matrix<double> StatsOf(const BatchNormComponent &norm) {
-  Matrix<double> stats(kNumBatchNormStats, norm.block_dim);
-  SetRow(norm.stats_sum, stats.Row(kBatchSum));
-  SetRow(norm.stats_sumsq, stats.Row(kBatchSumSquares));
-  std::fill_n(stats.RowData(kBatchCount), norm.block_dim, norm.count);
-  return stats;
-}
-
-Matrix<double> StatsOf(const NonlinearComponent &function) {
-  Matrix<double> stats(kNumNonlinearityStats, function.dim);
-  SetRow(function.value_sum, stats.Row(kValueSum));
-  SetRow(function.deriv_sum, stats.Row(kSlopeSum));
-  SetRow(function.oderiv_sumsq, stats.Row(kDerivSumSquares));
-  std::fill_n(stats.RowData(kForwardCount), function.dim, function.count);
-  std::fill_n(stats.RowData(kBackwardCount), function.dim,
-              function.oderiv_count);
-  stats(kTimesRepaired, 0) = function.num_dims_self_repaired;
-  stats(kTimesChecked, 0) = function.num_dims_processed;
-  return stats;
-}
-
-Matrix<double> StatsOf(const LstmNonlinearityComponent &lstm) {
-  Matrix<double> stats(kNumLstmStats, lstm.CellDim());
-  std::copy_n(lstm.value_sum.Data(), lstm.value_sum.Elements().size,
-              stats.RowData(kLstmValueSums));
-  std::copy_n(lstm.deriv_sum.Data(), lstm.deriv_sum.Elements().size,
-              stats.RowData(kLstmSlopeSums));
-  for (int32 f = 0; f < kNumLstmFunctions; ++f)
-    stats(kLstmRepairs + f, 0) = lstm.self_repair_total(f);
-  std::fill_n(stats.RowData(kLstmCount), lstm.CellDim(), lstm.count);
-  return stats;
-}
-
-void SetStats(MatrixView<const double> stats, LstmNonlinearityComponent *lstm) {
-  lstm->value_sum =
-      Matrix<double>(stats.RowRange(kLstmValueSums, kNumLstmFunctions));
-  lstm->deriv_sum =
-      Matrix<double>(stats.RowRange(kLstmSlopeSums, kNumLstmFunctions));
-  for (int32 f = 0; f < kNumLstmFunctions; ++f)
-    lstm->self_repair_total(f) =
-        Vector<double>(stats.Row(kLstmRepairs + f)).Sum();
-  lstm->count = stats(kLstmCount, 0);
-}
-
-void SetStats(MatrixView<const double> stats, BatchNormComponent *norm) {
-  norm->count = stats(kBatchCount, 0);
-  norm->stats_sum = Vector<double>(stats.Row(kBatchSum));
-  norm->stats_sumsq = Vector<double>(stats.Row(kBatchSumSquares));
-}
-
-void SetStats(MatrixView<const double> stats, NonlinearComponent *function) {
-  function->count = stats(kForwardCount, 0);
-  if (function->count > 0) {
-    function->value_sum = Vector<double>(stats.Row(kValueSum));
-    function->deriv_sum = Vector<double>(stats.Row(kSlopeSum));
-  }
-  function->oderiv_count = stats(kBackwardCount, 0);
-  if (function->oderiv_count > 0)
-    function->oderiv_sumsq = Vector<double>(stats.Row(kDerivSumSquares));
-  function->num_dims_self_repaired =
-      Vector<double>(stats.Row(kTimesRepaired)).Sum();
-  function->num_dims_processed = Vector<double>(stats.Row(kTimesChecked)).Sum();
 }
 
 }  // namespace
@@ -177,7 +69,8 @@ void DeviceNnet::UploadUpdatable(const Nnet &nnet, bool trainable) {
     component.change = component.weights;
     component.change.data = changes_.Data() + offset;
     NaturalGradientSettings settings = updatable->natural_gradient;
-    if (updatable->As<LstmNonlinearityComponent>()) settings.rank_out = 0;
+    if (settings.estimates != NaturalGradientSettings::kBothSides)
+      settings.rank_out = 0;
     if (settings.enabled && !updatable->is_gradient)
       component.preconditioner = std::make_unique<GradientPreconditioner>(
           stream_, component.weights.rows, component.weights.cols, settings);
@@ -217,39 +110,30 @@ void DeviceNnet::AddHalves(const Nnet &nnet) {
 
 void DeviceNnet::UploadFixed(const Component &component,
                              DeviceComponent *on_device) {
-  if (const auto *affine = component.As<FixedAffineComponent>()) {
-    on_device->weights = fixed_.emplace_back(
-        stream_, affine->OutputDim(),
-        WidthWithBias(affine->linear_params, affine->bias_params), kOwner);
-    UploadLinear(stream_, affine->linear_params, affine->bias_params,
-                 on_device->weights);
-  } else if (const Matrix<float> map = ColumnMapOf(component);
-             map.NumRows() > 0) {
+  const ComponentKind &kind = KindOf(component);
+  if (const Matrix<float> weights = kind.fixed_weights(component);
+      weights.NumRows() > 0)
+    on_device->weights = fixed_.emplace_back(stream_, weights.View(), kOwner);
+  if (const Matrix<float> map = kind.column_map(component); map.NumRows() > 0)
     on_device->column_map = fixed_.emplace_back(stream_, map.View(), kOwner);
-  }
 }
 
 void DeviceNnet::UploadStats(const Nnet &nnet) {
   std::vector<double> values;
   std::vector<size_t> offsets(components_.size());
-  const auto append = [&](int32 c, const Matrix<double> &stats) {
-    offsets[c] = values.size();
-    components_[c].stats = {nullptr, stats.NumRows(), stats.NumCols()};
-    values.insert(values.end(), stats.Elements().begin(),
-                  stats.Elements().end());
-  };
-  for (int32 c = 0; c < nnet.NumComponents(); ++c)
-    if (const auto *norm = nnet.GetComponent(c)->As<BatchNormComponent>();
-        norm && !norm->test_mode)
-      append(c, StatsOf(*norm));
-  num_batch_norm_stats_ = values.size();
-  for (int32 c = 0; c < nnet.NumComponents(); ++c)
-    if (const auto *function = nnet.GetComponent(c)->As<NonlinearComponent>())
-      append(c, StatsOf(*function));
-  for (int32 c = 0; c < nnet.NumComponents(); ++c)
-    if (const auto *lstm =
-            nnet.GetComponent(c)->As<LstmNonlinearityComponent>())
-      append(c, StatsOf(*lstm));
+  for (const bool of_batch_norm : {true, false}) {
+    for (int32 c = 0; c < nnet.NumComponents(); ++c) {
+      const Component &component = *nnet.GetComponent(c);
+      if ((component.As<BatchNormComponent>() != nullptr) != of_batch_norm)
+        continue;
+      const Matrix<double> stats = KindOf(component).stats(component);
+      offsets[c] = values.size();
+      components_[c].stats = {nullptr, stats.NumRows(), stats.NumCols()};
+      values.insert(values.end(), stats.Elements().begin(),
+                    stats.Elements().end());
+    }
+    if (of_batch_norm) num_batch_norm_stats_ = values.size();
+  }
   stats_ = {stream_, Span<const double>(values), "statistics"};
   for (size_t c = 0; c < components_.size(); ++c)
     if (!components_[c].stats.Empty())
@@ -278,11 +162,7 @@ void DeviceNnet::CopyToHost(Nnet *nnet) const {
     const MatrixView<const double> stats(
         all_stats.data() + (on_device.stats.data - stats_.Data()),
         on_device.stats.rows, on_device.stats.cols);
-    if (auto *norm = component.As<BatchNormComponent>()) SetStats(stats, norm);
-    if (auto *function = component.As<NonlinearComponent>())
-      SetStats(stats, function);
-    if (auto *lstm = component.As<LstmNonlinearityComponent>())
-      SetStats(stats, lstm);
+    KindOf(component).set_stats(stats, &component);
   }
 }
 

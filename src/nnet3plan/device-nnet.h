@@ -27,7 +27,7 @@ struct DeviceComponent {
   std::unique_ptr<GradientPreconditioner> preconditioner;
   // Of a fixed map of each column: one row of scales and one of offsets.
   MatrixView<float> column_map;
-  // Rows as in cudamatrix/activation.h.
+  // As the component's StatsOf() lays them out.
   MatrixView<double> stats;
 };
 

@@ -1,4 +1,4 @@
-// Turns each kind of component into operations.
+// Turns component nodes into operations, by the table in component-kind.h.
 
 #pragma once
 

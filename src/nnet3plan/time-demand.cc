@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "base/kaldi-error.h"
 #include "nnet3/nnet-graph.h"
-#include "nnet3/nnet-updatable-component.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -37,10 +37,8 @@ void Describe(const Nnet &nnet, int32 index, TimeDemand::Node *node) {
   if (nnet.GetNode(index).kind == NetworkNode::kComponent) {
     const Component &component =
         *nnet.GetComponent(nnet.GetNode(index).component);
-    node->offsets = node->required_offsets = component.RequiredTimeOffsets();
-    if (const auto *convolution =
-            component.As<TimeHeightConvolutionComponent>())
-      node->offsets = convolution->AllTimeOffsets();
+    node->offsets = component.AllTimeOffsets();
+    node->required_offsets = component.RequiredTimeOffsets();
     node->pooling = component.PooledTimes();
     if (const auto &window = node->pooling)
       node->offsets = EvenTimes(
