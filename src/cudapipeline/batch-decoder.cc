@@ -28,6 +28,13 @@ Span<const Sample> SamplesOf(const WaveData &wave) {
   }
 }
 
+std::vector<WaveData> TakeWaves(Span<Recording> recordings) {
+  std::vector<WaveData> waves;
+  for (Recording &recording : recordings)
+    waves.push_back(std::exchange(recording.wave, {}));
+  return waves;
+}
+
 }  // namespace
 
 void BatchDecoderOptions::Register(OptionsItf *options) {
@@ -54,7 +61,7 @@ BatchDecoder::BatchDecoder(DeviceKind kind, Network network,
                            const BatchDecoderOptions &options)
     : options_(options),
       stream_(kind),
-      front_end_(models.features, stream_),
+      feature_info_(models.features),
       network_(stream_, std::move(network)),
       graph_(std::move(graph)),
       outputs_per_chunk_(
@@ -81,11 +88,10 @@ MatrixView<float> BatchDecoder::Reserve(int32 rows, int32 cols,
   return {buffer->Data(), rows, cols, AlignedStride(cols)};
 }
 
-template <typename Sample>
-DeviceBuffer<Sample> BatchDecoder::UploadSamples(
-    const std::vector<WaveData> &recordings, size_t total) {
-  DeviceBuffer<Sample> samples(stream_, total, "audio");
-  auto *next = reinterpret_cast<char *>(samples.Data());
+template <typename Value>
+void BatchDecoder::UploadJoined(const std::vector<Span<const Value>> &parts,
+                                Value *to) {
+  auto *next = reinterpret_cast<char *>(to);
   size_t turn = 0, staged = 0;
   const auto upload = [&] {
     stream_.Upload(next, staging_[turn].bytes.Data(), staged);
@@ -93,10 +99,9 @@ DeviceBuffer<Sample> BatchDecoder::UploadSamples(
     next += std::exchange(staged, 0);
     turn = 1 - turn;
   };
-  for (const WaveData &wave : recordings) {
-    const Span<const Sample> source = SamplesOf<Sample>(wave);
+  for (const Span<const Value> source : parts) {
     const auto *bytes = reinterpret_cast<const char *>(source.data);
-    for (size_t left = source.size * sizeof(Sample); left > 0;) {
+    for (size_t left = source.size * sizeof(Value); left > 0;) {
       Staging &staging = staging_[turn];
       if (staged == 0) staging.uploaded.Wait();
       staging.bytes.Reserve(stream_.Kind(), kStagingBytes);
@@ -109,11 +114,22 @@ DeviceBuffer<Sample> BatchDecoder::UploadSamples(
     }
   }
   if (staged > 0) upload();
+}
+
+template <typename Sample>
+DeviceBuffer<Sample> BatchDecoder::UploadSamples(
+    const std::vector<WaveData> &recordings, size_t total) {
+  DeviceBuffer<Sample> samples(stream_, total, "audio");
+  std::vector<Span<const Sample>> parts(recordings.size());
+  std::transform(recordings.begin(), recordings.end(), parts.begin(),
+                 SamplesOf<Sample>);
+  UploadJoined(parts, samples.Data());
   return samples;
 }
 
 BatchDecoder::Inputs BatchDecoder::ComputeInputs(
     const std::vector<WaveData> &recordings) {
+  if (!front_end_) front_end_.emplace(feature_info_, stream_);
   Inputs inputs;
   std::vector<WaveformExtent> extents;
   std::vector<IvectorRequest> requests;
@@ -123,7 +139,7 @@ BatchDecoder::Inputs BatchDecoder::ComputeInputs(
       outputs_per_chunk_ * options_.chunks.frame_subsampling_factor;
   for (const WaveData &wave : recordings) {
     const auto utterance = static_cast<int32>(extents.size());
-    const int32 num_frames = front_end_.NumFrames(wave.NumSamples());
+    const int32 num_frames = front_end_->NumFrames(wave.NumSamples());
     extents.push_back({num_samples, wave.NumSamples()});
     inputs.utterances.push_back({{num_rows, num_frames},
                                  static_cast<int32>(requests.size()),
@@ -136,17 +152,57 @@ BatchDecoder::Inputs BatchDecoder::ComputeInputs(
     num_rows += num_frames;
   }
   inputs.features =
-      Reserve(num_rows, front_end_.FeatureDim(), "features", &features_);
+      Reserve(num_rows, front_end_->FeatureDim(), "features", &features_);
   inputs.ivectors = Reserve(static_cast<int32>(requests.size()),
-                            front_end_.IvectorDim(), "features", &ivectors_);
+                            front_end_->IvectorDim(), "features", &ivectors_);
   if (std::all_of(recordings.begin(), recordings.end(),
                   [](const WaveData &wave) { return wave.IsInt16(); })) {
-    front_end_.Compute(UploadSamples<int16>(recordings, num_samples).View(),
-                       extents, requests, inputs.features, inputs.ivectors);
+    front_end_->Compute(UploadSamples<int16>(recordings, num_samples).View(),
+                        extents, requests, inputs.features, inputs.ivectors);
   } else {
-    front_end_.Compute(UploadSamples<float>(recordings, num_samples).View(),
-                       extents, requests, inputs.features, inputs.ivectors);
+    front_end_->Compute(UploadSamples<float>(recordings, num_samples).View(),
+                        extents, requests, inputs.features, inputs.ivectors);
   }
+  return inputs;
+}
+
+// A chunk has the i-vector of its middle, as in Kaldi, where the last chunk
+// starts early enough to be full.
+BatchDecoder::Inputs BatchDecoder::UploadInputs(Span<Recording> recordings) {
+  Inputs inputs;
+  std::vector<Span<const float>> frames, ivectors;
+  int32 num_rows = 0;
+  for (const Recording &recording : recordings) {
+    const GivenFeatures &given = *recording.features;
+    const int32 num_frames = given.frames.NumRows(),
+                num_outputs = options_.chunks.NumOutputs(num_frames);
+    inputs.utterances.push_back({{num_rows, num_frames},
+                                 static_cast<int32>(ivectors.size()),
+                                 num_outputs});
+    frames.push_back(given.frames.Elements());
+    num_rows += num_frames;
+    if (network_.IvectorDim() == 0) continue;
+    const int32 step =
+        options_.use_online_features ? outputs_per_chunk_ : num_outputs;
+    for (int32 first = 0; first < num_outputs; first += step) {
+      const int32 middle =
+          std::max(0, std::min(first, num_outputs - step)) + step / 2;
+      ivectors.push_back(given.ivectors.Row(
+          std::min(middle * options_.chunks.frame_subsampling_factor /
+                       given.ivector_period,
+                   given.ivectors.NumRows() - 1)));
+    }
+  }
+  const auto upload = [&](const std::vector<Span<const float>> &parts,
+                          int32 rows, int32 cols, DeviceBuffer<float> *buffer) {
+    float *const packed = Reserve(rows, cols, "features", buffer).data;
+    UploadJoined(parts, packed);
+    return MatrixView<float>(packed, rows, cols);
+  };
+  inputs.features = upload(frames, num_rows, network_.InputDim(), &features_);
+  inputs.ivectors = upload(ivectors, static_cast<int32>(ivectors.size()),
+                           network_.IvectorDim(), &ivectors_);
+  for (Recording &recording : recordings) recording.features.reset();
   return inputs;
 }
 
@@ -198,10 +254,8 @@ void BatchDecoder::Advance(const Inputs &inputs, int32 first, int32 count,
 }
 
 BatchDecoder::Collect BatchDecoder::Decode(Span<Recording> recordings) {
-  std::vector<WaveData> waves;
-  for (Recording &recording : recordings)
-    waves.push_back(std::exchange(recording.wave, {}));
-  Inputs inputs = ComputeInputs(std::exchange(waves, {}));
+  Inputs inputs = recordings[0].features ? UploadInputs(recordings)
+                                         : ComputeInputs(TakeWaves(recordings));
   bool has_pieces = false;
   for (size_t u = 0; u < recordings.size; ++u) {
     const std::optional<PiecePlace> &piece = recordings[u].piece;

@@ -1,4 +1,5 @@
-// Audio to raw lattices, a batch of whole recordings at a time, on one stream.
+// Audio or features to raw lattices, a batch of whole recordings at a time, on
+// one stream.
 
 #pragma once
 
@@ -43,8 +44,8 @@ class BatchDecoder {
                GraphSource graph, const BatchDecoderOptions &options);
 
   // Decodes each recording's first channel, which must be at the features'
-  // sample rate, and releases its audio. The result brings the lattices to the
-  // host, those of pieces with their seams.
+  // sample rate, and releases its audio or its features. The result brings the
+  // lattices to the host, those of pieces with their seams.
   Collect Decode(Span<Recording> recordings);
 
  private:
@@ -59,7 +60,10 @@ class BatchDecoder {
     MatrixView<float> features, ivectors;
   };
   Inputs ComputeInputs(const std::vector<WaveData> &recordings);
-  // Uploads the recordings, one after another.
+  Inputs UploadInputs(Span<Recording> recordings);
+  // Queues the upload of `parts`, one after another; they may go on return.
+  template <typename Value>
+  void UploadJoined(const std::vector<Span<const Value>> &parts, Value *to);
   template <typename Sample>
   DeviceBuffer<Sample> UploadSamples(const std::vector<WaveData> &recordings,
                                      size_t total);
@@ -73,7 +77,8 @@ class BatchDecoder {
 
   const BatchDecoderOptions options_;
   const Stream stream_;
-  BatchedFrontEnd front_end_;
+  const OnlineNnet2FeaturePipelineInfo &feature_info_;
+  std::optional<BatchedFrontEnd> front_end_;  // made for the first audio
   nnet3::NnetForward network_;
   const GraphSource graph_;
   std::optional<BatchedSearch> search_;

@@ -204,7 +204,7 @@ class OfflinePipeline {
              static_cast<int32>(batch->size()) < options_.max_batch_size) {
         std::optional<Recording> recording = recordings_->Pop();
         if (!recording) break;
-        seconds += recording->wave.Duration();
+        seconds += recording->Seconds();
         batch->push_back(std::move(*recording));
       }
     } catch (...) {
@@ -272,8 +272,9 @@ class OfflinePipeline {
     const FeatureSpec &features = models_.features.features;
     std::vector<Recording *> others;
     for (Recording &recording : *batch)
-      if (recording.wave.NumChannels() != 1 ||
-          recording.wave.SampFreq() != features.frame_opts.samp_freq)
+      if (!recording.features &&
+          (recording.wave.NumChannels() != 1 ||
+           recording.wave.SampFreq() != features.frame_opts.samp_freq))
         others.push_back(&recording);
     workers_.ParallelFor(others.size(), [&](size_t i) {
       ConformToFeatures(features, others[i]);

@@ -26,6 +26,14 @@ struct PiecePlace {
   bool IsFirst() const { return first_frame == 0; }
 };
 
+// A network's inputs for one utterance, computed beforehand.
+struct GivenFeatures {
+  Matrix<float> frames;
+  // A row for each `ivector_period` frames, the last also for all later ones.
+  Matrix<float> ivectors;
+  int32 ivector_period = 1;
+};
+
 struct Recording {
   std::string key;
   WaveData wave;
@@ -34,6 +42,14 @@ struct Recording {
   std::optional<PiecePlace> piece = {};
   // It is decoded again only for timing.
   bool is_repeat = false;
+  // In place of the audio, for all recordings of a pipeline or for none.
+  std::optional<GivenFeatures> features = {};
+
+  // Given features are taken to be 10 ms apart.
+  float Seconds() const {
+    return features ? 0.01f * static_cast<float>(features->frames.NumRows())
+                    : wave.Duration();
+  }
 };
 
 // Leaves the first channel at the features' rate. Throws, naming the recording,

@@ -1,5 +1,6 @@
 #include "decoder/decode-writer.h"
 
+#include <atomic>
 #include <iostream>
 #include <optional>
 
@@ -37,6 +38,26 @@ struct DecodeWriter::State {
     return **writer;
   }
 
+  double Frames() const {
+    return static_cast<double>(std::max<int64>(num_frames, 1));
+  }
+  double AverageLikelihood() const { return log_likelihood / Frames(); }
+
+  // Closes the tables and logs the time taken.
+  void Close(int32 frame_subsampling_factor) {
+    if (raw_lattices) {
+      raw_lattices->Close();
+    } else {
+      Opened(&lattices).Close();
+    }
+    words.Close();
+    alignments.Close();
+    const double seconds = timer.Elapsed();
+    KALDI_LOG << "Time taken " << seconds
+              << "s: real-time factor assuming 100 frames/sec is "
+              << 100.0 * seconds / (Frames() * frame_subsampling_factor);
+  }
+
   const bool allow_partial;
   const float acoustic_scale;
   const SymbolMap symbols;
@@ -45,7 +66,8 @@ struct DecodeWriter::State {
   std::optional<TableWriter<RawLattice>> raw_lattices;
   TableWriter<std::vector<int32>> words, alignments;
   Timer timer;
-  int64 num_done = 0, num_failed = 0, num_frames = 0;
+  int64 num_done = 0, num_partial = 0, num_frames = 0;
+  std::atomic<int64> num_failed{0};
   double log_likelihood = 0.0;
 };
 
@@ -85,15 +107,26 @@ bool DecodeWriter::Write(const std::string &key,
 
 std::function<bool()> DecodeWriter::Prepare(const std::string &key,
                                             LatticeFasterDecoder *decoder) {
+  DecodedUtterance decoded;
+  decoded.reached_final = decoder->ReachedFinal();
+  decoded.best_path = decoder->GetBestPath();
+  if (decoder->NumFramesDecoded() == 0)
+    decoded.problem = "it has no frames";
+  else if (decoded.best_path.Empty())
+    decoded.problem = "no path through the graph is as long as it";
+  else if (decoder->GetOptions().determinize_lattice)
+    decoded.lattice = decoder->GetLattice();
+  else
+    decoder->GetRawLattice(&decoded.lattice.emplace<RawLattice>());
+  return Prepare(key, std::move(decoded));
+}
+
+std::function<bool()> DecodeWriter::Prepare(const std::string &key,
+                                            DecodedUtterance decoded) {
   State &state = *state_;
-  const int32 num_frames = decoder->NumFramesDecoded();
-  const FlatLattice path = decoder->GetBestPath();
-  const char *const problem =
-      num_frames == 0 ? "it has no frames"
-      : path.Empty()  ? "no path through the graph is as long as it"
-      : !decoder->ReachedFinal() && !state.allow_partial
-          ? "no final state was reached; --allow-partial=true would keep it"
-          : nullptr;
+  const char *problem = decoded.problem;
+  if (problem == nullptr && !decoded.reached_final && !state.allow_partial)
+    problem = "no final state was reached; --allow-partial=true would keep it";
   if (problem != nullptr) {
     KALDI_WARN << "Not producing output for utterance " << key << " since "
                << problem << '.';
@@ -102,37 +135,36 @@ std::function<bool()> DecodeWriter::Prepare(const std::string &key,
       return false;
     };
   }
-  if (!decoder->ReachedFinal())
+  if (!decoded.reached_final)
     KALDI_WARN << "Outputting partial output for utterance " << key
                << " since no final state was reached.";
 
-  const bool is_compact = decoder->GetOptions().determinize_lattice;
-  FlatLattice compact;
-  RawLattice raw;
-  if (is_compact) {
-    compact = decoder->GetLattice();
-    ScaleLattice({1.0, 1.0 / state.acoustic_scale}, &compact);
-  } else {
-    decoder->GetRawLattice(&raw);
-    raw.ScaleAcoustic(1.0f / state.acoustic_scale);
-  }
+  if (auto *compact = std::get_if<FlatLattice>(&decoded.lattice))
+    ScaleLattice({1.0, 1.0 / state.acoustic_scale}, compact);
+  else
+    std::get<RawLattice>(decoded.lattice)
+        .ScaleAcoustic(1.0f / state.acoustic_scale);
 
-  return [&state, key, num_frames, is_compact, best = SummarizePath(path),
-          compact = std::move(compact), raw = std::move(raw)] {
+  return [&state, key, best = SummarizePath(decoded.best_path),
+          is_partial = !decoded.reached_final,
+          lattice = std::move(decoded.lattice)] {
+    const auto num_frames = static_cast<int32>(best.alignment.size());
     state.words.Write(key, best.words);
     state.alignments.Write(key, best.alignment);
     if (!state.symbols.Empty())
       std::cerr << key + ' ' + state.symbols.Join(best.words) + '\n';
-    if (is_compact)
-      state.Opened(&state.lattices).Write(key, compact);
+    if (const auto *compact = std::get_if<FlatLattice>(&lattice))
+      state.Opened(&state.lattices).Write(key, *compact);
     else
-      state.Opened(&state.raw_lattices).Write(key, raw);
+      state.Opened(&state.raw_lattices)
+          .Write(key, std::get<RawLattice>(lattice));
     const double log_likelihood = -(best.graph_cost + best.acoustic_cost);
     KALDI_LOG << "Log-like per frame for utterance " << key << " is "
               << log_likelihood / num_frames << " over " << num_frames
               << " frames.";
     state.log_likelihood += log_likelihood;
     state.num_frames += num_frames;
+    state.num_partial += is_partial ? 1 : 0;
     ++state.num_done;
     return true;
   };
@@ -142,9 +174,7 @@ void DecodeWriter::LogOnlineTotals() const {
   const State &state = *state_;
   KALDI_LOG << "Decoded " << state.num_done << " utterances, "
             << state.num_failed << " with errors.";
-  KALDI_LOG << "Overall likelihood per frame was "
-            << state.log_likelihood /
-                   static_cast<double>(std::max<int64>(state.num_frames, 1))
+  KALDI_LOG << "Overall likelihood per frame was " << state.AverageLikelihood()
             << " per frame over " << state.num_frames << " frames.";
 }
 
@@ -152,23 +182,22 @@ void DecodeWriter::CountFailure() { ++state_->num_failed; }
 
 int DecodeWriter::Finish(int32 frame_subsampling_factor) {
   State &state = *state_;
-  if (state.raw_lattices) {
-    state.raw_lattices->Close();
-  } else {
-    state.Opened(&state.lattices).Close();
-  }
-  state.words.Close();
-  state.alignments.Close();
-  const double seconds = state.timer.Elapsed();
-  const auto frames = static_cast<double>(std::max<int64>(state.num_frames, 1));
-  KALDI_LOG << "Time taken " << seconds
-            << "s: real-time factor assuming 100 frames/sec is "
-            << 100.0 * seconds / (frames * frame_subsampling_factor);
+  state.Close(frame_subsampling_factor);
   KALDI_LOG << "Done " << state.num_done << " utterances, failed for "
             << state.num_failed;
   KALDI_LOG << "Overall log-likelihood per frame is "
-            << state.log_likelihood / frames << " over " << state.num_frames
+            << state.AverageLikelihood() << " over " << state.num_frames
             << " frames.";
+  return state.num_done > 0 ? 0 : 1;
+}
+
+int DecodeWriter::FinishBatched(int32 frame_subsampling_factor) {
+  State &state = *state_;
+  KALDI_LOG << "Overall likelihood per frame was " << state.AverageLikelihood()
+            << " over " << state.num_frames << " frames.";
+  state.Close(frame_subsampling_factor);
+  KALDI_LOG << "Done " << state.num_done << " utterances (" << state.num_partial
+            << " forced out); failed for " << state.num_failed;
   return state.num_done > 0 ? 0 : 1;
 }
 

@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <string>
+#include <variant>
 
 #include "decoder/lattice-faster-decoder.h"
 
@@ -15,6 +16,15 @@ struct DecodeWriterOptions {
   std::string word_symbol_table;
 
   void Register(OptionsItf *opts);
+};
+
+// What a search found, with the acoustic scale that it used.
+struct DecodedUtterance {
+  // If not null, why there is nothing more.
+  const char *problem = nullptr;
+  bool reached_final = false;
+  FlatLattice best_path;
+  std::variant<FlatLattice, RawLattice> lattice;
 };
 
 class DecodeWriter {
@@ -37,18 +47,22 @@ class DecodeWriter {
   // the function that it returns.
   std::function<bool()> Prepare(const std::string &key,
                                 LatticeFasterDecoder *decoder);
+  std::function<bool()> Prepare(const std::string &key,
+                                DecodedUtterance decoded);
 
   float AcousticScale() const;
 
   // The totals in the words of Kaldi's online decoders.
   void LogOnlineTotals() const;
-  // For an utterance that the caller had to skip.
+  // For an utterance that the caller had to skip. Any thread may call this.
   void CountFailure();
 
   // Closes the tables, logs the time taken, the counts and the likelihood, and
   // returns the program's exit status. A decoded frame stands for
   // `frame_subsampling_factor` frames of 10 ms.
   int Finish(int32 frame_subsampling_factor = 1);
+  // The same in the words of Kaldi's nnet3-latgen-faster-batch.
+  int FinishBatched(int32 frame_subsampling_factor);
 
  private:
   struct State;

@@ -24,6 +24,6 @@ Usage: nnet3-latgen-faster-lookahead [options] <model-in> <hcl-fst-in> \
 int main(int argc, char **argv) {
   return RunProgram([&] {
     ParseOptions po(kUsage);
-    return RunNnetLatgen(&po, argc, argv, GraphKind::kLookahead);
+    return RunNnetLatgen(&po, argc, argv, LatgenKind::kLookahead);
   });
 }

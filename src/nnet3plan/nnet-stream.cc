@@ -2,12 +2,24 @@
 
 #include "cudamatrix/device-matrix.h"
 #include "matrix/linear-algebra.h"
+#include "nnet3plan/chunk-options.h"
 #include "nnet3plan/nnet-runner.h"
 #include "nnet3plan/stream-plans.h"
 
 namespace kaldi {
 inline namespace cortado {
 namespace nnet3 {
+
+void NnetStreamOptions::Register(OptionsItf *options) {
+  options->Register("frame-subsampling-factor", &frame_subsampling_factor,
+                    "Input frames for each output frame; 3 for chain models");
+  options->Register("frames-per-chunk", &frames_per_chunk,
+                    "Input frames that the network takes at a time");
+  options->Register(
+      "extra-left-context-initial", &extra_left_context_initial,
+      "Frames before the start, beyond those that the network needs");
+  RegisterIgnoredComputationOptions(options);
+}
 
 struct NnetStream::Plans : StreamPlans {
   Plans(const Stream &main, const Nnet &nnet, const NnetForwardOptions &options,

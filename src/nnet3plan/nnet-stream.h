@@ -9,10 +9,19 @@
 
 #include "matrix/kaldi-matrix.h"
 #include "nnet3plan/nnet-forward.h"
+#include "util/options-itf.h"
 
 namespace kaldi {
 inline namespace cortado {
 namespace nnet3 {
+
+struct NnetStreamOptions {
+  int32 frame_subsampling_factor = 1;
+  int32 frames_per_chunk = 24;
+  int32 extra_left_context_initial = 0;
+
+  void Register(OptionsItf *options);
+};
 
 // What one utterance carries between chunks. Its size is bounded.
 class NnetStreamState {

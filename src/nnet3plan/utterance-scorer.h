@@ -4,23 +4,16 @@
 
 #include <string>
 
-#include <optional>
-
 #include "device/stream.h"
 #include "matrix/kaldi-matrix.h"
 #include "nnet3plan/chunk-options.h"
-#include "util/kaldi-table.h"
+#include "nnet3plan/ivector-tables.h"
 
 namespace kaldi {
 inline namespace cortado {
 namespace nnet3 {
 
-struct UtteranceScorerOptions : NnetChunkOptions {
-  std::string ivector_rspecifier;
-  std::string utt2spk_rspecifier;
-  std::string online_ivector_rspecifier;
-  int32 online_ivector_period = 0;
-
+struct UtteranceScorerOptions : NnetChunkOptions, IvectorTableOptions {
   void Register(OptionsItf *options);
 };
 
@@ -37,28 +30,17 @@ class UtteranceScorer {
   bool Score(const std::string &key, Matrix<float> *matrix);
 
   // The same in two parts, so that one scorer may read the tables for others.
-  // A row for each period, or one for the whole utterance; valid until the next
-  // call.
-  const Matrix<float> *IvectorsOf(const std::string &key, int32 num_frames);
+  const Matrix<float> *IvectorsOf(const std::string &key, int32 num_frames) {
+    return tables_.Find(key, num_frames);
+  }
   Matrix<float> Outputs(const std::string &key, const Matrix<float> &features,
                         const Matrix<float> &ivectors);
 
  private:
-  // Opened on first use.
-  struct IvectorTables {
-    RandomAccessTableReader<Vector<float>> whole;
-    RandomAccessTableReader<Matrix<float>> online;
-  };
-
-  const Matrix<float> *FindIvectors(const std::string &key);
-  void CheckInputs(const std::string &key, const Matrix<float> &features,
-                   const Matrix<float> &ivectors) const;
-
   const Stream &stream_;
   const UtteranceScorerOptions options_;
   NnetForward forward_;
-  std::optional<IvectorTables> tables_;
-  Matrix<float> whole_ivector_;
+  IvectorTables tables_;
 };
 
 // One for each thread.

@@ -5,12 +5,17 @@
 namespace kaldi {
 inline namespace cortado {
 
-// The graph is one argument, or three: HCLr.fst, Gr.fst and disambig_tid.int.
-enum class GraphKind { kStatic, kLookahead };
+enum class LatgenKind {
+  kPlain,
+  // The graph is three arguments: HCLr.fst, Gr.fst and disambig_tid.int.
+  kLookahead,
+  // The network carries its state from chunk to chunk.
+  kLooped,
+};
 
 // The body of nnet3-latgen-faster. Returns the exit status.
 int RunNnetLatgen(ParseOptions *po, int argc, char **argv,
-                  GraphKind kind = GraphKind::kStatic);
+                  LatgenKind kind = LatgenKind::kPlain);
 
 }  // namespace cortado
 }  // namespace kaldi

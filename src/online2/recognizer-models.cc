@@ -46,6 +46,11 @@ RecognizerModels::RecognizerModels(OnlineNnet2FeaturePipelineInfo info,
   CheckFit(*this, "The acoustic model");
 }
 
+RecognizerModels::RecognizerModels(const std::string &model_rxfilename) {
+  nnet3::ReadAcousticModel(model_rxfilename, &transitions, &acoustic);
+  nnet3::CheckNumPdfs(transitions, acoustic, model_rxfilename);
+}
+
 nnet3::NnetForwardOptions RecognizerModels::ForwardOptions(
     int32 frame_subsampling_factor, MatmulPrecision precision) const {
   const Span<const float> priors = acoustic.Priors();

@@ -20,6 +20,8 @@ struct RecognizerModels {
   RecognizerModels(OnlineNnet2FeaturePipelineInfo info,
                    TransitionModel transition_model,
                    nnet3::AmNnetSimple am_nnet);
+  // For callers that bring features and i-vectors; `features` is left empty.
+  explicit RecognizerModels(const std::string &model_rxfilename);
 
   nnet3::NnetForwardOptions ForwardOptions(int32 frame_subsampling_factor,
                                            MatmulPrecision precision) const;

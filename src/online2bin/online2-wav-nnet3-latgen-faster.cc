@@ -1,8 +1,6 @@
-
 #include "decoder/decode-writer.h"
 #include "feat/wave-reader.h"
 #include "nnet3am/chain-defaults.h"
-#include "nnet3plan/chunk-options.h"
 #include "online2/online-utterance-decoder.h"
 #include "online2/recognizer-models.h"
 #include "util/kaldi-table.h"
@@ -32,9 +30,7 @@ struct Options {
   OnlineEndpointConfig endpoint;
   DecodeWriterOptions writer{true, ""};
   float acoustic_scale = 0.1f;
-  int32 frame_subsampling_factor = 1;
-  int32 frames_per_chunk = 24;
-  int32 extra_left_context_initial = 0;
+  NnetStreamOptions chunks;
   float chunk_seconds = 0.18f;
   bool do_endpointing = false;
   bool online = true;
@@ -43,19 +39,12 @@ struct Options {
     features.Register(options);
     search.Register(options);
     endpoint.Register(options);
-    RegisterIgnoredComputationOptions(options);
+    chunks.Register(options);
     options->Register("word-symbol-table", &writer.word_symbol_table,
                       "words.txt, to print each transcript to the log");
     options->Register("acoustic-scale", &acoustic_scale,
                       "Multiplies the log-likelihoods during the search; 1.0 "
                       "for chain models");
-    options->Register("frame-subsampling-factor", &frame_subsampling_factor,
-                      "Input frames for each output frame; 3 for chain models");
-    options->Register("frames-per-chunk", &frames_per_chunk,
-                      "Input frames that the network takes at a time");
-    options->Register(
-        "extra-left-context-initial", &extra_left_context_initial,
-        "Frames before the start, beyond those that the network needs");
     options->Register(
         "chunk-length", &chunk_seconds,
         "Seconds of audio in a piece; if not positive, all of it");
@@ -102,14 +91,15 @@ int main(int argc, char **argv) {
       models.features.ivector_extractor_info.greedy_ivector_extractor = true;
     }
     const Stream cpu;
-    NnetStream network(cpu, models.acoustic.GetNnet(),
-                       models.ForwardOptions(options.frame_subsampling_factor,
-                                             MatmulPrecision::kFloat32),
-                       options.frames_per_chunk,
-                       options.extra_left_context_initial);
-    const OnlineModels online_models{models.features, models.transitions,
-                                     network, options.frame_subsampling_factor,
-                                     options.acoustic_scale};
+    NnetStream network(
+        cpu, models.acoustic.GetNnet(),
+        models.ForwardOptions(options.chunks.frame_subsampling_factor,
+                              MatmulPrecision::kFloat32),
+        options.chunks.frames_per_chunk,
+        options.chunks.extra_left_context_initial);
+    const OnlineModels online_models{
+        models.features, models.transitions, network,
+        options.chunks.frame_subsampling_factor, options.acoustic_scale};
     std::vector<bool> is_silence;
     if (options.do_endpointing)
       is_silence = TransitionsOfPhones(models.transitions,
@@ -143,6 +133,6 @@ int main(int argc, char **argv) {
       }
     }
     writer.LogOnlineTotals();
-    return writer.Finish(options.frame_subsampling_factor);
+    return writer.Finish(options.chunks.frame_subsampling_factor);
   });
 }
