@@ -44,7 +44,8 @@ compile_graphs() {  # DIR [FLAG...]
 reestimate() {  # DIR FEATS GAUSSIANS
   logs_line 'Overall avg like per frame \(Gaussian only\) = \S+ over \S+ frames' \
     gmm-acc-stats-ali "$1/final.mdl" "$2" "ark:$1/ali" "$1/acc"
-  gmm-est --write-occs="$1/occs" --mix-up="$3" --power=0.25 "$1/final.mdl" \
+  logs_line 'Split [0-9]+ states .+ split #Gauss from [0-9]+ to [0-9]+' \
+    gmm-est --write-occs="$1/occs" --mix-up="$3" --power=0.25 "$1/final.mdl" \
     "gmm-sum-accs - $1/acc $1/acc |" "$1/next.mdl"
   mv "$1/next.mdl" "$1/final.mdl"
 }
@@ -208,7 +209,8 @@ ivector_flow() {
 make_chain_egs() {  # SUPERVISION-FLAG EGS-FLAG WSPECIFIER
   lattice-align-phones --replace-output-symbols=true tri/final.mdl ark:train.lat ark:- |
     chain-get-supervision --lattice-input=true --frame-subsampling-factor=3 "$1" chain/tree chain/final.mdl ark:- ark:- |
-    nnet3-chain-get-egs "$2" --online-ivectors=ark:train.ivectors --online-ivector-period=10 --srand=1 --left-context=5 \
+    logs_line 'Average chunk length was 90\.0+ frames' \
+      nnet3-chain-get-egs "$2" --online-ivectors=ark:train.ivectors --online-ivector-period=10 --srand=1 --left-context=5 \
       --right-context=5 --num-frames=90 --frame-subsampling-factor=3 "$(ark_of "$raw")" ark,s,cs:- ark:- |
     nnet3-chain-normalize-egs normalization.fst ark:- "$3"
 }

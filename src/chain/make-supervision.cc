@@ -1,6 +1,7 @@
 #include "chain/make-supervision.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "chain/acceptor-conversion.h"
 #include "chain/make-den-graph.h"
@@ -50,6 +51,20 @@ FlatFst WithEachSequenceOnce(const FlatFst &fst) {
       DeterminizeStar(fst, {Semiring::kTropical, kCostDelta, kMostStates});
   MinimizeEncoded(&result, kFineDelta);
   return result;
+}
+
+// Whether it accepts some sequence of exactly this length.
+bool HasPathOfLength(const FlatFst &fst, int32 length) {
+  if (fst.start == kNoState) return false;
+  std::vector<int32> states{fst.start}, reached_at(fst.NumStates());
+  for (int32 step = 1; step <= length; ++step)
+    for (const int32 state : std::exchange(states, {}))
+      for (const FlatArc &arc : fst.Arcs(state))
+        if (std::exchange(reached_at[arc.nextstate], step) != step)
+          states.push_back(arc.nextstate);
+  return std::any_of(states.begin(), states.end(), [&](int32 state) {
+    return fst.finals[state] != kInfiniteCost;
+  });
 }
 
 }  // namespace
@@ -133,6 +148,19 @@ std::optional<Supervision> MakeSupervision(const SupervisionOptions &options,
   supervision.label_dim =
       options.convert_to_pdfs ? model.NumPdfs() : model.NumTransitionIds();
   supervision.fst = ToAcceptor(graph);
+  return supervision;
+}
+
+std::optional<Supervision> MakeFlatStartSupervision(
+    const TransitionModel &model, FlatFst graph, int32 num_frames) {
+  RelabelWithPdfs(model, &graph);
+  RemoveEpsilons(&graph);
+  Connect(&graph);
+  if (!HasPathOfLength(graph, num_frames)) return std::nullopt;
+  Supervision supervision;
+  supervision.frames_per_sequence = num_frames;
+  supervision.label_dim = model.NumPdfs();
+  supervision.e2e_fsts = {ToAcceptor(graph)};
   return supervision;
 }
 

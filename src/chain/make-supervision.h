@@ -36,6 +36,11 @@ std::optional<Supervision> MakeSupervision(const SupervisionOptions &options,
                                            const TransitionModel &model,
                                            FlatLattice phones);
 
+// For flat-start training: all the paths of a graph from compile-train-graphs,
+// with no limit on their timing. Nothing if no path fits the frames.
+std::optional<Supervision> MakeFlatStartSupervision(
+    const TransitionModel &model, FlatFst graph, int32 num_frames);
+
 class SupervisionSplitter {
  public:
   // `whole` must outlive this.

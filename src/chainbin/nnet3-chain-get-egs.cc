@@ -23,12 +23,6 @@ Usage: nnet3-chain-get-egs [options] [<normalization-fst>] \
          normalization.fst scp:feats.scp ark:supervision.ark ark:cegs.ark
 )";
 
-template <typename T>
-std::optional<T> Find(RandomAccessTableReader<T> *table,
-                      const std::string &key) {
-  return table->HasKey(key) ? std::optional(table->Value(key)) : std::nullopt;
-}
-
 }  // namespace
 
 int main(int argc, char **argv) {
@@ -74,25 +68,25 @@ int main(int argc, char **argv) {
                    << (supervisions.HasKey(key) ? "derivative weights"
                                                 : "supervision")
                    << " for utterance " << key;
-        return false;
+        return std::vector<ChunkTimeInfo>();
       }
       const ChainUtterance utterance{key, std::move(features),
-                                     Find(&ivectors, key), Find(&weights, key)};
+                                     FindCopy(&ivectors, key),
+                                     FindCopy(&weights, key)};
       const chain::Supervision &supervision = supervisions.Value(key);
-      const std::vector<ChunkTimeInfo> chunks = chunker.ChooseChunks(
+      std::vector<ChunkTimeInfo> chunks = chunker.ChooseChunks(
           utterance, supervision.frames_per_sequence, &rng);
       for (const auto &[chunk_key, example] :
            chunker.Cut(utterance, supervision, chunks, &rng))
         writer.Write(chunk_key, example);
-      return !chunks.empty();
+      return chunks;
     };
-    int64 num_done = 0, num_failed = 0;
+    ChunkTally tally;
     for (auto &entry : reader)
       WithEntryContext("Utterance", entry.first, feats_table, [&] {
-        ++(cut(entry.first, std::move(entry.second)) ? num_done : num_failed);
+        tally.Add(cut(entry.first, std::move(entry.second)));
       });
-    KALDI_LOG << "Split " << num_done << " utts into " << writer.Close()
-              << " chunks; " << num_failed << " had errors.";
-    return num_done > 0 ? 0 : 1;
+    writer.Close();
+    return tally.Log();
   });
 }

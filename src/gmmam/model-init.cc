@@ -4,6 +4,8 @@
 #include <cmath>
 #include <set>
 
+#include "util/text-utils.h"
+
 namespace kaldi {
 inline namespace cortado {
 
@@ -37,6 +39,17 @@ Gaussian GaussianOf(const GaussStats &stats, double variance_floor) {
     gaussian.variance(d) = std::max(stats.Variance(d), variance_floor);
   }
   return gaussian;
+}
+
+Gaussian GaussianOfOnes(const std::string &dim_text) {
+  constexpr int32 kLargestDim = 10000;
+  int32 dim = 0;
+  if (!ParseNumber(dim_text, &dim) || dim < 1 || dim > kLargestDim)
+    KALDI_ERR << "The dimension must be from 1 to " << kLargestDim << ", not "
+              << dim_text << '.';
+  Vector<double> ones(dim);
+  ones.Set(1);
+  return {1, ones, ones};
 }
 
 GmmModel FlatStartModel(const ContextDependency &tree,

@@ -12,6 +12,8 @@ namespace kaldi {
 inline namespace cortado {
 
 Gaussian GaussianOf(const GaussStats &stats, double variance_floor);
+// With means and variances of 1. `dim_text` is a program's argument.
+Gaussian GaussianOfOnes(const std::string &dim_text);
 
 // Every pdf is `gaussian`, with its mean moved by `perturbation` standard
 // deviations.

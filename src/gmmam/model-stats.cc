@@ -32,6 +32,21 @@ std::vector<int32> ShareOutGaussians(const MixUpOptions &options,
   return counts;
 }
 
+void LogFlooredVariances(const GmmModel &model, double floor) {
+  constexpr double kRounding = 1 + 1e-6;  // Models are in single precision.
+  int64 num_elements = 0, num_gaussians = 0;
+  for (const DiagGmm &pdf : model.pdfs) {
+    for (const Gaussian &gaussian : GaussiansOf(pdf)) {
+      const int64 before = num_elements;
+      for (const double variance : gaussian.variance.View())
+        num_elements += variance <= kRounding * floor ? 1 : 0;
+      num_gaussians += num_elements > before ? 1 : 0;
+    }
+  }
+  KALDI_LOG << num_elements << " variance elements floored in " << num_gaussians
+            << " Gaussians, out of " << model.NumGauss();
+}
+
 }  // namespace
 
 ModelStats::ModelStats(const GmmModel &model, int32 dim, uint16 flags)
@@ -91,18 +106,14 @@ void ModelStats::Update(const ModelUpdateOptions &options,
     KALDI_ERR << "The statistics have " << pdfs_.size()
               << " pdfs but the model has " << model->pdfs.size()
               << "; gather them with this model.";
-  if ((options.flags & kGmmTransitions) != 0) {
-    const double gain = model->transitions.MleUpdate(
-        transition_counts_, options.transition_floor,
-        options.transition_min_count);
-    KALDI_LOG << "Transition model update: Overall " << gain / num_frames_
-              << " log-like improvement per frame over " << num_frames_
-              << " frames.";
-  }
+  if ((options.flags & kGmmTransitions) != 0)
+    UpdateTransitions(options.transitions, transition_counts_,
+                      &model->transitions);
   double gain = 0;
   for (size_t pdf = 0; pdf < pdfs_.size(); ++pdf)
     gain +=
         pdfs_[pdf].Update(options.gaussians, options.flags, &model->pdfs[pdf]);
+  LogFlooredVariances(*model, options.gaussians.min_variance);
   KALDI_LOG << "GMM update: Overall " << gain / num_frames_
             << " objective function improvement per frame over " << num_frames_
             << " frames";
@@ -160,8 +171,13 @@ void MixUp(const MixUpOptions &options, const Vector<float> &occupancies,
   if (options.mix_up > 0) {
     const std::vector<int32> counts =
         ShareOutGaussians(options, occupancies, options.mix_up);
+    const int32 before = model->NumGauss();
     for (size_t pdf = 0; pdf < counts.size(); ++pdf)
       SplitGaussians(counts[pdf], options.perturbation, rng, &model->pdfs[pdf]);
+    KALDI_LOG << "Split " << counts.size()
+              << " states with target = " << options.mix_up
+              << ", split #Gauss from " << before << " to "
+              << model->NumGauss();
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include "gmm/gmm-stats.h"
 #include "gmmam/gmm-model.h"
+#include "hmm/transition-counts.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -11,8 +12,7 @@ inline namespace cortado {
 struct ModelUpdateOptions {
   GmmUpdateOptions gaussians;
   uint16 flags = kGmmAll;
-  float transition_floor = 0.01f;
-  float transition_min_count = 5;
+  TransitionUpdateOptions transitions;
 };
 
 class ModelStats {

@@ -29,12 +29,7 @@ int main(int argc, char **argv) {
     mix_options.Register(&po);
     po.Register("update-flags", &flags,
                 "What to update: means, variances, weights, transitions");
-    po.Register("transition-floor", &options.transition_floor,
-                "The floor of the transition probabilities");
-    po.Register("transition-min-count", &options.transition_min_count,
-                "A state with fewer frames keeps its probabilities");
-    po.RegisterUnsupported("share-for-pdfs", false,
-                           "each state has probabilities of its own");
+    options.transitions.Register(&po);
     po.Register("write-occs", &occupancies_file,
                 "File to write each pdf's frames to");
     const auto [from, stats_file, to] = po.Positional<3>(argc, argv);

@@ -5,7 +5,6 @@
 #include "util/kaldi-io.h"
 #include "util/parse-options.h"
 #include "util/program.h"
-#include "util/text-utils.h"
 
 namespace {
 
@@ -38,14 +37,8 @@ int main(int argc, char **argv) {
     const auto [topology_file, dim_text, model_file, tree_file] =
         po.Positional<4>(argc, argv);
     const auto topology = ReadKaldiObject<HmmTopology>(topology_file);
-    constexpr int32 kLargestDim = 10000;
-    int32 dim = 0;
-    if (!ParseNumber(dim_text, &dim) || dim < 1 || dim > kLargestDim)
-      KALDI_ERR << "The dimension must be from 1 to " << kLargestDim << ", not "
-                << dim_text << '.';
-    Gaussian gaussian{1, Vector<double>(dim), Vector<double>(dim)};
-    gaussian.mean.Set(1);
-    gaussian.variance.Set(1);
+    Gaussian gaussian = GaussianOfOnes(dim_text);
+    const int32 dim = gaussian.mean.Dim();
     if (!feats_table.empty()) {
       GaussStats stats(dim, 0);
       ForEachUtterance(feats_table, [&](const std::string & /*key*/,

@@ -1,6 +1,7 @@
 #include "nnet3am/am-nnet-simple.h"
 
 #include <algorithm>
+#include <cmath>
 #include <sstream>
 
 #include "hmm/transition-model.h"
@@ -38,6 +39,20 @@ void AmNnetSimple::SetPriors(Vector<float> priors) {
     KALDI_ERR << "There are " << priors.Dim() << " priors for " << NumPdfs()
               << " outputs; estimate them with this network.";
   priors_ = std::move(priors);
+}
+
+void AmNnetSimple::SetPriorsFromCounts(Vector<double> counts, double floor) {
+  if (!(floor >= 0 && floor < 1))
+    KALDI_ERR << "--prior-floor must be from 0 to below 1.";
+  const Span<double> values = counts.View();
+  const double total = counts.Sum();
+  if (!std::isfinite(total) || total <= 0 ||
+      *std::min_element(values.begin(), values.end()) < 0)
+    KALDI_ERR << "The counts for the priors are negative, not finite or all "
+                 "zero; gather them again.";
+  for (double &value : values) value = std::max(value / total, floor);
+  counts.Scale(1 / counts.Sum());
+  SetPriors(Vector<float>(counts.View()));
 }
 
 std::string AmNnetSimple::Info() const {

@@ -32,6 +32,8 @@ class AmNnetSimple {
   // Empty if the output needs no division by priors, as in chain models.
   const Vector<float> &Priors() const { return priors_; }
   void SetPriors(Vector<float> priors);
+  // To each pdf's share of the counts, but about `floor` at least.
+  void SetPriorsFromCounts(Vector<double> counts, double floor);
 
   int32 NumPdfs() const { return nnet_.OutputDim("output"); }
   int32 InputDim() const { return nnet_.InputDim("input"); }

@@ -8,7 +8,8 @@ int main(int argc, char **argv) {
   return RunProgram([&] {
     ParseOptions po(
         "Averages the first few networks, as many as do best on frame-level\n"
-        "minibatches, and gathers their statistics anew. Give the latest first.\n"
+        "minibatches, and gathers their statistics anew. Give the latest "
+        "first.\n"
         "Usage: nnet3-combine [options] <nnet-in> [<nnet-in>...] "
         "<egs-rspecifier> <raw-nnet-out>\n"
         " e.g.: nnet3-combine 30.raw 29.raw 28.raw ark:merged.ark final.raw");

@@ -90,7 +90,7 @@ int main(int argc, char **argv) {
         options.inputs.ivector_rspecifier);
     TableWriter<NnetExample> writer(to);
     Rng rng;
-    int64 num_done = 0, num_failed = 0;
+    ChunkTally tally;
     for (const auto &[key, features] : reader) {
       const Utterance utterance{
           features, targets.HasKey(key) ? &targets.Value(key) : nullptr,
@@ -100,9 +100,8 @@ int main(int argc, char **argv) {
       if (const char *problem = chunks.empty()
                                     ? "it is shorter than --num-frames"
                                     : ProblemOf(options, utterance)) {
-        KALDI_WARN << "Not producing egs for utterance " << key << " because "
-                   << problem << '.';
-        ++num_failed;
+        WarnOfUnusedUtterance(key, problem);
+        tally.Add({});
         continue;
       }
       try {
@@ -112,10 +111,9 @@ int main(int argc, char **argv) {
       } catch (const KaldiFatalError &) {
         RethrowWithContext("Utterance " + key);
       }
-      ++num_done;
+      tally.Add(chunks);
     }
-    KALDI_LOG << "Split " << num_done << " utts into " << writer.Close()
-              << " chunks; " << num_failed << " had errors.";
-    return num_done > 0 ? 0 : 1;
+    writer.Close();
+    return tally.Log();
   });
 }

@@ -32,8 +32,8 @@ std::vector<ChunkTimeInfo> ChainChunker::ChooseChunks(
     return std::abs(length - num_outputs) >
            options_.supervision_length_tolerance;
   };
-  const char *problem = options_.inputs.ProblemOf(
-      num_frames, utterance.ivectors ? &*utterance.ivectors : nullptr);
+  const char *problem =
+      options_.inputs.ProblemOf(num_frames, utterance.Ivectors());
   if (differs(DivideRoundingUp(num_frames, factor)))
     problem =
         "its supervision and its features differ in length; check "
@@ -44,12 +44,37 @@ std::vector<ChunkTimeInfo> ChainChunker::ChooseChunks(
   if (problem == nullptr)
     chunks = splitter_.Split(std::min(num_frames, num_outputs * factor), rng);
   if (chunks.empty())
-    KALDI_WARN << "Not producing egs for utterance " << utterance.key
-               << " because "
-               << (problem != nullptr ? problem
-                                      : "it is shorter than --num-frames")
-               << '.';
+    WarnOfUnusedUtterance(
+        utterance.key,
+        problem != nullptr ? problem : "it is shorter than --num-frames");
   return chunks;
+}
+
+std::optional<NnetChainExample> ChainChunker::ExampleOf(
+    const ChainUtterance &utterance, const ChunkTimeInfo &chunk,
+    chain::Supervision supervision, Rng *rng) const {
+  if (normalization_ != nullptr &&
+      !chain::Normalize(*normalization_, &supervision)) {
+    KALDI_WARN << "Dropping chunk " << utterance.key << '-' << chunk.first_frame
+               << ", since the denominator graph has none of its paths.";
+    return std::nullopt;
+  }
+  const int32 factor = options_.chunks.frame_subsampling_factor;
+  const int32 first = chunk.first_frame / factor;
+  NnetChainSupervision output{
+      "output",
+      {},
+      std::move(supervision),
+      Vector<float>(Span<const float>(chunk.output_weights))};
+  for (int32 i = 0; i < chunk.num_frames / factor; ++i) {
+    output.indexes.push_back({0, i * factor, 0});
+    if (const auto &weights = utterance.deriv_weights)
+      output.deriv_weights(i) *=
+          first + i < weights->Dim() ? (*weights)(first + i) : 0;
+  }
+  return NnetChainExample{ChunkInputs(options_.inputs, utterance.features,
+                                      utterance.Ivectors(), chunk, rng),
+                          {std::move(output)}};
 }
 
 KeyedChainExamples ChainChunker::Cut(const ChainUtterance &utterance,
@@ -60,43 +85,38 @@ KeyedChainExamples ChainChunker::Cut(const ChainUtterance &utterance,
   const chain::SupervisionSplitter splitter(supervision);
   KeyedChainExamples examples;
   for (const ChunkTimeInfo &chunk : chunks) {
-    const int32 first = chunk.first_frame / factor,
-                count = chunk.num_frames / factor;
-    NnetChainSupervision output{
-        "output",
-        {},
-        splitter.Chunk(first, count),
-        Vector<float>(Span<const float>(chunk.output_weights))};
-    if (model_ != nullptr)
-      chain::MakeUnconstrained(*model_, rng, &output.supervision);
+    chain::Supervision part =
+        splitter.Chunk(chunk.first_frame / factor, chunk.num_frames / factor);
+    if (model_ != nullptr) chain::MakeUnconstrained(*model_, rng, &part);
     std::string key = utterance.key + '-' + std::to_string(chunk.first_frame);
-    if (normalization_ != nullptr &&
-        !chain::Normalize(*normalization_, &output.supervision)) {
-      KALDI_WARN << "Dropping chunk " << key
-                 << ", since the denominator graph has none of its paths.";
-      continue;
-    }
-    for (int32 i = 0; i < count; ++i) {
-      output.indexes.push_back({0, i * factor, 0});
-      if (const auto &weights = utterance.deriv_weights)
-        output.deriv_weights(i) *=
-            first + i < weights->Dim() ? (*weights)(first + i) : 0;
-    }
     if (options_.long_key) {
       for (const int32 size :
            {chunk.left_context, chunk.num_frames, chunk.right_context})
         key += '-' + std::to_string(size);
       key += "-v1";
     }
-    examples.emplace_back(
-        key,
-        NnetChainExample{
-            ChunkInputs(options_.inputs, utterance.features,
-                        utterance.ivectors ? &*utterance.ivectors : nullptr,
-                        chunk, rng),
-            {std::move(output)}});
+    if (auto example = ExampleOf(utterance, chunk, std::move(part), rng))
+      examples.emplace_back(key, std::move(*example));
   }
   return examples;
+}
+
+std::optional<NnetChainExample> ChainChunker::Whole(
+    const ChainUtterance &utterance, FlatFst graph, Rng *rng) const {
+  const int32 num_frames = utterance.features.NumRows();
+  const char *problem = num_frames == 0 ? "it has no features"
+                                        : options_.inputs.ProblemOf(
+                                              num_frames, utterance.Ivectors());
+  if (problem == nullptr) {
+    const ChunkTimeInfo chunk = splitter_.Whole(num_frames);
+    if (auto supervision = chain::MakeFlatStartSupervision(
+            *model_, std::move(graph),
+            static_cast<int32>(chunk.output_weights.size())))
+      return ExampleOf(utterance, chunk, std::move(*supervision), rng);
+    problem = "it has too few frames for its transcript";
+  }
+  WarnOfUnusedUtterance(utterance.key, problem);
+  return std::nullopt;
 }
 
 }  // namespace nnet3

@@ -7,6 +7,7 @@
 #include "chain/make-supervision.h"
 #include "nnet3train/chunk-inputs.h"
 #include "nnet3train/nnet-chain-example.h"
+#include "util/kaldi-table.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -26,7 +27,18 @@ struct ChainUtterance {
   GeneralMatrix features;
   std::optional<Matrix<float>> ivectors;
   std::optional<Vector<float>> deriv_weights = {};  // by output frame
+
+  const Matrix<float> *Ivectors() const {
+    return ivectors ? &*ivectors : nullptr;
+  }
 };
+
+// For a ChainUtterance's optional parts; `table` need not be open.
+template <typename T>
+std::optional<T> FindCopy(RandomAccessTableReader<T> *table,
+                          const std::string &key) {
+  return table->HasKey(key) ? std::optional(table->Value(key)) : std::nullopt;
+}
 
 using KeyedChainExamples =
     std::vector<std::pair<std::string, NnetChainExample>>;
@@ -47,8 +59,18 @@ class ChainChunker {
                          const chain::Supervision &supervision,
                          const std::vector<ChunkTimeInfo> &chunks,
                          Rng *rng) const;
+  // For flat-start training: the utterance as one example, from its training
+  // graph. Needs the `model`. Warns and returns nothing if it cannot be used.
+  std::optional<NnetChainExample> Whole(const ChainUtterance &utterance,
+                                        FlatFst graph, Rng *rng) const;
 
  private:
+  // Nothing if normalisation leaves no path.
+  std::optional<NnetChainExample> ExampleOf(const ChainUtterance &utterance,
+                                            const ChunkTimeInfo &chunk,
+                                            chain::Supervision supervision,
+                                            Rng *rng) const;
+
   const ChainChunkOptions options_;
   const UtteranceSplitter splitter_;
   const TransitionModel *const model_;

@@ -34,6 +34,11 @@ const char *ChunkInputOptions::ProblemOf(int32 num_frames,
   return nullptr;
 }
 
+void WarnOfUnusedUtterance(const std::string &key, const char *problem) {
+  KALDI_WARN << "Not producing egs for utterance " << key << " because "
+             << problem << '.';
+}
+
 std::vector<NnetIo> ChunkInputs(const ChunkInputOptions &options,
                                 const GeneralMatrix &features,
                                 const Matrix<float> *ivectors,

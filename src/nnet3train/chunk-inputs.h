@@ -20,6 +20,8 @@ struct ChunkInputOptions {
   const char *ProblemOf(int32 num_frames, const Matrix<float> *ivectors) const;
 };
 
+void WarnOfUnusedUtterance(const std::string &key, const char *problem);
+
 // The chunk's frames with their context and, unless `ivectors` is null, the
 // i-vector of a random one of them.
 std::vector<NnetIo> ChunkInputs(const ChunkInputOptions &options,

@@ -32,11 +32,11 @@ class StatsGatherer final : public MinibatchConsumer {
 }  // namespace
 
 ExampleEvaluation::ExampleEvaluation(const Stream &stream,
-                                 MatmulPrecision precision,
-                                 const ChainSetup *chain,
-                                 const StagingOptions &staging,
-                                 std::string rspecifier,
-                                 const std::string &minibatch_size)
+                                     MatmulPrecision precision,
+                                     const ChainSetup *chain,
+                                     const StagingOptions &staging,
+                                     std::string rspecifier,
+                                     const std::string &minibatch_size)
     : stream_(stream),
       precision_(precision),
       chain_(chain),
@@ -62,7 +62,7 @@ ExampleEvaluation::ExampleEvaluation(const Stream &stream,
 }
 
 void ExampleEvaluation::Feed(const Nnet &nnet, const StagingOptions &staging,
-                           MinibatchConsumer *consumer) const {
+                             MinibatchConsumer *consumer) const {
   MinibatchLoader loader(rspecifier_, [this](const ExampleSink &sink) {
     for (const auto &[key, minibatch] : minibatches_) sink(key, minibatch);
   });
@@ -70,7 +70,7 @@ void ExampleEvaluation::Feed(const Nnet &nnet, const StagingOptions &staging,
 }
 
 double ExampleEvaluation::Objective(const NnetComputeProbOptions &options,
-                                  Nnet nnet) const {
+                                    Nnet nnet) const {
   StagingOptions staging = staging_;
   staging.has_xent_outputs = false;
   NnetComputeProb scorer(stream_, precision_, options, chain_, &nnet);

@@ -13,9 +13,9 @@ class ExampleEvaluation {
   // `chain` is null for frame-level examples; it and `stream` must outlive
   // this. Chain examples are merged to `minibatch_size`, if that is given.
   ExampleEvaluation(const Stream &stream, MatmulPrecision precision,
-                  const ChainSetup *chain, const StagingOptions &staging,
-                  std::string rspecifier,
-                  const std::string &minibatch_size = "");
+                    const ChainSetup *chain, const StagingOptions &staging,
+                    std::string rspecifier,
+                    const std::string &minibatch_size = "");
 
   // For each frame, over all outputs but the cross-entropy ones of chain
   // models. Minus infinity if it is not finite.

@@ -68,8 +68,8 @@ Nnet ExampleJob::Combine(const CombineOptions &options, const Files &files,
   const CpuThreads threads(num_threads_);
   const ComputeDevice device = Start(files);
   const Stream stream(device.kind);
-  const ExampleEvaluation evaluation(stream, device.precision, Chain(), staging_,
-                                   files.examples);
+  const ExampleEvaluation evaluation(stream, device.precision, Chain(),
+                                     staging_, files.examples);
   return CombineNnets(options, evaluation, std::move(nnet_), others);
 }
 

@@ -116,7 +116,8 @@ void AccumulateLdaStats(const LdaAccumulationOptions &options,
       // Small weights are dropped or raised at random, keeping their mean.
       std::vector<LdaEstimate::Membership> kept;
       for (const auto &[row, label, weight] : targets.memberships)
-        if (const float pruned = rng.Pruned(weight, options.rand_prune); pruned != 0)
+        if (const float pruned = rng.Pruned(weight, options.rand_prune);
+            pruned != 0)
           kept.push_back({row, label, pruned});
       if (stats.NumClasses() == 0)
         stats = LdaEstimate(targets.num_classes, rows.NumCols());
@@ -127,8 +128,8 @@ void AccumulateLdaStats(const LdaAccumulationOptions &options,
   if (count == 0)
     KALDI_ERR << "There are no examples in " << examples_rspecifier;
   WriteKaldiObject(stats, stats_wxfilename, options.binary);
-  KALDI_LOG << "Processed " << count << " examples, soft frame count = "
-            << stats.TotalCount();
+  KALDI_LOG << "Processed " << count
+            << " examples, soft frame count = " << stats.TotalCount();
 }
 
 template void AccumulateLdaStats<NnetExample>(const LdaAccumulationOptions &,

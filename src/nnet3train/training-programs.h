@@ -13,7 +13,7 @@ namespace nnet3 {
 
 int RunChainTrain(ParseOptions *po, int argc, char **argv, bool by_language);
 int RunCombine(ParseOptions *po, int argc, char **argv, ExampleKind kind,
- bool by_language = false);
+               bool by_language = false);
 
 }  // namespace nnet3
 }  // namespace cortado

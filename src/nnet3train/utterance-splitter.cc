@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <iomanip>
 #include <numeric>
 #include <set>
 
@@ -144,6 +145,19 @@ std::vector<int32> UtteranceSplitter::ChooseSizes(int32 length) const {
   return sizes;
 }
 
+ChunkTimeInfo UtteranceSplitter::Chunk(int32 first, int32 size, bool is_first,
+                                       bool is_last) const {
+  return {first * config_.frame_subsampling_factor,
+          size * config_.frame_subsampling_factor,
+          is_first && config_.left_context_initial >= 0
+              ? config_.left_context_initial
+              : config_.left_context,
+          is_last && config_.right_context_final >= 0
+              ? config_.right_context_final
+              : config_.right_context,
+          std::vector<float>(size, 1)};
+}
+
 std::vector<ChunkTimeInfo> UtteranceSplitter::Split(int32 num_frames,
                                                     Rng *rng) const {
   const int32 factor = config_.frame_subsampling_factor;
@@ -157,22 +171,51 @@ std::vector<ChunkTimeInfo> UtteranceSplitter::Split(int32 num_frames,
     const int32 first = std::clamp(end + gaps[i], 0, length - sizes[i]);
     end = first + sizes[i];
     for (int32 t = first; t < end; ++t) ++uses[t];
-    chunks.push_back({first * factor,
-                      sizes[i] * factor,
-                      i == 0 && config_.left_context_initial >= 0
-                          ? config_.left_context_initial
-                          : config_.left_context,
-                      i + 1 == sizes.size() && config_.right_context_final >= 0
-                          ? config_.right_context_final
-                          : config_.right_context,
-                      {}});
+    chunks.push_back(Chunk(first, sizes[i], i == 0, i + 1 == sizes.size()));
   }
   for (ChunkTimeInfo &chunk : chunks) {
-    for (int32 t = 0; t < chunk.num_frames; t += factor)
-      chunk.output_weights.push_back(
-          1.0f / static_cast<float>(uses[(chunk.first_frame + t) / factor]));
+    int32 t = chunk.first_frame / factor;
+    for (float &weight : chunk.output_weights)
+      weight /= static_cast<float>(uses[t++]);
   }
   return chunks;
+}
+
+ChunkTimeInfo UtteranceSplitter::Whole(int32 num_frames) const {
+  const int32 factor = config_.frame_subsampling_factor;
+  if (sizes_.empty())
+    return Chunk(0, DivideRoundingUp(num_frames, factor), true, true);
+  constexpr int32 kMostFramesChanged = 4;
+  const auto change = [&](int32 size) {
+    return std::abs(size * factor - num_frames);
+  };
+  const int32 size = *std::min_element(
+      sizes_.begin(), sizes_.end(),
+      [&](int32 a, int32 b) { return change(a) < change(b); });
+  if (change(size) > kMostFramesChanged)
+    KALDI_ERR << "It has " << num_frames
+              << " frames, but the nearest of --num-frames is " << size * factor
+              << "; give the utterances those lengths with Kaldi's "
+                 "perturb_speed_to_allowed_lengths.py.";
+  return Chunk(0, size, true, true);
+}
+
+void ChunkTally::Add(const std::vector<ChunkTimeInfo> &chunks) {
+  ++(chunks.empty() ? num_failed_ : num_done_);
+  num_chunks_ += static_cast<int64>(chunks.size());
+  for (const ChunkTimeInfo &chunk : chunks) num_frames_ += chunk.num_frames;
+}
+
+int ChunkTally::Log() const {
+  KALDI_LOG << "Split " << num_done_ << " utts into " << num_chunks_
+            << " chunks; " << num_failed_ << " had errors.";
+  if (num_chunks_ == 0) return 1;
+  // The scripts' pattern needs the decimals.
+  KALDI_LOG << "Average chunk length was " << std::fixed << std::setprecision(3)
+            << static_cast<double>(num_frames_) /
+                   static_cast<double>(num_chunks_)
+            << " frames.";
+  return 0;
 }
 
 }  // namespace nnet3

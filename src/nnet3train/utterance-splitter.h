@@ -43,15 +43,33 @@ class UtteranceSplitter {
   // gaps or overlaps spread between them. None if the utterance is too short.
   // The sizes follow std::rand(), and the places `rng`.
   std::vector<ChunkTimeInfo> Split(int32 num_frames, Rng *rng) const;
+  // One chunk for the whole utterance, of the nearest size. Throws unless that
+  // adds or drops only a few frames.
+  ChunkTimeInfo Whole(int32 num_frames) const;
 
  private:
   // These count output frames.
   std::vector<int32> ChooseSizes(int32 length) const;
   double Span(const std::vector<int32> &sizes) const;
+  ChunkTimeInfo Chunk(int32 first, int32 size, bool is_first,
+                      bool is_last) const;
 
   const ExampleGenerationConfig config_;
   std::vector<int32> sizes_;  // empty for whole utterances
   double overlap_ratio_ = 0;
+};
+
+// What became of a table's utterances, for the lines that chain2's scripts
+// read.
+class ChunkTally {
+ public:
+  // No chunks means that the utterance could not be used.
+  void Add(const std::vector<ChunkTimeInfo> &chunks);
+  // Returns the program's exit status.
+  int Log() const;
+
+ private:
+  int64 num_done_ = 0, num_failed_ = 0, num_chunks_ = 0, num_frames_ = 0;
 };
 
 }  // namespace nnet3

@@ -34,14 +34,13 @@ class TreeBuilder {
   TreeBuilder(const std::vector<TreeRoot> &roots,
               const PdfClassCounts &num_classes, int32 central_position)
       : roots_(roots), central_position_(central_position) {
+    PhoneSets sets;
+    for (const TreeRoot &root : roots) sets.push_back(root.phones);
+    CheckPhoneSets(sets, num_classes);
     for (size_t r = 0; r < roots.size(); ++r) {
       int32 most_classes = 1;
       for (const int32 phone : roots[r].phones) {
-        if (num_classes.count(phone) == 0 ||
-            !root_of_phone_.emplace(phone, r).second)
-          KALDI_ERR << "Phone " << phone
-                    << " is in two sets, or not in the topology; use the files "
-                       "of one lang directory.";
+        root_of_phone_.emplace(phone, r);
         if (!roots[r].shares_classes)
           most_classes = std::max(most_classes, num_classes.at(phone));
       }
@@ -49,11 +48,6 @@ class TreeBuilder {
       first_node_.push_back(NumNodes());
     }
     for (int32 n = 0; n < NumNodes(); ++n) nodes_[n].origin = n;
-    for (const auto &entry : num_classes)
-      if (root_of_phone_.count(entry.first) == 0)
-        KALDI_ERR << "Phone " << entry.first
-                  << " of the topology is in no set; use the files of one lang "
-                     "directory.";
     num_leaves_ = NumNodes();
   }
 
@@ -327,12 +321,33 @@ ContextDependency BuildTree(const BuildTreeOptions &options,
           builder.Finish()};
 }
 
-ContextDependency MonophoneTree(PhoneSets sets,
-                                const PdfClassCounts &num_classes) {
+void CheckPhoneSets(const PhoneSets &sets, const PdfClassCounts &num_classes) {
+  PdfClassCounts unseen = num_classes;
+  for (const std::vector<int32> &set : sets)
+    for (const int32 phone : set)
+      if (unseen.erase(phone) == 0)
+        KALDI_ERR << "Phone " << phone
+                  << " is in two sets, or not in the topology; use the files "
+                     "of one lang directory.";
+  if (!unseen.empty())
+    KALDI_ERR << "Phone " << unseen.begin()->first
+              << " of the topology is in no set; use the files of one lang "
+                 "directory.";
+}
+
+PhoneSets SetsOrSinglePhones(PhoneSets sets,
+                             const PdfClassCounts &num_classes) {
   if (sets.empty())
     for (const auto &entry : num_classes) sets.push_back({entry.first});
+  return sets;
+}
+
+ContextDependency MonophoneTree(PhoneSets sets,
+                                const PdfClassCounts &num_classes) {
   std::vector<TreeRoot> roots;
-  for (std::vector<int32> &set : sets) roots.push_back({std::move(set)});
+  for (std::vector<int32> &set :
+       SetsOrSinglePhones(std::move(sets), num_classes))
+    roots.push_back({std::move(set)});
   return {1, 0, TreeBuilder(roots, num_classes, 0).Finish()};
 }
 

@@ -41,6 +41,11 @@ ContextDependency BuildTree(const BuildTreeOptions &options,
                             const PdfClassCounts &num_classes,
                             const Questions &questions, const TreeStats &stats);
 
+// Throws unless the sets hold each phone of the topology exactly once.
+void CheckPhoneSets(const PhoneSets &sets, const PdfClassCounts &num_classes);
+// The sets, or one for each phone if there are none.
+PhoneSets SetsOrSinglePhones(PhoneSets sets, const PdfClassCounts &num_classes);
+
 // A pdf for each class of each set. No sets means one for each phone.
 ContextDependency MonophoneTree(PhoneSets sets,
                                 const PdfClassCounts &num_classes);
