@@ -21,3 +21,8 @@ bench stream model data/test/wav.scp --text data/test/text --streams 40 >figures
 expect_equal "$(figure results)" 40
 expect_between "$(figure wer)" 0 3
 expect_script_error words.txt bench decode conf data/test/wav.scp
+
+"$KALDI_ROOT/extras/bench/xvector_bench.py" --repeats 1 --cortado "$CORTADO_BIN" --kaldi "$CORTADO_BIN" \
+  --use-gpu no --width 8 --speakers 64 --copies 1 --utterances 5 >figures
+expect_between "$(figure objective)" -4.5 -4
+expect_equal "$(figure xvectors) $(figure gap)" '5 0'

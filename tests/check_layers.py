@@ -11,7 +11,7 @@ LAYERS = [
     "matrix fstext device",
     "cudamatrix feat gmm tree lm",
     "hmm transform nnet3",
-    "lat ivector gmmam nnet3am nnet3plan",
+    "lat ivector speaker gmmam nnet3am nnet3plan",
     "decoder chain cudafeat",
     "cudadecoder online2",
     "cudapipeline nnet3train",

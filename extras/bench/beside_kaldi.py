@@ -70,6 +70,10 @@ def first_existing(folder: Path, *names: str) -> Path:
     raise BenchmarkError(f"{folder} has no {names[0]}; give an exported model's folder.")
 
 
+def objective(log: str) -> Figures:
+    return {"objective": find(r"Overall average objective function for 'output' is (\S+)", log)[0]}
+
+
 def training_job(args: argparse.Namespace, scratch: Path) -> Job:
     kind = "nnet3-chain" if args.den_fst else "nnet3"
     with open(scratch / "job.ark", "wb") as job:
@@ -89,12 +93,8 @@ def training_job(args: argparse.Namespace, scratch: Path) -> Job:
         "--apply-deriv-weights=false",
     ]
 
-    def score(log: str) -> Figures:
-        pattern = r"Overall average objective function for 'output' is (\S+)"
-        return {"objective": find(pattern, log)[0]}
-
     flags = chain if args.den_fst else []
-    return Job(f"{kind}-train", [*flags, *inputs, examples, "out.raw"], score, scratch)
+    return Job(f"{kind}-train", [*flags, *inputs, examples, "out.raw"], objective, scratch)
 
 
 def word_error_rate(args: argparse.Namespace, scratch: Path, heard: list[list[str]]) -> Figures:
@@ -197,24 +197,30 @@ def measure(job: Job, path: str, flags: str, scratch: Path) -> Figures:
     return {"seconds": seconds, **memory, **job.score(text)}
 
 
-def parse_arguments() -> argparse.Namespace:
+def count(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError
+    return int(text)
+
+
+def common_parser(description: str) -> argparse.ArgumentParser:
     def folders(text: str) -> str:
         return ":".join(os.path.abspath(folder) for folder in text.split(":"))
 
-    def count(text: str) -> int:
-        if int(text) < 1:
-            raise ValueError
-        return int(text)
-
     built = os.environ.get("CORTADO_BIN") or str(Path(__file__).resolve().parents[2] / "build/bin")
     parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+        description=description, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--kaldi", type=folders, help="its programs' folders, as in PATH")
     parser.add_argument("--cortado", type=folders, default=built, help="the same for Cortado")
     parser.add_argument("--kaldi-flags", help="in place of those tuned for Kaldi")
     parser.add_argument("--cortado-flags", default="")
     parser.add_argument("--repeats", type=count, default=3)
+    return parser
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = common_parser(__doc__)
     tasks = parser.add_subparsers(dest="task", required=True)
     train = tasks.add_parser("train", help="one training job")
     train.add_argument("network", type=Path, help="a .raw file, with its learning rate set")
@@ -237,9 +243,9 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def compare(args: argparse.Namespace, scratch: Path) -> None:
-    job = (training_job if args.task == "train" else recognition_job)(args, scratch)
-    tuned = KALDI_FLAGS[job.program] if args.kaldi_flags is None else args.kaldi_flags
+def take_turns(job: Job, args: argparse.Namespace, scratch: Path) -> None:
+    """Runs Kaldi first, if it is given, and prints the medians."""
+    tuned = KALDI_FLAGS.get(job.program, "") if args.kaldi_flags is None else args.kaldi_flags
     sides = {"Kaldi": (args.kaldi, tuned)} if args.kaldi else {}
     sides["Cortado"] = (args.cortado, args.cortado_flags)
     runs: dict[str, list[Figures]] = {name: [] for name in sides}
@@ -251,20 +257,24 @@ def compare(args: argparse.Namespace, scratch: Path) -> None:
         medians = {kind: statistics.median(one[kind] for one in figures) for kind in figures[0]}
         seconds[name] = medians["seconds"]
         print(name, *(f"{kind}={value:.5g}" for kind, value in medians.items()))
-    if args.kaldi and args.task != "stream":
+    if args.kaldi and not job.program.endswith("online"):  # Streams play in real time.
         print(f"speed-up {seconds['Kaldi'] / seconds['Cortado']:.2f}")
 
 
-def main() -> int:
-    args = parse_arguments()
+def compare(args: argparse.Namespace, scratch: Path) -> None:
+    job = (training_job if args.task == "train" else recognition_job)(args, scratch)
+    take_turns(job, args, scratch)
+
+
+def main(args: argparse.Namespace, benchmark: Callable[[argparse.Namespace, Path], None]) -> int:
     try:
         with tempfile.TemporaryDirectory() as scratch:
-            compare(args, Path(scratch))
+            benchmark(args, Path(scratch))
     except (BenchmarkError, OSError) as error:
-        print(f"{Path(__file__).name}: ERROR: {error}", file=sys.stderr)
+        print(f"{Path(sys.argv[0]).name}: ERROR: {error}", file=sys.stderr)
         return 1
     return 0
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(parse_arguments(), compare))

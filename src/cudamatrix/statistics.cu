@@ -17,14 +17,30 @@ KALDI_HD float Deviation(Span<const float> moments, int32 dim, int32 d,
       fmaxf(moments[1 + dim + d] / moments[0] - mean * mean, variance_floor));
 }
 
+// Sets the moments of column `c` of `count` rows, `step` apart from `first` on.
+KALDI_HD void SumMoments(MatrixView<const float> values, int32 first,
+                         int32 count, int32 step, int32 c,
+                         Span<float> moments) {
+  double sum = 0, squares = 0;
+  for (int32 i = 0; i < count; ++i) {
+    const double value = values(first + i * step, c);
+    sum += value;
+    squares += value * value;
+  }
+  if (c == 0) moments[0] = static_cast<float>(count);
+  moments[1 + c] = static_cast<float>(sum);
+  if (static_cast<int32>(moments.size) > 1 + values.cols)
+    moments[1 + values.cols + c] = static_cast<float>(squares);
+}
+
 }  // namespace
 
 void MomentsForward(const Stream &stream, MatrixView<const float> values,
                     MatrixView<float> moments) {
+  const int32 count = values.rows / moments.rows;
   KALDI_FOR_EACH(
-      stream, moments.rows, moments.cols, (int32 r, int32 c) {
-        const float value = c == 0 ? 1 : values(r, (c - 1) % values.cols);
-        moments(r, c) = c > values.cols ? value * value : value;
+      stream, moments.rows, values.cols, (int32 r, int32 c) {
+        SumMoments(values, r, count, moments.rows, c, moments.Row(r));
       });
 }
 
@@ -34,11 +50,18 @@ void MomentsBackward(const Stream &stream, MatrixView<const float> values,
   const bool has_squares = moments_deriv.cols > 1 + values.cols;
   KALDI_FOR_EACH(
       stream, values.rows, values.cols, (int32 r, int32 c) {
+        const float *deriv = moments_deriv.RowData(r % moments_deriv.rows);
         values_deriv(r, c) =
-            moments_deriv(r, 1 + c) +
-            (has_squares
-                 ? 2 * values(r, c) * moments_deriv(r, 1 + values.cols + c)
-                 : 0);
+            deriv[1 + c] +
+            (has_squares ? 2 * values(r, c) * deriv[1 + values.cols + c] : 0);
+      });
+}
+
+void MomentsOfRuns(const Stream &stream, MatrixView<const float> values,
+                   const RowRun *runs, MatrixView<float> moments) {
+  KALDI_FOR_EACH(
+      stream, moments.rows, values.cols, (int32 r, int32 c) {
+        SumMoments(values, runs[r].first, runs[r].count, 1, c, moments.Row(r));
       });
 }
 

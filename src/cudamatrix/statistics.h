@@ -10,12 +10,21 @@
 namespace kaldi {
 inline namespace cortado {
 
-// The moments of each row by itself.
+// Row r of the moments is of the values' rows r, r + moments.rows and so on. So
+// it is of one row if they have as many, and of a whole sequence if the moments
+// have one time step.
 void MomentsForward(const Stream &stream, MatrixView<const float> values,
                     MatrixView<float> moments);
 void MomentsBackward(const Stream &stream, MatrixView<const float> values,
                      MatrixView<const float> moments_deriv,
                      MatrixView<float> values_deriv);
+
+struct RowRun {
+  int32 first, count;
+};
+// Row r of the moments is of runs[r], which is in the stream's memory.
+void MomentsOfRuns(const Stream &stream, MatrixView<const float> values,
+                   const RowRun *runs, MatrixView<float> moments);
 
 // Any columns that the output has beyond the averages come first, and hold the
 // log of the count.

@@ -11,6 +11,12 @@
 namespace kaldi {
 inline namespace cortado {
 
+template <typename T>
+size_t NumFramesOf(const std::vector<T> &entry) {
+  return entry.size();
+}
+inline size_t NumFramesOf(const Vector<float> &entry) { return entry.Dim(); }
+
 // The entry of `key`, which has one element for each frame. Warns and returns
 // null if it is absent or has another length. `what` names its kind.
 template <typename T>
@@ -21,9 +27,10 @@ const T *FindPerFrame(RandomAccessTableReader<T> *table, const std::string &key,
     return nullptr;
   }
   const T &entry = table->Value(key);
-  if (entry.size() == static_cast<size_t>(num_frames)) return &entry;
+  if (NumFramesOf(entry) == static_cast<size_t>(num_frames)) return &entry;
   KALDI_WARN << "Utterance " << key << " has " << num_frames
-             << " frames of features but " << entry.size() << " of " << what;
+             << " frames of features but " << NumFramesOf(entry) << " of "
+             << what;
   return nullptr;
 }
 

@@ -1,4 +1,3 @@
-
 #include "cudamatrix/gpu-startup.h"
 #include "device/gpu-program.h"
 #include "feat/paired-tables.h"
@@ -40,19 +39,26 @@ int main(int argc, char **argv) {
     const ComputeDevice device =
         SelectDeviceWhile(&gpu, [&] { nnet = ReadNnet(arguments[0]); });
     const Stream stream(device.kind);
-    XvectorComputer computer(stream, device.precision, std::move(nnet),
-                             options);
     TableWriter<Vector<float>> writer(arguments[2]);
-    const UtteranceCounts counts = ForEachUtterance(
-        arguments[1], [&](const std::string &key, const Matrix<float> &feats) {
-          const Vector<float> xvector = computer.Compute(feats);
-          if (xvector.Dim() > 0)
-            writer.Write(key, xvector);
-          else
-            KALDI_WARN << "Skipping utterance " << key << ", whose "
-                       << feats.NumRows() << " frames are too few.";
-          return xvector.Dim() > 0;
+    XvectorComputer computer(
+        stream, device.precision, std::move(nnet), options,
+        [&](const std::string &key, const Vector<float> &xvector) {
+          writer.Write(key, xvector);
         });
+    UtteranceCounts counts;
+    try {
+      counts = ForEachUtterance(arguments[1], [&](const std::string &key,
+                                                  const Matrix<float> &feats) {
+        if (computer.Add(key, feats)) return true;
+        KALDI_WARN << "Skipping utterance " << key << ", whose "
+                   << feats.NumRows() << " frames are too few.";
+        return false;
+      });
+    } catch (const KaldiFatalError &) {
+      computer.Flush();  // the utterances before the faulty one
+      throw;
+    }
+    computer.Flush();
     writer.Close();
     KALDI_LOG << "Done " << counts.done << " utterances, failed for "
               << counts.skipped;

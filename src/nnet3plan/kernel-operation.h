@@ -9,7 +9,7 @@ inline namespace cortado {
 namespace nnet3 {
 
 // An operation without weights that is one kernel in each direction.
-class KernelOperation final : public Operation {
+class KernelOperation : public Operation {
  public:
   using Forward = std::function<void(
       const Stream &, MatrixView<const float> input, MatrixView<float> output)>;

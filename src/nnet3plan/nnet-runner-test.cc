@@ -98,6 +98,11 @@ std::vector<Layer> Layers() {
        "component name=sums type=StatisticsExtractionComponent input-dim=12 "
        "input-period=1 output-period=3 include-variance=true\n"
        "component-node name=sums component=sums input=first\n"},
+      {"StatisticsPoolingComponent input-dim=25 left-context=0 "
+       "right-context=100 output-stddevs=true",
+       "sums", "ReplaceIndex(layer, t, 0)",
+       "component name=sums type=StatisticsExtractionComponent input-dim=12\n"
+       "component-node name=sums component=sums input=first\n"},
   };
 }
 

@@ -39,6 +39,17 @@ class OperationGraph {
     operations_.push_back(std::move(operation));
     return added;
   }
+  // Removes the latest operation and returns it, if it is a T that produces
+  // `operand` for no other reader. Null otherwise.
+  template <typename T>
+  std::unique_ptr<T> TakeBack(Operand operand) {
+    if (!operand.exclusive || operations_.back()->Output() != operand.tensor ||
+        !dynamic_cast<T *>(operations_.back().get()))
+      return nullptr;
+    std::unique_ptr<T> taken(static_cast<T *>(operations_.back().release()));
+    operations_.pop_back();
+    return taken;
+  }
   const std::vector<std::unique_ptr<Operation>> &Operations() const {
     return operations_;
   }

@@ -10,8 +10,17 @@ namespace nnet3 {
 
 namespace {
 
-Tensor *PooledInput(const NodeLowering &at) {
-  return at.graph.Evaluate(at.parts, at.demand.InputTimes(at.node)).tensor;
+// The moments of each step of the frames or, if the output has one step, of
+// all.
+struct MomentsOperation final : KernelOperation {
+  MomentsOperation(Tensor *output, Tensor *input)
+      : KernelOperation(output, input, MomentsForward, MomentsBackward),
+        frames(input) {}
+  Tensor *frames;
+};
+
+Operand PooledInput(const NodeLowering &at) {
+  return at.graph.Evaluate(at.parts, at.demand.InputTimes(at.node));
 }
 
 Tensor *SumWindows(const NodeLowering &at, Tensor *tensor) {
@@ -40,18 +49,29 @@ Operand Lower(const LogSoftmaxComponent & /*softmax*/, const NodeLowering &at) {
                                       RowFunction{RowFunction::kLogSoftmax}, 1);
 }
 
-Operand Lower(const StatisticsExtractionComponent & /*extraction*/,
+Operand Lower(const StatisticsExtractionComponent &extraction,
               const NodeLowering &at) {
-  const Operand moments =
-      at.Add<KernelOperation>(PooledInput(at), MomentsForward, MomentsBackward);
+  const Operand moments = at.Add<MomentsOperation>(PooledInput(at).tensor);
+  if (extraction.output_period == extraction.input_period) return moments;
   return {SumWindows(at, moments.tensor), true};
 }
 
 Operand Lower(const StatisticsPoolingComponent &pooling,
               const NodeLowering &at) {
+  const Operand moments = PooledInput(at);
+  // For one window, as of an x-vector, no frame's own moments are stored.
+  const auto extraction = at.times.size() == 1
+                              ? at.graph.TakeBack<MomentsOperation>(moments)
+                              : nullptr;
+  Tensor *sums = extraction
+                     ? at.graph
+                           .Add<MomentsOperation>(at.times, pooling.InputDim(),
+                                                  extraction->frames)
+                           ->Output()
+                     : SumWindows(at, moments.tensor);
   const Summary summary{pooling.output_stddevs, pooling.variance_floor};
   return at.Add<KernelOperation>(
-      SumWindows(at, PooledInput(at)),
+      sums,
       [summary](const Stream &stream, auto... matrices) {
         SummaryForward(stream, summary, matrices...);
       },
