@@ -2,6 +2,7 @@
 
 #include "base/kaldi-error.h"
 #include "capi/cortado.h"
+#include "device/capture-mode.h"
 #include "device/gpu-runtime.h"
 #include "util/command-policy.h"
 
@@ -31,6 +32,7 @@ int Guard(const char *function, std::initializer_list<const void *> required,
 
 int GuardGpu(const char *function, std::initializer_list<const void *> required,
              const std::function<void()> &body) noexcept {
+  const RelaxedCaptureMode relaxed;
   GpuRuntime *runtime = CudaRuntime();
   void *context = runtime ? runtime->CurrentContext() : nullptr;
   const int status = Guard(function, required, body);

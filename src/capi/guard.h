@@ -11,7 +11,8 @@ inline namespace cortado {
 int Guard(const char *function, std::initializer_list<const void *> required,
           const std::function<void()> &body) noexcept;
 
-// The same for a body that may use the GPU: it restores the thread's context.
+// The same for a body that may use the GPU: it restores the thread's context
+// and capture mode.
 int GuardGpu(const char *function, std::initializer_list<const void *> required,
              const std::function<void()> &body) noexcept;
 

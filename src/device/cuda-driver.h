@@ -40,6 +40,7 @@ class CudaDriver {
   KALDI_DRIVER_FUNCTION(MemRelease);
   KALDI_DRIVER_FUNCTION(MemSetAccess);
   KALDI_DRIVER_FUNCTION(MemUnmap);
+  KALDI_DRIVER_FUNCTION(ThreadExchangeStreamCaptureMode);
 #undef KALDI_DRIVER_FUNCTION
 };
 

@@ -1,7 +1,10 @@
 #include "device/gpu-runtime.h"
 
+#include <map>
 #include <mutex>
 
+#include "device/capture-mode.h"
+#include "device/cu-device.h"
 #include "device/kernel.h"
 
 #ifdef __CUDACC__
@@ -14,6 +17,13 @@ inline namespace cortado {
 #ifndef __CUDACC__
 
 GpuRuntime *CudaRuntime() { return nullptr; }
+
+namespace {
+
+constexpr int kRelaxedMode = 0;
+int ExchangeCaptureMode(int mode) { return mode; }
+
+}  // namespace
 
 #else
 
@@ -55,6 +65,52 @@ bool HadRoom(CUresult status, const char *call) {
 CUdeviceptr AsAddress(void *pointer) {
   return reinterpret_cast<CUdeviceptr>(pointer);
 }
+
+constexpr int kRelaxedMode = CU_STREAM_CAPTURE_MODE_RELAXED;
+
+// Of this thread. It has the default until CUDA has started.
+int ExchangeCaptureMode(int mode) {
+  const auto exchange = CudaDriver::Get().ThreadExchangeStreamCaptureMode;
+  auto exchanged = static_cast<CUstreamCaptureMode>(mode);
+  return exchange && exchange(&exchanged) == CUDA_SUCCESS
+             ? exchanged
+             : CU_STREAM_CAPTURE_MODE_GLOBAL;
+}
+
+// Freeing pinned memory waits for the whole card, so it is kept for reuse.
+class PinnedPool {
+ public:
+  void *Take(size_t bytes) {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    void *memory = nullptr;
+    if (const auto spare = spares_.lower_bound(bytes);
+        spare != spares_.end() && spare->first / 2 <= bytes) {
+      memory = spares_.extract(spare).mapped();
+    } else {
+      KALDI_CUDA_CHECK(cudaHostAlloc(
+          &memory, bytes, cudaHostAllocPortable | cudaHostAllocMapped));
+      sizes_[memory] = bytes;
+    }
+    return memory;
+  }
+  void GiveBack(void *memory) {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    spares_.emplace(sizes_[memory], memory);
+  }
+  void FreeSpares() {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    for (const auto &spare : spares_) {
+      Ignore(cudaFreeHost(spare.second));
+      sizes_.erase(spare.second);
+    }
+    spares_.clear();
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<void *, size_t> sizes_;
+  std::multimap<size_t, void *> spares_;
+};
 
 class Cuda final : public GpuRuntime {
  public:
@@ -121,7 +177,11 @@ class Cuda final : public GpuRuntime {
             static_cast<int32>(all.sharedMemPerMultiprocessor),
             10 * all.major + all.minor};
   }
-  void WaitForCard() noexcept override { Ignore(cudaDeviceSynchronize()); }
+  void WaitForCard() noexcept override {
+    const std::lock_guard<std::recursive_mutex> lock(capture_mutex_);
+    Ignore(cudaDeviceSynchronize());
+    pinned_.FreeSpares();
+  }
   void ResetCard() noexcept override { Ignore(cudaDeviceReset()); }
 
   void *AcquireSegment(size_t bytes) override {
@@ -204,9 +264,15 @@ class Cuda final : public GpuRuntime {
   }
   void DrainStream(StreamHandle stream) noexcept override {
     Enter();
-    // Memory of the legacy stream is also used on those that it orders.
-    Ignore(stream == cudaStreamLegacy ? cudaDeviceSynchronize()
-                                      : cudaStreamSynchronize(stream));
+    // Memory of the legacy stream is also used on those that it orders, and
+    // recording an event puts it behind their work.
+    cudaEvent_t event = nullptr;
+    if (stream == cudaStreamLegacy) {
+      Ignore(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
+      Ignore(cudaEventRecord(event, stream));
+    }
+    Ignore(cudaStreamSynchronize(stream));
+    if (event) DestroyEvent(event);
   }
   void DestroyStream(StreamHandle stream) noexcept override {
     Ignore(cudaStreamDestroy(stream));
@@ -268,19 +334,17 @@ class Cuda final : public GpuRuntime {
     Ignore(cudaGraphExecDestroy(graph));
   }
 
-  void *AllocatePinned(size_t bytes) override {
-    void *memory = nullptr;
-    KALDI_CUDA_CHECK(cudaHostAlloc(
-        &memory, bytes, cudaHostAllocPortable | cudaHostAllocMapped));
-    return memory;
-  }
+  void *AllocatePinned(size_t bytes) override { return pinned_.Take(bytes); }
   void FreePinned(void *memory) noexcept override {
-    const std::lock_guard<std::recursive_mutex> lock(capture_mutex_);
-    Ignore(cudaFreeHost(memory));
+    pinned_.GiveBack(memory);
+    if (!CuDevice::Instantiate().Enabled()) pinned_.FreeSpares();
   }
 
  private:
-  void Enter() noexcept { RestoreContext(context_); }
+  void Enter() noexcept {
+    RestoreContext(context_);
+    ExchangeCaptureMode(kRelaxedMode);
+  }
 
   CUmemAllocationProp KindOfPages() const {
     CUmemAllocationProp kind = {};
@@ -310,6 +374,7 @@ class Cuda final : public GpuRuntime {
 
   // Freeing waits for the whole card, which would spoil a capture.
   std::recursive_mutex capture_mutex_;
+  PinnedPool pinned_;
   // The last that was opened.
   int card_ = 0;
   void *context_ = nullptr;
@@ -324,6 +389,11 @@ GpuRuntime *CudaRuntime() {
 }
 
 #endif
+
+RelaxedCaptureMode::RelaxedCaptureMode()
+    : previous_(ExchangeCaptureMode(kRelaxedMode)) {}
+
+RelaxedCaptureMode::~RelaxedCaptureMode() { ExchangeCaptureMode(previous_); }
 
 }  // namespace cortado
 }  // namespace kaldi
