@@ -3,6 +3,7 @@
 #include <cblas.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <cstdlib>
 #include <mutex>
@@ -29,32 +30,64 @@ inline namespace cortado {
 namespace {
 
 constexpr int kAskForWorkSize = -1;
+// OpenBLAS gives shorter vectors to one thread anyway.
+constexpr size_t kLongVector = 10000;
 
-// Recipes run one job per core, so threads within a call would only contend.
-void LimitThreads() {
-  static std::once_flag once;
-  std::call_once(once, [] {
-    if (!std::getenv("OPENBLAS_NUM_THREADS")) openblas_set_num_threads(1);
-  });
-}
+// We share work among threads ourselves, so threads within a call would only
+// contend. OpenBLAS has one setting for the process, which may be a host's, so
+// it is lowered only while one of these lives. That of a build with OpenMP also
+// governs the host's own loops, and is never touched.
+class OneBlasThread {
+ public:
+  explicit OneBlasThread(bool is_needed = true) {
+    static const bool may_lower = !std::getenv("OPENBLAS_NUM_THREADS") &&
+                                  openblas_get_parallel() == OPENBLAS_THREAD;
+    if (!is_needed || !may_lower ||
+        (openblas_get_num_threads() == 1 && holders == 0))
+      return;
+    const std::lock_guard<std::mutex> lock(mutex);
+    is_holder_ = true;
+    if (holders++ > 0) return;
+    hosts_threads = openblas_get_num_threads();
+    openblas_set_num_threads(1);
+  }
+  OneBlasThread(const OneBlasThread &) = delete;
+  OneBlasThread &operator=(const OneBlasThread &) = delete;
+  ~OneBlasThread() {
+    if (!is_holder_) return;
+    const std::lock_guard<std::mutex> lock(mutex);
+    if (holders == 1) openblas_set_num_threads(hosts_threads);
+    --holders;
+  }
+
+ private:
+  static inline std::mutex mutex;
+  static inline std::atomic<int> holders = 0;
+  static inline int hosts_threads = 1;
+  bool is_holder_ = false;
+};
+
+struct Turn {
+  std::unique_lock<std::mutex> lock;
+  OneBlasThread one_thread = OneBlasThread();
+};
 
 // For any routine that uses OpenBLAS's scratch buffers. A build without threads
 // may give one buffer to two callers, and does not tell whether it has locks
 // against that, so its callers go one at a time.
-[[nodiscard]] std::unique_lock<std::mutex> TakeTurn() {
-  LimitThreads();
+[[nodiscard]] Turn TakeTurn() {
   static const bool is_serial = openblas_get_parallel() == OPENBLAS_SEQUENTIAL;
   if (!is_serial) return {};
   static std::mutex mutex;
   std::unique_lock<std::mutex> turn(mutex, std::try_to_lock);
-  if (turn) return turn;
+  if (turn) return {std::move(turn)};
   turn.lock();
   static bool has_warned = false;
   if (!std::exchange(has_warned, true))
     KALDI_WARN
         << "This OpenBLAS is built without threads, so threads take "
            "turns in it; for speed, use one such as libopenblas0-pthread.";
-  return turn;
+  return {std::move(turn)};
 }
 
 CBLAS_TRANSPOSE ToCblas(MatrixTransposeType trans) {
@@ -111,7 +144,6 @@ void CallGemv(Routine gemv, Real alpha, MatrixView<const Real> a,
 template <typename X, typename Y>
 int CommonLength(Span<X> x, Span<Y> y) {
   KALDI_ASSERT(x.size == y.size);
-  LimitThreads();
   return static_cast<int>(x.size);
 }
 
@@ -148,18 +180,22 @@ void Gemv(double alpha, MatrixView<const double> a, MatrixTransposeType trans_a,
 }
 
 float Dot(Span<const float> x, Span<const float> y) {
+  const OneBlasThread one_thread(x.size >= kLongVector);
   return cblas_sdot(CommonLength(x, y), x.data, 1, y.data, 1);
 }
 
 double Dot(Span<const double> x, Span<const double> y) {
+  const OneBlasThread one_thread(x.size >= kLongVector);
   return cblas_ddot(CommonLength(x, y), x.data, 1, y.data, 1);
 }
 
 void Axpy(float alpha, Span<const float> x, Span<float> y) {
+  const OneBlasThread one_thread(x.size >= kLongVector);
   cblas_saxpy(CommonLength(x, y), alpha, x.data, 1, y.data, 1);
 }
 
 void Axpy(double alpha, Span<const double> x, Span<double> y) {
+  const OneBlasThread one_thread(x.size >= kLongVector);
   cblas_daxpy(CommonLength(x, y), alpha, x.data, 1, y.data, 1);
 }
 
