@@ -285,7 +285,7 @@ class Training:
         )
 
     def train_in_one_process(self, iterations: list[Iteration]) -> None:
-        schedule = self.dir / "schedule"
+        schedule = self.dir / "schedule.left"
         write_lines(schedule, (iteration.line() for iteration in iterations))
         options = [*self.stepping, f"--srand={self.args.srand}"]
         self.jobs.run(
@@ -362,6 +362,7 @@ class Training:
     def train(self) -> None:
         reached = self.reached()
         iterations = self.schedule[reached:]
+        write_lines(self.dir / "schedule", (iteration.line() for iteration in self.schedule))
         if reached:
             say(f"resuming after {reached} of {len(self.schedule)} iterations.")
         if self.jobs.is_local and iterations:
