@@ -43,6 +43,15 @@ kill_at second/exp/chain/tdnn/objectives.tsv
 expect_equal "$(grep -m 1 -o 'steps/.*' resumed)" 'steps/nnet3/chain/train.py exp/chain/tdnn'
 expect_same_file second/exp/tri3b/final.mdl "$first/exp/tri3b/final.mdl"
 expect_same_file second/exp/model/final.mdl "$first/exp/model/final.mdl"
+expect_same_file second/exp/chain/tdnn/schedule "$tdnn/schedule"
+
+if [ -n "${TORCH_PYTHON:-}" ]; then
+  PYTHONPATH=$KALDI_ROOT/extras/python CORTADO_LIBRARY=$CORTADO_BIN/../lib/libcortado.so \
+    "$TORCH_PYTHON" -B "$KALDI_ROOT/extras/python/examples/tdnnf/train.py" "$first" "$first/torch" >again
+  expect_between "$(awk '$1 == "PyTorch:" { print $3 }' again)" 0 10
+  expect_between "$(awk '$3 == "iteration" { last = $NF } END { print last }' again)" \
+    "$(awk 'END { print $2 - 0.05 }' "$tdnn/objectives.tsv")" 0
+fi
 
 # Another language model makes new graphs and decodings, and trains nothing.
 stages_run() {  # OPTION...

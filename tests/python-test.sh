@@ -13,6 +13,7 @@ export PYTHONPATH=$PWD/site
 mkdir model
 cp -r conf exp/final.mdl lang/{HCLG.fst,words.txt,word_boundary.int} model
 "$python" -B "$KALDI_ROOT/tests/python_package.py"
+"$python" -B "$KALDI_ROOT/tests/python_training.py"
 "$python" -B "$KALDI_ROOT/tests/python_safety.py"
 expect_script_error forbidden "$python" -c 'import cortado, sys
 cortado.forbid_commands()

@@ -7,8 +7,8 @@
 #include "capi/example.h"
 #include "capi/flags.h"
 #include "capi/guard.h"
+#include "capi/host-stream.h"
 #include "chain/chain-training.h"
-#include "device/cu-device.h"
 #include "util/parse-options.h"
 
 using namespace kaldi;
@@ -18,7 +18,7 @@ struct cortado_chain {
   // because the stream must finish before they go.
   std::array<chain::PackedSupervision, 3> supervisions;
   size_t num_computed = 0;
-  std::optional<Stream> stream;
+  std::unique_ptr<Stream> stream;
   std::optional<chain::ChainObjective> objective;
 };
 
@@ -82,12 +82,7 @@ int cortado_chain_create(const char *den_fst, int32_t num_pdfs,
     const chain::DenominatorGraph graph =
         chain::ReadDenominatorGraph(den_fst, num_pdfs);
     auto made = std::make_unique<cortado_chain>();
-    if (card == -1) {
-      made->stream.emplace();
-    } else {
-      CuDevice::Instantiate().SelectGpuId("yes", card);
-      made->stream.emplace(static_cast<StreamHandle>(stream));
-    }
+    made->stream = BorrowStream(card, stream);
     made->objective.emplace(*made->stream, options, graph);
     *chain = made.release();
   });
@@ -100,7 +95,7 @@ int cortado_chain_compute(cortado_chain *chain, const cortado_example *example,
                           const cortado_scores *xent_deriv,
                           cortado_chain_stats *stats) {
   return GuardGpu(__func__, {chain, example, output, stats}, [&] {
-    const nnet3::NnetChainSupervision &target = example->output;
+    const nnet3::NnetChainSupervision &target = example->Output();
     const chain::ChainMatrices matrices = AsMatrices(
         {output, xent_output, output_deriv, xent_deriv}, target.supervision);
     chain->stream->RequireDevice();

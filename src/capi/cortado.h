@@ -2,8 +2,8 @@
  *
  * A function that returns int gives 0, or else -1 with the reason in
  * cortado_last_error(). None throws, installs a signal handler, or leaves
- * another CUDA context current than it found. Each object takes one thread at a
- * time. */
+ * another CUDA context, capture mode or number of OpenBLAS threads than it
+ * found. Each object takes one thread at a time. */
 
 #pragma once
 
@@ -17,7 +17,7 @@ extern "C" {
 
 /* NOLINTBEGIN: this is C. */
 
-#define CORTADO_API_VERSION 4
+#define CORTADO_API_VERSION 5
 int32_t cortado_api_version(void);
 /* Of this thread; valid until its next failure. */
 const char *cortado_last_error(void);
@@ -122,6 +122,17 @@ int cortado_example_input(const cortado_example *example, int32_t number,
                           cortado_array *array);
 void cortado_example_destroy(cortado_example *example);
 
+/* Since version 5. The minibatch has the key of the first of `examples`, which
+ * are single chunks of one shape. Several threads may merge them at once. */
+int cortado_example_merge(const cortado_example *const *examples, int32_t count,
+                          cortado_example **minibatch);
+/* Since version 5. The bytes are as in a binary archive, from <Nnet3ChainEg>.
+ * Those given are valid until this thread's next call of the function. */
+int cortado_example_to_bytes(const cortado_example *example, const char **bytes,
+                             int64_t *count);
+int cortado_example_from_bytes(const char *key, const char *bytes,
+                               int64_t count, cortado_example **example);
+
 /* ---- The chain (LF-MMI) objective ---- */
 
 typedef struct cortado_chain cortado_chain;
@@ -163,6 +174,95 @@ int cortado_chain_compute(cortado_chain *chain, const cortado_example *example,
                           const cortado_scores *xent_deriv,
                           cortado_chain_stats *stats);
 void cortado_chain_destroy(cortado_chain *chain);
+
+/* ---- Natural gradient and the trainer's step (since version 5) ---- */
+
+/* Where these functions queue their work: `card` and `stream` are as for
+ * cortado_chain_create(). Several threads may share one, and it may be
+ * destroyed before what was made with it. */
+typedef struct cortado_workspace cortado_workspace;
+int cortado_workspace_create(int32_t card, void *stream, int allow_tf32,
+                             cortado_workspace **workspace);
+void cortado_workspace_destroy(cortado_workspace *workspace);
+
+/* In the memory of the workspace's device. The stride counts floats. */
+typedef struct cortado_matrix {
+  float *data;
+  int32_t rows;
+  int32_t cols;
+  int32_t stride;
+} cortado_matrix;
+
+/* The Fisher estimates of one linear map, whose bias counts as an input that is
+ * always 1. The options are those of NaturalGradientAffineComponent; a rank of
+ * 0 leaves that side of the gradient as it is. */
+typedef struct cortado_preconditioner cortado_preconditioner;
+typedef struct cortado_preconditioner_options {
+  int32_t input_dim;
+  int32_t output_dim;
+  int32_t rank_in;
+  int32_t rank_out;
+  int32_t update_period;
+  float alpha;
+  float num_samples_history;
+} cortado_preconditioner_options;
+
+/* Later calls may name any workspace on the same device, if the caller orders
+ * their streams. Those streams must outlive the preconditioner. */
+int cortado_preconditioner_create(cortado_workspace *workspace,
+                                  const cortado_preconditioner_options *options,
+                                  cortado_preconditioner **preconditioner);
+int cortado_preconditioner_scratch_floats(
+    const cortado_preconditioner *preconditioner, int32_t num_samples,
+    int64_t *count);
+/* Preconditions `gradient`, which is outputs by inputs, in place. `inputs` and
+ * `output_derivs` have a row for each sample, and must be finite. If the stream
+ * `is_capturing` a graph, there must have been a call without, and each replay
+ * must be followed by cortado_preconditioners_learn(). */
+int cortado_preconditioner_apply(cortado_preconditioner *preconditioner,
+                                 cortado_workspace *workspace,
+                                 const cortado_matrix *inputs,
+                                 const cortado_matrix *output_derivs,
+                                 const cortado_matrix *gradient, float *scratch,
+                                 int is_capturing);
+/* Updates the estimates that are due from their last samples, all in a few
+ * launches. Otherwise each does so as it is next applied. */
+int cortado_preconditioners_learn(
+    cortado_workspace *workspace,
+    cortado_preconditioner *const *preconditioners, int32_t count);
+/* These wait for the stream that was last used. The state is a vector of
+ * doubles, valid until the next call: the number of uses, and then for the
+ * inputs and the outputs the basis, d, e and rho of natural-gradient.h. */
+int cortado_preconditioner_get_state(cortado_preconditioner *preconditioner,
+                                     cortado_array *state);
+int cortado_preconditioner_set_state(cortado_preconditioner *preconditioner,
+                                     const cortado_array *state);
+void cortado_preconditioner_destroy(cortado_preconditioner *preconditioner);
+
+/* Max-change, for groups of parameters that lie in turn in one buffer. */
+typedef struct cortado_updater cortado_updater;
+enum { CORTADO_PAGE_FLOATS = 1024 };
+typedef struct cortado_parameter_group {
+  int32_t num_pages;
+  float max_change; /* 0 for no limit */
+} cortado_parameter_group;
+
+int cortado_updater_create(cortado_workspace *workspace,
+                           const cortado_parameter_group *groups, int32_t count,
+                           cortado_updater **updater);
+/* Takes 1 - `momentum` of `change`, limits the norm of each group and then of
+ * the whole, and adds it to `weights`. Leaves `momentum` of the change. `*norm`
+ * gets the norm before the last limit; if that is not finite, the change is
+ * dropped. All three are on the device, the buffers aligned to 16 bytes. */
+int cortado_updater_apply(cortado_updater *updater, float max_change,
+                          float momentum, float *weights, float *change,
+                          float *norm);
+void cortado_updater_destroy(cortado_updater *updater);
+
+/* One step towards `scale` times a semi-orthogonal matrix. A negative scale
+ * floats, as for a component's orthonormal-constraint. */
+int cortado_constrain_orthonormal(cortado_workspace *workspace, float scale,
+                                  const cortado_matrix *matrix);
 
 /* ---- Recognition (since version 2) ---- */
 

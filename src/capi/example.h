@@ -1,15 +1,16 @@
 #pragma once
 
+#include <map>
+
 #include "nnet3train/nnet-chain-example.h"
 
 struct cortado_example {
-  struct Input {
-    std::string name;
-    kaldi::int32 first_time;
-    kaldi::Matrix<float> values;  // all frames of each sequence in turn
-  };
+  const kaldi::nnet3::NnetChainSupervision &Output() const {
+    return stored.outputs[0];
+  }
 
   std::string key;
-  std::vector<Input> inputs;
-  kaldi::nnet3::NnetChainSupervision output;
+  kaldi::nnet3::NnetChainExample stored;
+  // The compressed inputs that have been asked for, by number.
+  mutable std::map<kaldi::int32, kaldi::Matrix<float>> expanded = {};
 };

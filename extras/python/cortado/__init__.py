@@ -1,8 +1,8 @@
-"""Recognition, Kaldi's tables, chain examples and GPU memory. cortado.torch has the loss."""
+"""Recognition, Kaldi's tables, chain examples and GPU memory. cortado.torch is for training."""
 
 from ._library import CortadoError
 from ._options import OptionError
-from .examples import ChainExample, read_chain_examples
+from .examples import ChainExample, merge_chain_examples, read_chain_examples
 from .memory import (
     MemoryStats,
     dump_memory_history,
@@ -32,6 +32,7 @@ __all__ = [
     "dump_memory_history",
     "forbid_commands",
     "memory_stats",
+    "merge_chain_examples",
     "read_chain_examples",
     "read_table",
     "select_gpu",

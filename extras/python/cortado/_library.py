@@ -78,11 +78,11 @@ def call(name: str, *arguments: object) -> None:
 
 
 class Handle:
-    """Owns a C object, until close() or garbage collection."""
+    """Owns a C object, until close() or garbage collection. A forked child leaves it alone."""
 
     def __init__(self, kind: str, pointer: ctypes.c_void_p, closer: Optional[str] = None) -> None:
         self._pointer = pointer
-        self.close = weakref.finalize(self, _release, kind, closer, pointer)
+        self.close = weakref.finalize(self, _release, os.getpid(), kind, closer, pointer)
 
     @staticmethod
     def make(kind: str, verb: str, *arguments: object, closer: Optional[str] = None) -> "Handle":
@@ -97,7 +97,9 @@ class Handle:
         return self._pointer
 
 
-def _release(kind: str, closer: Optional[str], pointer: ctypes.c_void_p) -> None:
+def _release(process: int, kind: str, closer: Optional[str], pointer: ctypes.c_void_p) -> None:
+    if os.getpid() != process:  # its files, commands and threads are the parent's
+        return
     if closer:
         call(closer, pointer)
     else:

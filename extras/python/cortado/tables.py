@@ -10,9 +10,13 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ._library import DTYPES, Array, Handle, call, encode
 
+_are_commands_forbidden = False
+
 
 def forbid_commands() -> None:
     """Makes a name that ends or begins with | an error from now on, in script files too."""
+    global _are_commands_forbidden
+    _are_commands_forbidden = True
     call("forbid_commands")
 
 
@@ -40,12 +44,33 @@ def read_table(
 
 
 class TableIndex:
-    """The same arrays by key: `key in index` and `index[key]`."""
+    """The same arrays by key: `key in index` and `index[key]`.
+
+    A copy, pickled or in a forked child, opens the table again and has its own place in it.
+    """
 
     def __init__(self, rspecifier: str, dtype: DTypeLike = np.float32, ndim: int = 0) -> None:
-        self._reader = _open(rspecifier, dtype, ndim)
+        self._arguments = rspecifier, dtype, ndim
+        self._reopen()
+
+    def _reopen(self) -> None:
+        self._reader, self._process = _open(*self._arguments), os.getpid()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_reader": (self._reader.close.alive, _are_commands_forbidden)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        is_open, forbids_commands = state["_reader"]
+        if forbids_commands:
+            forbid_commands()
+        self.__dict__.update(state)
+        self._reopen()
+        if not is_open:
+            self.close()
 
     def _find(self, key: str) -> Array:
+        if self._process != os.getpid() and self._reader.close.alive:
+            self._reopen()
         array = Array()
         call("reader_find", self._reader.pointer, encode(key), ctypes.byref(array))
         return array

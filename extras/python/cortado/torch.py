@@ -1,4 +1,4 @@
-"""The chain (LF-MMI) loss for PyTorch."""
+"""The chain (LF-MMI) loss for PyTorch, and the names of natural gradient."""
 
 import ctypes
 from typing import Any, NamedTuple, Optional
@@ -6,7 +6,12 @@ from typing import Any, NamedTuple, Optional
 import torch
 
 from ._library import Handle, Text, call, encode, null_ended
+from ._natural_gradient import NaturalGradientLinear
+from ._optimizer import NaturalGradientSGD
+from ._workspace import HALVES, place_of, refuse_capture
 from .examples import ChainExample
+
+__all__ = ["ChainLoss", "ChainStats", "NaturalGradientLinear", "NaturalGradientSGD"]
 
 
 class _Scores(ctypes.Structure):
@@ -31,6 +36,10 @@ def _scores(tensor: Optional[torch.Tensor]) -> object:
     if tensor is None:
         return None
     return ctypes.byref(_Scores(tensor.data_ptr(), tensor.stride(0), tensor.stride(1)))
+
+
+def _widened(tensor: Optional[torch.Tensor]) -> Optional[torch.Tensor]:
+    return tensor.float() if tensor is not None and tensor.dtype in HALVES else tensor
 
 
 def _check(name: str, tensor: torch.Tensor, example: ChainExample, device: torch.device) -> None:
@@ -78,9 +87,10 @@ class _ChainFunction(torch.autograd.Function):
 class ChainLoss(torch.nn.Module):
     """Minus the chain objective, summed over a minibatch. The options are nnet3-chain-train's.
 
-    It reads the scores where they are, works on PyTorch's current stream, and does not wait for
-    the GPU. `stats` has the parts of the last loss. As in Kaldi, the cross-entropy
-    targets come from `output` but count as constants in the gradient.
+    It reads float32 scores where they are, and widens those of half precision. It works on
+    PyTorch's current stream, and does not wait for the GPU. `stats` has the parts of the last
+    loss. As in Kaldi, the cross-entropy targets come from `output` but count as constants in the
+    gradient.
     """
 
     def __init__(
@@ -117,6 +127,7 @@ class ChainLoss(torch.nn.Module):
         """Scores are by sequence, frame and pdf; `xent_output` has log probabilities."""
         if self.xent_regularize and xent_output is None:
             raise ValueError("xent_regularize needs an xent_output.")
+        output, xent_output = _widened(output), _widened(xent_output)
         given = {"output": output, "xent_output": xent_output}
         tensors = {name: tensor for name, tensor in given.items() if tensor is not None}
         for name, tensor in tensors.items():
@@ -128,6 +139,7 @@ class ChainLoss(torch.nn.Module):
         self, example: ChainExample, output: torch.Tensor, *others: Optional[torch.Tensor]
     ) -> ChainStats:
         """For the autograd function: `others` are the rest of cortado_chain_compute's scores."""
+        refuse_capture(output.device, "ChainLoss")
         objective = self._objective_for(output)
         sums = torch.empty(5, dtype=torch.float64, device=output.device)
         scores = map(_scores, (output, *others))
@@ -137,9 +149,7 @@ class ChainLoss(torch.nn.Module):
         return self.stats
 
     def _objective_for(self, output: torch.Tensor) -> Handle:
-        card, stream = -1, 0
-        if output.is_cuda:
-            card, stream = output.device.index, torch.cuda.current_stream(output.device).cuda_stream
+        card, stream = place_of(output.device)
         if (card, stream) not in self._objectives:
             flags = null_ended(f"--{name}={value}" for name, value in self._options.items())
             self._objectives[card, stream] = Handle.make(
