@@ -32,6 +32,7 @@ list_programs
 for source in "${program_sources[@]}"; do
   program=$(basename "$source" .cc)
   case $program in
+    nnet3-xvector-get-egs) required_options=(--num-pdfs=1) ;;
     post-to-smat) required_options=(--dim=1) ;;
     ivector-extract-online2) required_options=(--config=absent/0) ;;
     arpa-to-const-arpa) required_options=(--bos-symbol=1 --eos-symbol=2) ;;

@@ -1,7 +1,5 @@
-
 #include "gmm/gaussians.h"
-#include "gmm/gmm-stats.h"
-#include "util/kaldi-io.h"
+#include "gmm/global-update.h"
 #include "util/parse-options.h"
 #include "util/program.h"
 
@@ -21,28 +19,12 @@ Usage: gmm-global-est [options] <gmm-in> <stats> <gmm-out>
 int main(int argc, char **argv) {
   return RunProgram([&] {
     GmmUpdateOptions options;
-    std::string flags = "mvw";
-    int32 mix_up = 0;
-    float perturbation = 0.01f;
-    bool binary = true;
+    GlobalUpdateOptions global;
     ParseOptions po(kUsage);
-    po.Register("binary", &binary, "Write binary instead of text");
     options.Register(&po);
-    po.Register("update-flags", &flags,
-                "What to update: means, variances, weights");
-    po.Register("mix-up", &mix_up, "Split Gaussians up to this number");
-    po.Register("perturb-factor", &perturbation,
-                "Standard deviations by which split means move");
+    global.Register(&po);
     const auto [from, stats_file, to] = po.Positional<3>(argc, argv);
-    auto gmm = ReadKaldiObject<DiagGmm>(from);
-    const auto stats = ReadKaldiObject<GmmStats>(stats_file);
-    const double gain = stats.Update(options, ParseGmmFlags(flags), &gmm);
-    KALDI_LOG << "Overall objective function improvement is "
-              << gain / stats.Count() << " per frame over " << stats.Count()
-              << " frames.";
-    Rng rng(gmm.NumGauss());
-    SplitGaussians(mix_up, perturbation, &rng, &gmm);
-    WriteKaldiObject(gmm, to, binary);
+    UpdateGlobalGmm<DiagGmm, GmmStats>(global, options, from, stats_file, to);
     return 0;
   });
 }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "matrix/linear-algebra.h"
+#include "matrix/covariances.h"
 #include "util/ordered-tasks.h"
 
 namespace kaldi {
@@ -11,28 +11,13 @@ inline namespace cortado {
 
 namespace {
 
+constexpr double kSmallestEigenvalue = 1e-7;
+
 Matrix<double> Inverse(Matrix<double> matrix) {
   if (!AllFinite(matrix.Elements()) || !Invert(&matrix))
     KALDI_ERR << "The i-vector statistics are singular; check the features, "
                  "and that the posteriors are not negative.";
   return matrix;
-}
-
-// `symmetric`, with each eigenvalue v replaced by change(v).
-template <typename Change>
-Matrix<double> MapEigenvalues(const Matrix<double> &symmetric, Change change) {
-  const Eigensystem eigen = SymmetricEigensystem(symmetric);
-  Matrix<double> scaled = eigen.vectors;
-  for (int32 i = 0; i < scaled.NumRows(); ++i)
-    for (double &value : scaled.Row(i)) value *= change(eigen.values(i));
-  return Product(eigen.vectors.Transposed(), scaled);
-}
-
-Matrix<double> InverseRoot(const Matrix<double> &symmetric) {
-  constexpr double kSmallestEigenvalue = 1e-7;
-  return MapEigenvalues(symmetric, [=](double value) {
-    return 1 / std::sqrt(std::max(value, kSmallestEigenvalue));
-  });
 }
 
 // A rotation of all axes but the first, after which the data's average
@@ -256,19 +241,16 @@ void ExtractorStats::UpdatePrecisions(
     KALDI_ERR << "No Gaussian has " << options.gaussian_min_count
               << " frames; give more data, or lower --gaussian-min-count.";
   average.Scale(1 / total);
-  const Matrix<double> whitening = InverseRoot(average);
+  const Matrix<double> whitening = InverseRoot(average, kSmallestEigenvalue);
   ParallelFor(options.num_threads, NumGauss(), [&](size_t g) {
     if (residuals[g].NumRows() == 0) return;
     const auto floored_inverse = [&](double value) {
       return 1 / std::max(value / counts_(static_cast<int32>(g)),
                           options.variance_floor_factor);
     };
-    (*precisions)[g] = Product(
-        Product(
-            whitening,
-            MapEigenvalues(Product(Product(whitening, residuals[g]), whitening),
-                           floored_inverse)),
-        whitening);
+    (*precisions)[g] = MappedCovariance(
+        whitening, MapEigenvalues(MappedCovariance(whitening, residuals[g]),
+                                  floored_inverse));
   });
 }
 
@@ -278,7 +260,7 @@ Matrix<double> ExtractorStats::Standardization() const {
   Matrix<double> covariance = UnpackSymmetric(ivector_scatter_, dim);
   Gemm(-1 / (num_ivectors_ * num_ivectors_), sum, kTrans, sum, kNoTrans,
        1 / num_ivectors_, covariance);
-  Matrix<double> map = InverseRoot(covariance);
+  Matrix<double> map = InverseRoot(covariance, kSmallestEigenvalue);
   // A Householder reflection turns the whitened mean onto the first axis.
   Matrix<double> normal = Product(sum, map);
   normal(0, 0) -= std::sqrt(Dot(normal.Row(0), normal.Row(0)));

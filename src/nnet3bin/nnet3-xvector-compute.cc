@@ -1,9 +1,11 @@
 #include "cudamatrix/gpu-startup.h"
+#include "device/cpu-threads.h"
 #include "device/gpu-program.h"
 #include "feat/paired-tables.h"
 #include "nnet3am/am-nnet-simple.h"
 #include "nnet3plan/chunk-options.h"
 #include "nnet3plan/xvector.h"
+#include "util/ordered-tasks.h"
 #include "util/parse-options.h"
 #include "util/program.h"
 
@@ -29,12 +31,15 @@ int main(int argc, char **argv) {
     GpuProgram gpu(&po, "no");
     XvectorOptions options;
     options.Register(&po);
+    int32 num_threads = 1;
+    RegisterNumThreads(&po, &num_threads);
     RegisterIgnoredComputationOptions(&po);
     po.RegisterIgnored("cache-capacity", 64);
     po.RegisterIgnored("use-shortcut", true);
     po.RegisterIgnored("cached-compiler-in", std::string());
     po.RegisterIgnored("cached-compiler-out", std::string());
     const auto arguments = po.Positional<3>(argc, argv);
+    const CpuThreads threads(num_threads);
     Nnet nnet;
     const ComputeDevice device =
         SelectDeviceWhile(&gpu, [&] { nnet = ReadNnet(arguments[0]); });
