@@ -49,7 +49,6 @@ component-node name=a component=a input=Append(Offset(input, -2), input, Offset(
 output-node name=output input=a
 EOF
 
-ours() { "$@"; }
 flags=(--left-context=4 --left-context-initial=2 --right-context=1 '--num-frames=44,60' --frame-subsampling-factor=3 --compress=false)
 for side in ours stock; do
   $side nnet3-chain-e2e-get-egs "${flags[@]}" ark:feats.ark ark:graphs 0.mdl ark:- |
@@ -70,3 +69,8 @@ for pair in {stock,ours}-{stock,ours}; do
   expect_between "$(relative_gap "$pair.objective" stock-stock.objective)" 0 1e-6
   expect_between "$(relative_gap "$pair.change" stock-stock.change)" 0 1e-4
 done
+
+posteriors=(nnet3-chain-compute-post --use-gpu=no --frame-subsampling-factor=3)
+expect_agreement 1e-4 "${posteriors[@]}" 1.raw den.fst ark:feats.ark
+sed -n '1s/.*/[/p; 2,4p' ours.txt | sed '$s/$/ ]/' >transform
+expect_agreement 1e-4 "${posteriors[@]}" --transform-mat=transform --acoustic-scale=2 --leaky-hmm-coefficient=0.01 1.raw den.fst ark:feats.ark

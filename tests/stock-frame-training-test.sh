@@ -81,3 +81,10 @@ nnet3-get-egs-simple "${tables[@]}" ark:ours.ark
 stock nnet3-get-egs-simple "${tables[@]}" ark:stock.ark
 expect_same_file ours.ark stock.ark
 expect_error "node's name" nnet3-get-egs-simple ark:feats.ark ark:ours.ark
+
+for side in ours stock; do
+  $side nnet3-get-egs-dense-targets --num-targets=3 --left-context=1 --num-frames=8 --frame-subsampling-factor=2 --compress=false \
+    ark:feats.ark 'ark:subsample-feats --n=2 ark:feats.ark ark:- |' ark:$side.ark
+done
+expect_same_file ours.ark stock.ark
+expect_error 'dimension 3, but --num-targets' nnet3-get-egs-dense-targets --num-targets=2 ark:feats.ark ark:feats.ark ark:ours.ark

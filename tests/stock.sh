@@ -3,6 +3,7 @@
 [ -n "${STOCK_KALDI_BIN:-}" ] || skip 'STOCK_KALDI_BIN does not name stock Kaldi'
 export OPENBLAS_NUM_THREADS=1
 stock() { "$STOCK_KALDI_BIN/$1" "${@:2}"; }
+ours() { "$@"; }
 
 numbers() { tr -s ' []' '\n' | grep -E '^-?[0-9][0-9.e+-]*$'; }
 
