@@ -168,35 +168,6 @@ void LstmGradient(const Stream &stream, const LstmCells &cells,
       });
 }
 
-void LimitDerivatives(const Stream &stream, const DerivativeLimits &limits,
-                      const int32 *times, int32 step_rows,
-                      MatrixView<const float> from, float *factors,
-                      MatrixView<float> to) {
-  KALDI_FOR_EACH(
-      stream, from.rows, 1, (int32 r, int32 /*column*/) {
-        float squares = 0;
-        for (int32 c = 0; c < from.cols; ++c)
-          squares += from(r, c) * from(r, c);
-        const float norm = limits.scale * sqrtf(squares);
-        const int32 shifted = times[r / step_rows] - r % step_rows;
-        const bool at_boundary =
-            DivideRoundingDown(shifted, limits.zeroing_interval) !=
-            DivideRoundingDown(shifted - limits.recurrence_interval,
-                               limits.zeroing_interval);
-        const bool is_dropped = at_boundary && norm > limits.zeroing_threshold;
-        const bool is_clipped =
-            limits.clipping_threshold > 0 && norm > limits.clipping_threshold;
-        factors[r] =
-            is_dropped
-                ? 0
-                : limits.scale *
-                      (is_clipped ? limits.clipping_threshold / norm : 1);
-      });
-  KALDI_FOR_EACH(
-      stream, from.rows, from.cols,
-      (int32 r, int32 c) { to(r, c) = factors[r] * from(r, c); });
-}
-
 void DrawGateMask(const Stream &stream, float proportion, bool continuous,
                   const uint64 *seed, uint64 salt, MatrixView<float> mask) {
   KALDI_FOR_EACH(

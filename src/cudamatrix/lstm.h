@@ -43,20 +43,6 @@ void LstmGradient(const Stream &stream, const LstmCells &cells,
                   MatrixView<const float> output_deriv,
                   MatrixView<float> scratch, MatrixView<float> gradient);
 
-struct DerivativeLimits {
-  float scale;
-  float clipping_threshold, zeroing_threshold;  // 0 for none
-  int32 zeroing_interval, recurrence_interval;
-};
-
-// Scales each row of `from`, and clips its norm. Sequence n drops a row that is
-// too large if its recurrence steps over a time n + k * zeroing_interval.
-// `times` has one for each step; `factors` is scratch, with one for each row.
-void LimitDerivatives(const Stream &stream, const DerivativeLimits &limits,
-                      const int32 *times, int32 step_rows,
-                      MatrixView<const float> from, float *factors,
-                      MatrixView<float> to);
-
 // Zero with probability `proportion` and otherwise one, or with `continuous`
 // uniform in 1 +- 2 * proportion. Of two or three columns, the first two are
 // not zero together unless they must be.

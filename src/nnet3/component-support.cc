@@ -8,6 +8,7 @@
 #include "base/random.h"
 #include "matrix/linear-algebra.h"
 #include "nnet3/config-line.h"
+#include "nnet3/nnet-component-itf.h"
 #include "nnet3/nnet-descriptor.h"
 #include "util/kaldi-io.h"
 
@@ -110,6 +111,15 @@ Vector<float> RandomVector(int32 dim, float mean, float stddev, Rng *rng) {
   return result;
 }
 
+Matrix<float> RandomRow(ConfigLine *config, int32 dim, float mean, float stddev,
+                        Rng *rng) {
+  config->Get("param-mean", &mean);
+  Matrix<float> row =
+      RandomMatrix(1, dim, config->GetOr("param-stddev", stddev), rng);
+  for (float &value : row.Elements()) value += mean;
+  return row;
+}
+
 bool ReadParamsFromConfig(ConfigLine *config, Matrix<float> *linear,
                           Vector<float> *bias) {
   std::string filename;
@@ -135,6 +145,17 @@ void AddStats(double alpha, const Vector<double> &from, Vector<double> *to) {
   if (to->Dim() == 0) to->Resize(from.Dim());
   CheckSize("The size of the statistics", from.Dim(), to->Dim());
   to->AddVec(alpha, from);
+}
+
+Vector<float> Average(Vector<double> sum, double count) {
+  if (count != 0.0) sum.Scale(1.0 / count);
+  return Vector<float>(sum.View());
+}
+
+Vector<double> SumFromAverage(const Vector<float> &average, double count) {
+  Vector<double> sum(average.View());
+  sum.Scale(count);
+  return sum;
 }
 
 std::string JoinIntegers(const std::vector<int32> &values) {
@@ -165,13 +186,32 @@ std::string SummarizeVector(Span<const float> values) {
          ", stddev=" + Significant(moments.Stddev(), 3) + "]";
 }
 
+void PrintDims(std::ostream &os, const Component &component) {
+  os << ", input-dim=" << component.InputDim()
+     << ", output-dim=" << component.OutputDim();
+}
+
+void PrintCount(std::ostream &os, double count) {
+  os << ", count=" << Significant(count, 3);
+}
+
+void PrintActivity(std::ostream &os, double count, double repaired_proportion,
+                   const Vector<double> &value_sum,
+                   const Vector<double> &deriv_sum) {
+  PrintCount(os, count);
+  os << ", self-repaired-proportion=" << repaired_proportion
+     << ", value-avg=" << SummarizeVector(Average(value_sum, count));
+  if (deriv_sum.Dim() > 0)
+    os << ", deriv-avg=" << SummarizeVector(Average(deriv_sum, count));
+}
+
 void PrintRms(std::ostream &os, const char *name, const Matrix<float> &params) {
   os << ", " << name << "-rms="
      << Significant(std::sqrt(Moments(params.Elements()).mean_square), 4);
 }
 
 void PrintMeanAndStddev(std::ostream &os, const char *name,
-                        const Vector<float> &params) {
+                        Span<const float> params) {
   const Moments moments(params);
   os << ", " << name << "-{mean,stddev}=" << Significant(moments.mean, 4) << ','
      << Significant(moments.Stddev(), 4);

@@ -1,6 +1,8 @@
 #include "nnet3/field-io.h"
 
-#include "matrix/kaldi-vector.h"
+#include <algorithm>
+
+#include "nnet3/component-support.h"
 #include "nnet3/nnet-descriptor.h"
 
 namespace kaldi {
@@ -25,6 +27,21 @@ void FieldIo::RequiredIndexes(const char *tag, std::vector<int32> *values) {
     if (!(index >= 0 && index < kMaxDim))
       KALDI_ERR << tag << " holds the invalid index " << index << ".";
     values->push_back(static_cast<int32>(index));
+  }
+}
+
+void FieldIo::RequiredRows(const std::vector<const char *> &tags,
+                           Matrix<float> *rows) {
+  const auto count = static_cast<int32>(tags.size());
+  for (int32 r = 0; r < count; ++r) {
+    Vector<float> row;
+    if (!Reading()) row = Vector<float>(rows->Row(r));
+    Required(tags[r], &row);
+    if (!Reading()) continue;
+    CheckDim("The number of parameters", row.Dim());
+    if (r == 0) rows->Resize(count, row.Dim());
+    CheckSize("The number of parameters", row.Dim(), rows->NumCols());
+    std::copy_n(row.Data(), row.Dim(), rows->RowData(r));
   }
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/io-funcs.h"
+#include "matrix/kaldi-matrix.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -54,6 +55,8 @@ class FieldIo {
   void Flag(const char *tag, bool *value);
   // Integers that the oldest files store as a vector of floats.
   void RequiredIndexes(const char *tag, std::vector<int32> *values);
+  // A matrix that files store as one vector for each tag.
+  void RequiredRows(const std::vector<const char *> &tags, Matrix<float> *rows);
 
  private:
   bool NextIs(const char *tag);

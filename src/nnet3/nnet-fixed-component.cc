@@ -20,10 +20,6 @@ Vector<float> VectorFromConfig(const char *key, ConfigLine *config, Rng *rng) {
   return RandomVector(config->RequireDim("dim"), 0.0f, 1.0f, rng);
 }
 
-void PrintDims(std::ostream &os, const Component &c) {
-  os << ", input-dim=" << c.InputDim() << ", output-dim=" << c.OutputDim();
-}
-
 }  // namespace
 
 void FixedAffineComponent::InitFromConfig(ConfigLine *config, Rng *rng) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <iomanip>
 
 #include "nnet3/component-support.h"
 #include "nnet3/config-line.h"
@@ -14,24 +13,12 @@ namespace nnet3 {
 
 namespace {
 
-// Files and Info() give averages, where memory holds sums.
-Vector<float> Average(Vector<double> sum, double count) {
-  if (count != 0.0) sum.Scale(1.0 / count);
-  return Vector<float>(sum.View());
-}
-
 Vector<float> RootMeanSquare(const Vector<double> &sumsq, double count) {
   Vector<float> rms(sumsq.Dim());
   for (int32 i = 0; i < rms.Dim(); ++i)
     rms(i) = static_cast<float>(
         std::sqrt(std::max(sumsq(i) / (count != 0.0 ? count : 1.0), 0.0)));
   return rms;
-}
-
-Vector<double> Times(const Vector<float> &average, double count) {
-  Vector<double> sum(average.View());
-  sum.Scale(count);
-  return sum;
 }
 
 }  // namespace
@@ -97,9 +84,9 @@ void NonlinearComponent::Fields(FieldIo &io) {
   io.Optional("<SelfRepairScale>", &self_repair_scale, 0.0f);
   if (!io.Reading() || holds_sums) return;
 
-  value_sum = Times(value_avg, count);
-  deriv_sum = Times(deriv_avg, count);
-  oderiv_sumsq = Times(oderiv_rms, oderiv_count);
+  value_sum = SumFromAverage(value_avg, count);
+  deriv_sum = SumFromAverage(deriv_avg, count);
+  oderiv_sumsq = SumFromAverage(oderiv_rms, oderiv_count);
   for (int32 i = 0; i < oderiv_rms.Dim(); ++i) oderiv_sumsq(i) *= oderiv_rms(i);
 }
 
@@ -116,11 +103,7 @@ void NonlinearComponent::Describe(std::ostream &os) const {
     const double repaired = num_dims_processed > 0.0
                                 ? num_dims_self_repaired / num_dims_processed
                                 : 0.0;
-    os << ", count=" << std::setprecision(3) << count << std::setprecision(6)
-       << ", self-repaired-proportion=" << repaired
-       << ", value-avg=" << SummarizeVector(Average(value_sum, count));
-    if (deriv_sum.Dim() == dim)
-      os << ", deriv-avg=" << SummarizeVector(Average(deriv_sum, count));
+    PrintActivity(os, count, repaired, value_sum, deriv_sum);
   }
   if (oderiv_count > 0.0 && oderiv_sumsq.Dim() == dim)
     os << ", oderiv-rms="

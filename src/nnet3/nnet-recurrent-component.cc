@@ -1,11 +1,10 @@
 #include "nnet3/nnet-recurrent-component.h"
 
-#include <cmath>
+#include <algorithm>
 
 #include "nnet3/component-support.h"
 #include "nnet3/config-line.h"
 #include "nnet3/field-io.h"
-#include "nnet3/nnet-descriptor.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -113,7 +112,7 @@ void LstmNonlinearityComponent::Describe(std::ostream &os) const {
   for (int32 i = 0; i < kNumPeepholes; ++i)
     PrintRms(os, peepholes[i],
              Matrix<float>(linear_params.View().RowRange(i, 1)));
-  if (count > 0) os << ", count=" << count;
+  if (count > 0) PrintCount(os, count);
   const char *const functions[kNumFunctions] = {
       "i_t_sigmoid", "f_t_sigmoid", "c_t_tanh", "o_t_sigmoid", "m_t_tanh"};
   for (int32 i = 0; i < kNumFunctions; ++i) {
@@ -128,48 +127,6 @@ void LstmNonlinearityComponent::Describe(std::ostream &os) const {
          << SummarizeVector(Scaled<Matrix<float>>(deriv_sum, 1 / count).Row(i));
     os << " }";
   }
-}
-
-void BackpropTruncationComponent::InitFromConfig(ConfigLine *config,
-                                                 Rng * /*rng*/) {
-  dim = config->RequireDim("dim");
-  config->Get("scale", &scale);
-  config->Get("clipping-threshold", &clipping_threshold);
-  config->Get("zeroing-threshold", &zeroing_threshold);
-  config->Get("zeroing-interval", &zeroing_interval);
-  config->Get("recurrence-interval", &recurrence_interval);
-}
-
-void BackpropTruncationComponent::Check() const {
-  CheckDim("dim", dim);
-  CheckPositive("scale", scale);
-  CheckRange("clipping-threshold", clipping_threshold, 0, HUGE_VAL);
-  CheckRange("zeroing-threshold", zeroing_threshold, 0, HUGE_VAL);
-  CheckPositive("zeroing-interval", zeroing_interval);
-  CheckRange("recurrence-interval", recurrence_interval, 1, kMaxTimeOffset);
-}
-
-void BackpropTruncationComponent::Fields(FieldIo &io) {
-  io.Required("<Dim>", &dim);
-  io.Added("<Scale>", &scale);
-  io.Required("<ClippingThreshold>", &clipping_threshold);
-  io.Required("<ZeroingThreshold>", &zeroing_threshold);
-  io.Required("<ZeroingInterval>", &zeroing_interval);
-  io.Required("<RecurrenceInterval>", &recurrence_interval);
-  // Kaldi counts how often the limits act, for its logs alone.
-  for (const char *tag : {"<NumElementsClipped>", "<NumElementsZeroed>",
-                          "<NumElementsProcessed>", "<NumZeroingBoundaries>"}) {
-    double not_counted = 0;
-    io.Required(tag, &not_counted);
-  }
-}
-
-void BackpropTruncationComponent::Describe(std::ostream &os) const {
-  os << ", dim=" << dim << ", scale=" << scale
-     << ", recurrence-interval=" << recurrence_interval
-     << ", clipping-threshold=" << clipping_threshold
-     << ", zeroing-threshold=" << zeroing_threshold
-     << ", zeroing-interval=" << zeroing_interval;
 }
 
 void DropoutMaskComponent::InitFromConfig(ConfigLine *config, Rng * /*rng*/) {

@@ -46,31 +46,6 @@ class LstmNonlinearityComponent final
   void Describe(std::ostream &os) const override;
 };
 
-// Scales its input, and limits the derivative that passes back through it.
-class BackpropTruncationComponent final
-    : public ConcreteComponent<BackpropTruncationComponent> {
- public:
-  static constexpr const char *kType = "BackpropTruncationComponent";
-
-  int32 dim = 0;
-  float scale = 1;
-  float clipping_threshold = 30;  // of a row's norm; 0 for none
-  // Once in every `zeroing_interval` frames, a row with a larger norm is
-  // dropped.
-  float zeroing_threshold = 15;
-  int32 zeroing_interval = 20;
-  int32 recurrence_interval = 1;
-
-  int32 InputDim() const override { return dim; }
-  int32 OutputDim() const override { return dim; }
-  void InitFromConfig(ConfigLine *config, Rng *rng) override;
-  void Check() const override;
-
- private:
-  void Fields(FieldIo &io) override;
-  void Describe(std::ostream &os) const override;
-};
-
 // Random scales for each frame. Its node names an input, which is never read.
 class DropoutMaskComponent final
     : public ConcreteComponent<DropoutMaskComponent> {

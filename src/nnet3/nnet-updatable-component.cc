@@ -144,8 +144,8 @@ void UpdatableComponent::LearningFields(FieldIo &io) {
 }
 
 void UpdatableComponent::DescribeLearning(std::ostream &os) const {
-  os << ", input-dim=" << InputDim() << ", output-dim=" << OutputDim()
-     << ", learning-rate=" << learning_rate;
+  PrintDims(os, *this);
+  os << ", learning-rate=" << learning_rate;
   if (is_gradient) os << ", is-gradient=true";
   if (l2_regularize != 0.0f) os << ", l2-regularize=" << l2_regularize;
   if (learning_rate_factor != 1.0f)

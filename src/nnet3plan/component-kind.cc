@@ -5,6 +5,10 @@
 
 #include "nnet3/component-types.h"
 #include "nnet3plan/activation-lowering.h"
+#include "nnet3plan/attention-lowering.h"
+#include "nnet3plan/clipping-lowering.h"
+#include "nnet3plan/elementwise-lowering.h"
+#include "nnet3plan/gru-lowering.h"
 #include "nnet3plan/linear-lowering.h"
 #include "nnet3plan/recurrent-lowering.h"
 #include "nnet3plan/row-lowering.h"

@@ -24,6 +24,22 @@ void UploadLinear(const Stream &stream, const Matrix<float> &linear,
            weights.ColRange(linear.NumCols(), 1));
 }
 
+void AddPreconditioners(const Stream &stream, NaturalGradientSettings settings,
+                        DeviceComponent *component) {
+  if (!settings.enabled) return;
+  if (settings.estimates != NaturalGradientSettings::kBothSides)
+    settings.rank_out = 0;
+  const bool by_row =
+      settings.estimates == NaturalGradientSettings::kColumnsOfEachRow;
+  const auto make = [&] {
+    return std::make_unique<GradientPreconditioner>(
+        stream, by_row ? 1 : component->weights.rows, component->weights.cols,
+        settings);
+  };
+  component->preconditioner = make();
+  if (by_row) component->second_row_preconditioner = make();
+}
+
 }  // namespace
 
 DeviceNnet::DeviceNnet(const Stream &stream, const Nnet &nnet, bool trainable)
@@ -68,12 +84,8 @@ void DeviceNnet::UploadUpdatable(const Nnet &nnet, bool trainable) {
     if (!trainable || updatable->learning_rate == 0) continue;
     component.change = component.weights;
     component.change.data = changes_.Data() + offset;
-    NaturalGradientSettings settings = updatable->natural_gradient;
-    if (settings.estimates != NaturalGradientSettings::kBothSides)
-      settings.rank_out = 0;
-    if (settings.enabled && !updatable->is_gradient)
-      component.preconditioner = std::make_unique<GradientPreconditioner>(
-          stream_, component.weights.rows, component.weights.cols, settings);
+    if (!updatable->is_gradient)
+      AddPreconditioners(stream_, updatable->natural_gradient, &component);
   }
 }
 

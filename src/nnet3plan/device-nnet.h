@@ -25,6 +25,8 @@ struct DeviceComponent {
   MatrixView<float> change;
   int32 first_page = 0, num_pages = 0;  // of trainable weights
   std::unique_ptr<GradientPreconditioner> preconditioner;
+  // For two rows of weights that are preconditioned apart.
+  std::unique_ptr<GradientPreconditioner> second_row_preconditioner;
   // Of a fixed map of each column: one row of scales and one of offsets.
   MatrixView<float> column_map;
   // As the component's StatsOf() lays them out.

@@ -82,6 +82,28 @@ std::string Mixture() {
          "output-node name=output input=logs\n";
 }
 
+std::string AttentionAndGates() {
+  return Inputs() +
+         Node("heads", "sum0",
+              "AffineComponent input-dim=48 output-dim=48 param-stddev=0.05") +
+         Node("attends", "heads",
+              "RestrictedAttentionComponent num-heads=2 key-dim=4 value-dim=12 "
+              "num-left-inputs=2 num-right-inputs=1 time-stride=3") +
+         Node("shifted", "attends", "ScaleAndOffsetComponent dim=32") +
+         Node("clipped", "shifted", "ClipGradientComponent dim=32") +
+         Node("gates", "clipped", "SigmoidComponent dim=32") +
+         Node("share", "clipped",
+              "SumBlockComponent input-dim=32 output-dim=16") +
+         Node("gru", "Append(gates, share, IfDefined(Offset(memory,-3)))",
+              "GruNonlinearityComponent cell-dim=16") +
+         "dim-range-node name=memory input-node=gru dim-offset=16 dim=16\n" +
+         Node("product", "Append(gru, shifted)",
+              "ElementwiseProductComponent input-dim=64 output-dim=32") +
+         Node("last", "product", "AffineComponent input-dim=32 output-dim=24") +
+         Node("cells", "last", "OutputGruNonlinearityComponent cell-dim=8") +
+         "output-node name=output input=cells\n";
+}
+
 class HalfPrecisionTest : public OnEachDevice {
  protected:
   void SetUp() override {
@@ -146,7 +168,8 @@ class HalfPrecisionTest : public OnEachDevice {
 };
 
 TEST_P(HalfPrecisionTest, IsCloseToFloatAndTheSameInAnyBatch) {
-  for (const std::string &config : {FactoredTdnn(), Mixture()}) {
+  for (const std::string &config :
+       {FactoredTdnn(), Mixture(), AttentionAndGates()}) {
     const Nnet nnet = NnetFromConfig(config);
     const Matrix<float> exact = Whole(nnet, MatmulPrecision::kFloat32, 1),
                         whole = Whole(nnet, MatmulPrecision::kFloat16, 1),

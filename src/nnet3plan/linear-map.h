@@ -23,6 +23,7 @@ struct LinearMap {
   MatrixView<float> change = {};  // empty if the weights are not trained
   float learning_rate = 0;
   const PreconditionerUse *use = nullptr;  // null for the plain gradient
+  const PreconditionerUse *second_row_use = nullptr;
 
   // `gradient`, declared as wide as the weights.
   MatrixView<float> Trimmed(MatrixView<float> gradient) const {

@@ -16,6 +16,9 @@ LinearMap NodeLowering::Map() const {
     preconditioner_uses.push_back({on_device.preconditioner.get()});
     map.use = &preconditioner_uses.back();
   }
+  if (on_device.second_row_preconditioner)
+    map.second_row_use = &preconditioner_uses.emplace_back(
+        PreconditionerUse{on_device.second_row_preconditioner.get()});
   return map;
 }
 
@@ -40,8 +43,8 @@ Recurrence StartRecurrence(const Lowering &lowering,
     Times trained;
     for (const int32 t : times)
       if (request.HasDerivAt(t)) trained.push_back(t);
-    recurrence[node] = lowering.graph.Add<JointGradient>(
-        trained.empty() ? times : trained, component.OutputDim());
+    recurrence[node] =
+        lowering.graph.Add<JointGradient>(trained.empty() ? times : trained, 1);
   }
   return recurrence;
 }

@@ -92,6 +92,31 @@ std::vector<Layer> Layers() {
        "component name=mask type=DropoutMaskComponent output-dim=3 "
        "dropout-proportion=0.2\n"
        "component-node name=mask component=mask input=mask\n"},
+      {"ClipGradientComponent dim=12 clipping-threshold=1000"},
+      {"ClipGradientComponent dim=12 clipping-threshold=1000 "
+       "norm-based-clipping=true"},
+      {"ElementwiseProductComponent input-dim=12 output-dim=4"},
+      {"SumBlockComponent input-dim=12 output-dim=4 scale=0.5"},
+      {"PerElementScaleComponent dim=12 param-stddev=1"},
+      {"NaturalGradientPerElementScaleComponent dim=12 param-stddev=0.3 "
+       "param-mean=0",
+       "Sum(first, IfDefined(Offset(layer, -3)))"},
+      {"PerElementOffsetComponent dim=12 block-dim=6 param-stddev=1"},
+      {"ScaleAndOffsetComponent dim=12 block-dim=3"},
+      {"GruNonlinearityComponent cell-dim=3 self-repair-scale=0"},
+      {"GruNonlinearityComponent cell-dim=4 recurrent-dim=2 "
+       "self-repair-scale=0",
+       "Append(first, IfDefined(Offset(memory, -3)))", "layer",
+       "dim-range-node name=memory input-node=layer dim-offset=2 dim=4\n"},
+      {"OutputGruNonlinearityComponent cell-dim=6 self-repair-scale=0",
+       "Append(Scale(0.5, first), IfDefined(Offset(memory, -3)))", "layer",
+       "dim-range-node name=memory input-node=layer dim-offset=6 dim=6\n"},
+      {"RestrictedAttentionComponent num-heads=2 key-dim=3 value-dim=2 "
+       "num-left-inputs=2 num-right-inputs=1",
+       "Append(first, Offset(first, 1))"},
+      {"RestrictedAttentionComponent key-dim=2 value-dim=3 num-left-inputs=3 "
+       "num-right-inputs=1 num-left-inputs-required=1 time-stride=3 "
+       "output-context=false"},
       {"StatisticsPoolingComponent input-dim=25 input-period=3 left-context=3 "
        "right-context=3 num-log-count-features=1 output-stddevs=true",
        "sums", "layer",

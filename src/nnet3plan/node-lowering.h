@@ -17,6 +17,8 @@ struct NodeLowering : Lowering {
   const std::vector<DescriptorPart> &parts;  // of its input
   const Times &times;
   const Recurrence *recurrence;  // null outside one
+  // Of what Add() makes. A copy may change it, for a step within the component.
+  int32 output_dim = component.OutputDim();
 
   Operand Input() const { return graph.Evaluate(parts, times); }
   Operand StoredInput() const { return graph.EvaluateAsStored(parts, times); }
@@ -33,7 +35,7 @@ struct NodeLowering : Lowering {
   template <typename T, typename... Arguments>
   Operand Add(Tensor *input, Arguments &&...arguments) const {
     return {graph
-                .Add<T>(input->times, component.OutputDim(), input,
+                .Add<T>(input->times, output_dim, input,
                         std::forward<Arguments>(arguments)...)
                 ->Output(),
             true};
@@ -46,11 +48,11 @@ struct NodeLowering : Lowering {
       return Add<T>(input, Map(), arguments...);
     JointGradient *joint = recurrence->at(node);
     if (!joint->HasWhole()) {
-      Tensor *inputs =
-          graph.NewTensor(joint->Output()->times, input->value.cols);
-      joint->SetWhole(
-          std::make_unique<T>(joint->Output(), inputs, Map(), arguments...),
-          inputs);
+      const Times &all = joint->Output()->times;
+      Tensor *inputs = graph.NewTensor(all, input->value.cols);
+      joint->SetWhole(std::make_unique<T>(graph.NewTensor(all, output_dim),
+                                          inputs, Map(), arguments...),
+                      inputs);
     }
     const Operand part =
         Add<T>(input, LinearMap{index, on_device.weights}, arguments...);

@@ -41,15 +41,6 @@ void SetStats(MatrixView<const double> stats, LstmNonlinearityComponent *lstm) {
   lstm->count = stats(kLstmCount, 0);
 }
 
-Operand Lower(const BackpropTruncationComponent &limit,
-              const NodeLowering &at) {
-  return at.Add<TruncationOperation>(
-      at.Input().tensor,
-      DerivativeLimits{limit.scale, limit.clipping_threshold,
-                       limit.zeroing_threshold, limit.zeroing_interval,
-                       limit.recurrence_interval});
-}
-
 Operand Lower(const DropoutMaskComponent &mask, const NodeLowering &at) {
   const auto fill = [mask, seed = at.device_nnet.Seed(),
                      salt = static_cast<uint64>(at.node)](

@@ -1,4 +1,4 @@
-// Lowers the components of recurrent layers.
+// Lowers the components of LSTM layers.
 
 #pragma once
 
@@ -12,8 +12,6 @@ namespace nnet3 {
 Operand Lower(const LstmNonlinearityComponent &lstm, const NodeLowering &at);
 Matrix<double> StatsOf(const LstmNonlinearityComponent &lstm);
 void SetStats(MatrixView<const double> stats, LstmNonlinearityComponent *lstm);
-
-Operand Lower(const BackpropTruncationComponent &limit, const NodeLowering &at);
 
 Operand Lower(const DropoutMaskComponent &mask, const NodeLowering &at);
 

@@ -63,35 +63,6 @@ void LstmOperation::WriteGradient(CommandList *commands) const {
                 });
 }
 
-TruncationOperation::TruncationOperation(Tensor *output, Tensor *input,
-                                         const DerivativeLimits &limits)
-    : Operation(output), input_(input), limits_(limits) {
-  output->needs_deriv = input->needs_deriv;
-}
-
-void TruncationOperation::WriteForward(CommandList *commands) {
-  const Buffer input = input_->value, output = Output()->value;
-  commands->Add({input, output}, [input, output, scale = limits_.scale](
-                                     const CommandContext &c) {
-    CopyScaled(c.stream, scale, c[input], c[output]);
-  });
-}
-
-void TruncationOperation::WriteBackward(CommandList *commands) {
-  const Buffer output_deriv = Output()->deriv,
-               factors = commands->NewBuffer(output_deriv.rows, 1);
-  const Table times = commands->AddTable(Output()->times);
-  AddToDeriv(commands, input_, [&](Buffer input_deriv) {
-    commands->Add({output_deriv, factors, input_deriv},
-                  [output_deriv, factors, input_deriv, times,
-                   limits = limits_](const CommandContext &c) {
-                    LimitDerivatives(c.stream, limits, c[times],
-                                     c.commands.StepRows(), c[output_deriv],
-                                     c[factors].data, c[input_deriv]);
-                  });
-  });
-}
-
 JointGradient::JointGradient(Tensor *output) : Operation(output) {
   output->has_deriv = true;
 }
@@ -99,10 +70,12 @@ JointGradient::JointGradient(Tensor *output) : Operation(output) {
 void JointGradient::SetWhole(std::unique_ptr<Operation> whole, Tensor *input) {
   whole_ = std::move(whole);
   input_ = input;
+  Output()->needs_deriv = whole_->Output()->has_deriv = true;
 }
 
 void JointGradient::WriteBackward(CommandList *commands) {
   const Times &times = Output()->times;
+  const Buffer derivs = whole_->Output()->deriv;
   std::vector<Tile> tiles;
   for (const auto &[input, output] : parts_) {
     for (int32 step = 0; step < output->NumSteps(); ++step) {
@@ -114,7 +87,7 @@ void JointGradient::WriteBackward(CommandList *commands) {
                        input_->value.cols,
                        0,
                        {{{input->value, step, 0}, 1}}});
-      tiles.push_back({{Output()->deriv, place, 0}, Output()->deriv.cols});
+      tiles.push_back({{derivs, place, 0}, derivs.cols});
       if (output->has_deriv)
         tiles.back().sources.push_back({{output->deriv, step, 0}, 1});
     }

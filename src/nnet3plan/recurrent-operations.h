@@ -29,28 +29,16 @@ class LstmOperation final : public Operation {
   LstmCells cells_;
 };
 
-class TruncationOperation final : public Operation {
- public:
-  TruncationOperation(Tensor *output, Tensor *input,
-                      const DerivativeLimits &limits);
-
-  void WriteForward(CommandList *commands) override;
-  void WriteBackward(CommandList *commands) override;
-
- private:
-  Tensor *input_;
-  DerivativeLimits limits_;
-};
-
 // A recurrence applies a component a few steps at a time, but natural gradient
 // needs all the steps at once. This comes before them, and so after them in the
 // backward pass: it gathers their inputs and their outputs' derivatives, and
-// has one operation over all the times take the gradient.
+// has one operation over all the times take the gradient. Its own output only
+// names those times.
 class JointGradient final : public Operation {
  public:
   explicit JointGradient(Tensor *output);
 
-  // `whole` reads `input`, which needs no derivative, and has this output.
+  // `whole` reads `input`, which needs no derivative.
   void SetWhole(std::unique_ptr<Operation> whole, Tensor *input);
   bool HasWhole() const { return whole_ != nullptr; }
   void AddPart(const Tensor *input, const Tensor *output) {
