@@ -63,7 +63,19 @@ expand 'relu-renorm-layer name=a input=Append(-2,0,1) dim=8' 'tdnnf-layer name=b
 expect_equal "$(cat configs/vars)" $'model_left_context=5\nmodel_right_context=4'
 # 19 * 8 in a, 16 * 2 and 5 * 8 in b, and 9 * 3 in the output.
 expect_equal "$(nnet3-info configs/ref.raw | grep ^num-parameters)" 'num-parameters: 251'
-expect_script_error 'attention-relu-renorm-layer is not supported' expand 'attention-relu-renorm-layer name=a'
+cp configs/ref.raw first.raw
+echo 'output-layer name=other input=a.relu dim=5' >more.xconfig
+steps/nnet3/xconfig_to_configs.py --xconfig-file more.xconfig --config-dir configs --existing-model first.raw \
+  --nnet-edits 'remove-output-nodes name=output; rename-node old-name=other new-name=output'
+expect_equal "$(cat configs/vars)" $'model_left_context=2\nmodel_right_context=1'
+expect_equal "$(nnet3-info configs/ref.raw | grep ^num-parameters)" 'num-parameters: 296'
+expand 'batchnorm-component name=normal include-in-init=true' 'fixed-affine-layer name=lda input=Append(-1,0,1) delay=1' \
+  'relu-renorm-layer name=a dim=8 add-log-stddev=true dropout-per-dim=true ng-affine-options="alpha=2 max-change=3"'
+expect_equal "$(nnet3-init configs/init.config - | nnet3-info - | grep -e -context:)" $'left-context: 0\nright-context: 2'
+nnet3-info configs/ref.raw >summary
+grep -q 'name=a.affine .* output-dim=7, .* max-change=3, .* alpha=2$' summary || fail 'options were lost'
+expect_script_error 'res2-block is not supported' expand 'res2-block name=a'
+expect_script_error "'wide' is not of the form" expand 'relu-layer wide name=a dim=4'
 expect_script_error 'option dims is not supported' expand 'relu-layer name=a dim=4 dims=4'
 expect_script_error 'no earlier layer is named b' expand 'relu-layer name=a input=b dim=4'
 [ ! -e configs/vars ] || fail 'a refused network left the older one looking whole'

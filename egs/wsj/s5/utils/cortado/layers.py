@@ -1,18 +1,18 @@
-"""The kinds of xconfig layer, and steps/nnet3/xconfig_to_configs.py."""
+"""The table of xconfig layers, the feed-forward ones, and steps/nnet3/xconfig_to_configs.py."""
 
 import math
 import re
 from collections.abc import Callable
 from pathlib import Path
+from typing import Optional
 
+from . import image_layers, recurrent_layers
 from .cli import Command, RecipeError, say
 from .files import read_lines, write_lines, write_rows
-from .jobs import numbers_of, output_of
+from .jobs import numbers_of, output_of, pipeline
 from .protection import protect_from_step
-from .xconfig import Input, Layer, Network
+from .xconfig import AFFINE, LEARNING, Input, Layer, Network
 
-AFFINE = "NaturalGradientAffine"
-LEARNING = ("l2-regularize", "learning-rate-factor", "param-stddev")
 BIASES = ("bias-stddev", "bias-mean")
 NONLINEAR = {"relu": "RectifiedLinear", "sigmoid": "Sigmoid", "tanh": "Tanh"}
 
@@ -32,97 +32,89 @@ def _output(layer: Layer) -> None:
 
 
 def _output_layer(layer: Layer) -> None:
-    if bottleneck := int(layer.number("bottleneck-dim", 0)):
-        constraint = layer.settings(orthonormal_constraint=1.0)
-        shared = f"max-change={layer.options.get('max-change', 1.5)}"
-        stddev = float(constraint.split("=")[1]) / math.sqrt(layer.value.dim)
-        layer.project(
-            ".linear", "Linear", bottleneck, f"{constraint} {shared} param-stddev={abs(stddev)}"
-        )
-    settings = layer.settings(*LEARNING[:2], max_change=1.5, param_stddev=0.0, bias_stddev=0.0)
-    layer.project(
-        ".affine", AFFINE, layer.need("dim", int), f"{settings} {layer.take('ng-affine-options')}"
-    )
+    learning, options = layer.settings(*LEARNING[:2]), layer.take("ng-linear-options")
+    constraint = layer.number("orthonormal-constraint", 1)
+    if (bottleneck := int(layer.number("bottleneck-dim", 0))) > 0:
+        stddev = abs(constraint) / math.sqrt(layer.value.dim)
+        fixed = f"orthonormal-constraint={constraint} param-stddev={stddev} max-change=0.75"
+        layer.project(".linear", "Linear", bottleneck, f"{fixed} {options} {learning}")
+    settings = layer.settings(max_change=1.5, param_stddev=0.0, bias_stddev=0.0)
+    settings = f"{layer.take('ng-affine-options')} {learning} {settings}"
+    layer.project(".affine", AFFINE, layer.need("dim", int), settings)
     if layer.flag("include-log-softmax", True):
         layer.keep_dim(".log-softmax", "LogSoftmax")
     _output(layer)
 
 
-def _dropout(layer: Layer) -> None:
-    proportion = layer.settings(dropout_proportion=0.5)
+def _affine_and_steps(layer: Layer, dim: int, attention: Optional[Callable[[], object]]) -> None:
+    """Recipes share options among layers, so a layer takes those of steps that it lacks too."""
+    limit, options = layer.settings(max_change=0.75), layer.take("ng-linear-options")
+    if (bottleneck := int(layer.number("bottleneck-dim", 0))) > 0:
+        narrow = f"orthonormal-constraint=1.0 {options} {limit}"
+        layer.project(".linear", "Linear", bottleneck, narrow)
+    settings = f"{layer.take('ng-affine-options')} {limit} {layer.settings(*LEARNING, *BIASES)}"
+    extra = layer.flag("add-log-stddev", False)  # one of the layer's `dim` columns
+    if extra and layer.steps()[-1] != "renorm":
+        raise RecipeError("add-log-stddev needs a layer that ends in renorm.")
+    layer.project(".affine", AFFINE, dim - extra, settings)
+    rms, repair = layer.settings(target_rms=1.0), layer.settings(self_repair_scale=1e-5)
+    dropout = layer.settings(dropout_proportion=0.5)
     continuous = layer.flag("dropout-per-dim-continuous", False)
-    if layer.flag("dropout-per-dim", False):
-        layer.keep_dim(".dropout", "GeneralDropout", proportion + " continuous=true" * continuous)
-    elif continuous:
-        raise RecipeError("dropout-per-dim-continuous needs dropout-per-dim=true.")
-    else:
-        layer.keep_dim(".dropout", "Dropout", proportion)
-
-
-def _basic(layer: Layer) -> None:
-    """An affine component, and then what the layer's name lists."""
-    settings = layer.settings(*LEARNING, *BIASES, max_change=0.75)
-    layer.project(
-        ".affine", AFFINE, layer.need("dim", int), f"{settings} {layer.take('ng-affine-options')}"
-    )
-    rms = layer.settings(target_rms=1.0)
-    for step in layer.kind.split("-")[:-1]:
+    per_dim = layer.flag("dropout-per-dim", False) or continuous
+    for step in layer.steps():
         if step in NONLINEAR:
-            layer.keep_dim(f".{step}", NONLINEAR[step], layer.settings(self_repair_scale=1e-5))
+            layer.keep_dim(f".{step}", NONLINEAR[step], repair)
         elif step == "batchnorm":
             layer.keep_dim(".batchnorm", "BatchNorm", rms)
         elif step == "renorm":
-            _renorm(layer, ".renorm", rms)
-        else:
-            _dropout(layer)
+            _renorm(layer, ".renorm", rms, extra)
+        elif step == "so":
+            layer.keep_dim(".so", "ScaleAndOffset", "max-change=0.5")
+        elif step == "dropout":
+            kind = "GeneralDropout" if per_dim else "Dropout"
+            layer.keep_dim(".dropout", kind, dropout + " continuous=true" * continuous)
+        elif attention:
+            attention()
 
 
-def _renorm(layer: Layer, suffix: str = "", rms: str = "") -> None:
-    extra, dim = layer.flag("add-log-stddev", False), layer.value.dim
-    settings = (
-        f"dim={dim} {rms or layer.settings(target_rms=1.0)} add-log-stddev={str(extra).lower()}"
+def _attention(layer: Layer) -> None:
+    keys = ("key-dim", "value-dim", "num-left-inputs", "num-right-inputs")
+    key, value, left, right = sizes = [layer.need(name, int) for name in keys]
+    heads, window = int(layer.number("num-heads", 1)), left + 1 + right
+    with_weights = layer.flag("output-context", True)
+    settings = " ".join(f"{name}={size}" for name, size in zip(keys, sizes))
+    settings += f" num-heads={heads} output-context={str(with_weights).lower()} "
+    settings += layer.settings(*(f"{name}-required" for name in keys[2:]), "time-stride")
+    if scale := layer.number("key-scale", 0):
+        settings += f" key-scale={scale}"
+    layer.number("dim", 0)  # follows from the rest
+    dim = heads * (value + window * with_weights)
+    _affine_and_steps(
+        layer,
+        heads * (2 * key + value + window),
+        lambda: layer.apply(".attention", "RestrictedAttention", settings, dim),
     )
+
+
+def _renorm(layer: Layer, suffix: str, rms: str, extra: bool) -> None:
+    dim = layer.value.dim
+    settings = f"dim={dim} {rms} add-log-stddev={str(extra).lower()}"
     layer.apply(suffix, "Normalize", settings, dim + extra)
-
-
-def _convolution(layer: Layer) -> None:
-    height_in, height_out = layer.need("height-in", int), layer.need("height-out", int)
-    filters = layer.need("num-filters-out", int)
-    if height_in < 1 or layer.value.dim % height_in:
-        raise RecipeError(f"height-in must divide the input's dimension, {layer.value.dim}.")
-    settings = f"num-filters-in={layer.value.dim // height_in} num-filters-out={filters} "
-    settings += f"height-in={height_in} height-out={height_out} "
-    offsets = ("height-offsets", "time-offsets", "required-time-offsets")
-    gradient = (
-        "use-natural-gradient",
-        "rank-in",
-        "rank-out",
-        "num-minibatches-history",
-        "alpha-in",
-        "alpha-out",
-    )
-    settings += layer.settings(
-        *offsets, *LEARNING, "bias-stddev", *gradient, max_change=0.75, height_subsample_out=1
-    )
-    blocks, rms = f"block-dim={filters}", layer.settings(target_rms=1.0)
-    for step in layer.kind.split("-")[:-1]:
-        if step == "conv":
-            layer.apply(".conv", "TimeHeightConvolution", settings, height_out * filters)
-        elif step == "relu":
-            repair = layer.settings(self_repair_scale=2e-5, self_repair_lower_threshold=0.05)
-            layer.keep_dim(".relu", "RectifiedLinear", f"{blocks} {repair}")
-        elif step == "batchnorm":
-            layer.keep_dim(".batchnorm", "BatchNorm", f"{blocks} {rms}")
-        elif step == "renorm":
-            layer.keep_dim(".renorm", "Normalize", rms)
-        else:
-            layer.keep_dim(".dropout", "Dropout", layer.settings(dropout_proportion=0.5))
 
 
 def _tdnnf(layer: Layer) -> None:
     source, stride = layer.value, int(layer.number("time-stride", 1))
     shared = layer.settings("l2-regularize", max_change=0.75)
-    before, after = (f"{-stride},0", f"0,{stride}") if stride else ("0", "0")
+    left, right = (f"{-stride},0", f"0,{stride}") if stride else ("0", "0")
+    contexts = {
+        "default": (left, right),
+        "left-only": (left, "0"),
+        "shift-left": (left, left),
+        "none": ("0", "0"),
+    }
+    if (context := layer.take("context", "default")) not in contexts:
+        raise RecipeError(f"context must be one of {', '.join(contexts)}.")
+    before, after = contexts[context]
     narrow = f"{shared} use-bias=false time-offsets={before} orthonormal-constraint=-1.0"
     layer.project(".linear", "Tdnn", layer.need("bottleneck-dim", int), narrow)
     layer.project(".affine", "Tdnn", layer.need("dim", int), f"{shared} time-offsets={after}")
@@ -156,8 +148,11 @@ def _fixed_affine(layer: Layer) -> None:
     source = layer.value
     dim = int(layer.number("dim", source.dim))
     matrix = layer.take("affine-transform-file", layer.network.folder / "lda.mat")
+    # The examples have the context of the whole network, whose output may be delayed.
+    delay = int(layer.number("delay", 0))
     if layer.flag("write-init-config", True):
-        layer.network.init_lines.append(f"output-node name=output input={source.descriptor}")
+        seen = f"Offset({source.descriptor}, {delay})" if delay else source.descriptor
+        layer.network.init_lines.append(f"output-node name=output input={seen}")
     sizes = f"input-dim={source.dim} output-dim={dim}"
     layer.apply("", "FixedAffine", _matrix_setting(matrix), dim, ref=sizes)
 
@@ -190,7 +185,7 @@ def _idct(layer: Layer) -> None:
 
 def _delta(layer: Layer) -> None:
     x, dim = layer.value
-    copy1, copy2 = (layer.columns(suffix, x, 0, dim).descriptor for suffix in (".copy1", ".copy2"))
+    copy1, copy2 = (layer.columns(name, layer.value, 0, dim)[0] for name in (".copy1", ".copy2"))
     first = f"Sum(Offset(Scale(-1.0, {copy1}), -1), Offset({x}, 1))"
     second = f"Sum(Offset({x}, -2), Offset({x}, 2), Scale(-2.0, {copy2}))"
     layer.value = Input(f"Append({x}, {first}, {second})", 3 * dim)
@@ -206,74 +201,6 @@ def _spec_augment(layer: Layer) -> None:
         layer.settings(time_mask_max_frames=20),
     )
     layer.keep_dim(".time-mask", "SpecAugmentTimeMask", f"zeroed-proportion={zeroed} {longest}")
-
-
-def _combine_feature_maps(layer: Layer) -> None:
-    height = layer.need("height", int)
-    sizes = [int(layer.number(f"num-filters{n}", 0)) for n in (1, 2, 3)]
-    if height * sum(sizes) != layer.value.dim:
-        raise RecipeError(
-            f"height times the filters must be the input's dimension, {layer.value.dim}."
-        )
-    columns = [
-        height * sum(sizes[:part]) + h * size + f
-        for h in range(height)
-        for part, size in enumerate(sizes)
-        for f in range(size)
-    ]
-    layer.apply("", "Permute", f"column-map={','.join(map(str, columns))}")
-
-
-def _lstm(layer: Layer) -> None:
-    """The cell and the recurrent output feed back, through a limit on their derivatives."""
-    cell, delay = layer.need("cell-dim", int), int(layer.number("delay", -1))
-    decay_time = layer.number("decay-time", -1)
-    if delay == 0 or 0 < decay_time <= abs(delay):
-        raise RecipeError("delay may not be 0, and decay-time must be longer than it.")
-    projected = "lstmp" in layer.kind
-    recurrent = int(layer.number("recurrent-projection-dim", cell // 4)) if projected else cell
-    feedback = "r" if projected else "m"
-    l2 = layer.settings("l2-regularize")
-    affine = f"{layer.take('ng-affine-options', 'max-change=1.5')} {l2}"
-    gates = f"cell-dim={cell} {layer.take('lstm-nonlinearity-options', 'max-change=0.75')} {l2}"
-
-    def earlier(part: str) -> str:
-        return f"IfDefined(Offset({layer.name}.{part}_trunc, {delay}))"
-
-    layer.value = Input(
-        f"Append({layer.value.descriptor}, {earlier(feedback)})", layer.value.dim + recurrent
-    )
-    parts = [layer.project(".W_all", AFFINE, 4 * cell, affine), earlier("c")]
-    if (proportion := layer.number("dropout-proportion", -1)) >= 0:
-        gates += " use-dropout=true"
-        # The mask reads nothing, but must name a node.
-        layer.value = Input(f"{layer.name}.dropout_mask", 3)
-        parts.append(
-            layer.apply(
-                ".dropout_mask", "DropoutMask", f"output-dim=3 dropout-proportion={proportion}"
-            )
-        )
-    layer.value = Input(f"Append({', '.join(parts)})", 0)
-    state = layer.apply(".lstm_nonlin", "LstmNonlinearity", gates, 2 * cell)
-    memory, output = layer.columns(".c", state, 0, cell), layer.columns(".m", state, cell, cell)
-    if projected:
-        layer.value = output
-        width = recurrent + int(layer.number("non-recurrent-projection-dim", recurrent))
-        output = Input(layer.project(".W_rp", AFFINE, width, affine), width)
-        fed_back = layer.columns(".r", output.descriptor, 0, recurrent)
-        layer.value = Input(f"Append({memory.descriptor}, {fed_back.descriptor})", cell + recurrent)
-    else:
-        layer.value = Input(state, 2 * cell)
-    limits = layer.settings(clipping_threshold=30.0, zeroing_threshold=15.0, zeroing_interval=20)
-    scale = 1 - abs(delay) / decay_time if decay_time > 0 else 1.0
-    limits += f" recurrence-interval={abs(delay)} scale={scale}"
-    limited = layer.keep_dim(f".c{feedback}_trunc", "BackpropTruncation", limits)
-    layer.columns(".c_trunc", limited, 0, cell)
-    layer.columns(f".{feedback}_trunc", limited, cell, recurrent)
-    layer.network.outputs[f"{layer.name}.c"] = memory
-    layer.value = output
-    if "batchnorm" in layer.kind:
-        layer.keep_dim(".batchnorm", "BatchNorm")
 
 
 def _statistics(layer: Layer) -> None:
@@ -294,83 +221,117 @@ def _statistics(layer: Layer) -> None:
     )
     settings += f"num-log-count-features={counts} output-stddevs={stddev}"
     pooled = layer.apply(f"-pooling-{left}-{right}", "StatisticsPooling", settings, counts + size)
-    layer.value = Input(f"Round({pooled}, {period})", counts + size)
+    layer.value = Input(f"Round({pooled.descriptor}, {period})", counts + size)
 
 
 def _linear(kind: str, *keys: str) -> Callable[[Layer], object]:
-    def add(layer: Layer) -> str:
+    def add(layer: Layer) -> Input:
+        options = layer.take("ng-affine-options") if kind == AFFINE else ""
         settings = layer.settings(*LEARNING, "orthonormal-constraint", *keys, max_change=0.75)
-        return layer.project("", kind, layer.need("dim", int), settings)
+        return layer.project("", kind, layer.need("dim", int), f"{settings} {options}")
 
     return add
 
 
+def _per_element(kind: str) -> Callable[[Layer], object]:
+    return lambda layer: layer.keep_dim(
+        "", kind, layer.settings(*LEARNING, "param-mean", max_change=0.75)
+    )
+
+
 def _dim_range(layer: Layer) -> None:
     first = int(layer.number("dim-offset", 0))
-    layer.value = layer.columns("", layer.value.descriptor, first, layer.need("dim", int))
+    layer.value = layer.columns("", layer.value, first, layer.need("dim", int))
 
 
+STEPS = "((relu|sigmoid|tanh|batchnorm|renorm|so|dropout)-)"
+IMAGE_STEPS = "((relu|batchnorm|renorm|so|dropout)-)"
 KINDS: dict[str, Callable[[Layer], object]] = {
     "input": _input,
     "output": _output,
     "output-layer": _output_layer,
-    "((relu|sigmoid|tanh|batchnorm|renorm|dropout)-)+layer": _basic,
-    "((relu|batchnorm|renorm)-)*conv-((relu|batchnorm|renorm|dropout)-)*layer": _convolution,
+    f"{STEPS}+layer": lambda layer: _affine_and_steps(layer, layer.need("dim", int), None),
+    f"{STEPS}*attention-{STEPS}*layer": _attention,
+    f"{IMAGE_STEPS}*(no)?conv-{IMAGE_STEPS}*layer": image_layers.convolution,
+    "res-block": image_layers.residual_block,
+    "channel-average-layer": image_layers.channel_average,
+    "combine-feature-maps-layer": image_layers.combine_feature_maps,
+    "lstmp?(-batchnorm)?-layer": recurrent_layers.lstm,
+    "(fast-lstmp?(-batchnorm)?|lstmb)-layer": recurrent_layers.fast_lstm,
+    "(fast-)?(gru|(norm-)?o?pgru)-layer": recurrent_layers.gru,
     "tdnnf-layer": _tdnnf,
     "prefinal-layer": _prefinal,
     "fixed-affine-layer": _fixed_affine,
     "idct-layer": _idct,
     "delta-layer": _delta,
     "spec-augment-layer": _spec_augment,
-    "combine-feature-maps-layer": _combine_feature_maps,
-    "fast-lstmp?(-batchnorm)?-layer": _lstm,
     "stats-layer": _statistics,
     "linear-component": _linear("Linear"),
-    "affine-component": _linear(AFFINE, *BIASES),
+    "affine-(component|layer)": _linear(AFFINE, *BIASES),
+    "scale-component": _per_element("NaturalGradientPerElementScale"),
+    "offset-component": _per_element("PerElementOffset"),
     "batchnorm-component": lambda layer: layer.keep_dim(
         "", "BatchNorm", layer.settings(target_rms=1.0)
     ),
-    "renorm-component": _renorm,
+    "renorm-component": lambda layer: _renorm(
+        layer, "", layer.settings(target_rms=1.0), layer.flag("add-log-stddev", False)
+    ),
     "no-op-component": lambda layer: layer.keep_dim("", "NoOp"),
     "dim-range-component": _dim_range,
 }
 
 
-def expand(path: Path, folder: Path) -> Network:
-    network = Network(folder)
+def _nodes_of(model: Path) -> dict[str, Input]:
+    pattern = r"^[\w-]+-node name=(\S+) (?:.* )?(?:output-)?dim=(\d+)(?: |$)"
+    found = re.findall(pattern, output_of(["nnet3-info", model]), re.MULTILINE)
+    return {name: Input(name, int(dim)) for name, dim in found}
+
+
+def expand(path: Path, network: Network) -> None:
     for line in filter(None, (line.split("#")[0].strip() for line in read_lines(path))):
         try:
             kind = line.split()[0]
             add = next((add for pattern, add in KINDS.items() if re.fullmatch(pattern, kind)), None)
             if add is None:
                 raise RecipeError(f"{kind} is not supported; docs/supported.md lists the layers.")
-            layer = Layer(network, line)
+            layer, first_line = Layer(network, line), len(network.lines)
             add(layer)
+            if layer.flag("include-in-init", False):
+                network.init_lines += network.lines[first_line:]
             layer.finish()
         except RecipeError as error:
             raise RecipeError(f"in {path}, in {line!r}: {error}") from None
-    return network
 
 
 def xconfig_to_configs() -> None:
     command = Command("Expands an xconfig file into final.config, and finds the network's context.")
     command.add_argument("--xconfig-file", type=Path, required=True)
     command.add_argument("--config-dir", type=Path, required=True)
+    command.add_argument(
+        "--existing-model", type=Path, help="a network to add to, whose nodes the layers may read"
+    )
+    command.option("nnet-edits", "", "edits that name the output whose context is wanted 'output'")
     args = command.parse()
+    existing = [args.existing_model] if args.existing_model else []
     folder = args.config_dir
     written = ("vars", "init.config", "final.config", "ref.config", "ref.raw")
-    protect_from_step([args.xconfig_file], folder, *written)
+    protect_from_step([args.xconfig_file, *existing], folder, *written)
     for stale in ("vars", "init.config"):
         (folder / stale).unlink(missing_ok=True)
-    network = expand(args.xconfig_file, folder)
+    network = Network(folder)
+    for model in existing:
+        network.outputs.update(_nodes_of(model))
+    expand(args.xconfig_file, network)
     if args.xconfig_file.resolve() != (folder / "xconfig").resolve():
         write_lines(folder / "xconfig", list(read_lines(args.xconfig_file)))
     write_lines(folder / "final.config", network.lines)
     write_lines(folder / "ref.config", network.ref_lines)
     if any(line.startswith("output-node") for line in network.init_lines):
         write_lines(folder / "init.config", network.init_lines)
-    output_of(["nnet3-init", folder / "ref.config", folder / "ref.raw"])
-    info = numbers_of("nnet3-info", folder / "ref.raw")
+    reference = folder / "ref.raw"
+    output_of(["nnet3-init", *existing, folder / "ref.config", reference])
+    edited = ["nnet3-copy", f"--edits={args.nnet_edits}", reference, "-"]
+    info = numbers_of("nnet3-info", f"{pipeline(edited)} |" if args.nnet_edits else reference)
     if "left-context" not in info:
         raise RecipeError(f"{args.xconfig_file} needs layers named input and output.")
     sides = ("left", "right")

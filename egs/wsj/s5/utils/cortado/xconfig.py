@@ -8,6 +8,10 @@ from typing import NamedTuple, Optional, TypeVar
 from .cli import RecipeError
 
 T = TypeVar("T")
+# A value may hold spaces; one that holds further options is quoted.
+OPTION = re.compile(r"""\s+([\w-]+)=("[^"]*"|'[^']*'|.*?)(?=\s+[\w-]+=|$)""")
+AFFINE = "NaturalGradientAffine"
+LEARNING = ("l2-regularize", "learning-rate-factor", "param-stddev")
 
 
 class Input(NamedTuple):
@@ -15,11 +19,22 @@ class Input(NamedTuple):
     dim: int
 
 
+def appended(*inputs: Input) -> Input:
+    if len(inputs) == 1:
+        return inputs[0]
+    return Input(f"Append({', '.join(x.descriptor for x in inputs)})", sum(x.dim for x in inputs))
+
+
+def summed(first: Input, second: Input) -> Input:
+    return Input(f"Sum({first.descriptor}, {second.descriptor})", first.dim)
+
+
 class Network:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.outputs: dict[str, Input] = {}  # what descriptors may name
-        self.previous: list[str] = []
+        self.outputs: dict[str, Input] = {}  # the layers and nodes that descriptors may name
+        self.previous: list[str] = []  # the layers
+        self.components: set[str] = set()
         self.lines: list[str] = []
         self.ref_lines: list[str] = []  # the same, without needing files that training makes
         self.init_lines: list[str] = []  # the network whose output the LDA is estimated on
@@ -85,11 +100,11 @@ class Layer:
 
     def __init__(self, network: Network, line: str) -> None:
         self.network = network
-        head, *pairs = re.split(r"\s+([\w-]+)=", line)
-        self.kind = head
-        self.options = {
-            key: text.strip().strip("'\"") for key, text in zip(pairs[::2], pairs[1::2])
-        }
+        self.kind = line.split()[0]
+        rest = line.removeprefix(self.kind)
+        if stray := OPTION.sub("", rest).strip():
+            raise RecipeError(f"{stray!r} is not of the form key=value.")
+        self.options = {key: text.strip("'\"").strip() for key, text in OPTION.findall(rest)}
         self.name = self.need("name", str)
         self.value = Input("", 0)
         if self.kind != "input":
@@ -124,37 +139,55 @@ class Layer:
         return " ".join(f"{key}={value}" for key, value in values.items() if value)
 
     def apply(
-        self, suffix: str, kind: str, settings: str, dim: Optional[int] = None, ref: str = ""
-    ) -> str:
-        """Adds a component and its node after `value`. `dim` is its output's, if that differs."""
-        name = self.name + suffix
-        start = f"component name={name} type={kind}Component"
-        self.network.add(f"{start} {settings}".strip(), ref and f"{start} {ref}")
-        self.network.add(
-            f"component-node name={name} component={name} input={self.value.descriptor}"
-        )
-        self.value = Input(name, dim or self.value.dim)
-        return name
+        self,
+        suffix: str,
+        kind: str,
+        settings: str,
+        dim: Optional[int] = None,
+        *,
+        ref: str = "",
+        node: str = "",
+    ) -> Input:
+        """Adds a component and its node after `value`. `dim` is its output's, if that differs.
 
-    def keep_dim(self, suffix: str, kind: str, settings: str = "") -> str:
+        A `node` with a suffix of its own may share the component. Of two settings with one key,
+        nnet3 takes the first.
+        """
+        name, node_name = self.name + suffix, self.name + (node or suffix)
+        if not node or name not in self.network.components:
+            start = f"component name={name} type={kind}Component"
+            self.network.add(f"{start} {settings}".strip(), ref and f"{start} {ref}")
+            self.network.components.add(name)
+        self.network.add(
+            f"component-node name={node_name} component={name} input={self.value.descriptor}"
+        )
+        self.value = self.network.outputs[node_name] = Input(node_name, dim or self.value.dim)
+        return self.value
+
+    def keep_dim(self, suffix: str, kind: str, settings: str = "") -> Input:
         return self.apply(suffix, kind, f"dim={self.value.dim} {settings}")
 
-    def project(self, suffix: str, kind: str, dim: int, settings: str) -> str:
-        return self.apply(
-            suffix, kind, f"input-dim={self.value.dim} output-dim={dim} {settings}", dim
-        )
+    def project(self, suffix: str, kind: str, dim: int, settings: str) -> Input:
+        sizes = f"input-dim={self.value.dim} output-dim={dim}"
+        return self.apply(suffix, kind, f"{sizes} {settings}", dim)
 
-    def columns(self, suffix: str, node: str, first: int, count: int) -> Input:
+    def columns(self, suffix: str, node: Input, first: int, count: int) -> Input:
         name = self.name + suffix
         self.network.add(
-            f"dim-range-node name={name} input-node={node} dim={count} dim-offset={first}"
+            f"dim-range-node name={name} input-node={node.descriptor} dim={count} "
+            f"dim-offset={first}"
         )
+        self.network.outputs[name] = Input(name, count)
         return Input(name, count)
+
+    def steps(self) -> list[str]:
+        """What a name such as relu-batchnorm-layer lists."""
+        return self.kind.split("-")[:-1]
 
     def finish(self) -> None:
         if self.options:
             raise RecipeError(f"the option {min(self.options)} is not supported for {self.kind}.")
-        if self.name in self.network.outputs:
+        if self.name in self.network.previous:
             raise RecipeError(f"an earlier layer is named {self.name} too.")
         self.network.outputs[self.name] = self.value
         self.network.previous.append(self.name)
