@@ -31,6 +31,10 @@ expect_same_object 1e-6 p post-to-tacc gmm.mdl ark:post.ark
 expect_same_object 1e-6 p post-to-tacc --per-pdf gmm.mdl ark:post.ark
 expect_equal "$(echo 'a [ 6 2 ]' | post-to-tacc --per-pdf --binary=false gmm.mdl ark:- -)" '[ 0 0 2 ]'
 expect_error 'Utterance a' post-to-tacc gmm.mdl 'ark:echo a [ 7 1 ] |' counts
+# Counting pronunciations needs the silence after a word to stay on its own arc.
+printf 'a\n0 1 7 0,0,2_1_4\n1 2 0 0,0,6_5\n2\n\n' >aligned.ark
+expect_equal "$(lattice-to-phone-lattice --replace-words=false gmm.mdl ark:aligned.ark ark,t:-)" \
+  "$(stock lattice-to-phone-lattice --replace-words=false gmm.mdl ark:aligned.ark ark,t:-)"
 for flags in mvwt m; do expect_same_object 1e-5 p gmm-acc-stats --update-flags=$flags gmm.mdl ark:feats.ark ark:post.ark; done
 
 cat >nnet.config <<EOF
