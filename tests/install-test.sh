@@ -54,6 +54,7 @@ if grep -rlF -e "$PWD/the clone" -e "$PWD/stage" "$tree"; then fail 'the install
 expect_between "$(awk '/^%WER/ { print $2 }' run/exp/wer)" 0 3
 (cd "$tree/share/cortado/egs/custom/s5" && . ./path.sh && type -P gmm-train) >found
 [ "$(cat found)" -ef "$tree/bin/gmm-train" ] || fail "the recipes use $(cat found)"
+expect_equal "$(readlink "$tree"/share/cortado/tools/{irstlm,sctk})" $'/usr/lib/irstlm\n/usr/lib/sctk'
 "$tree/bin/with-cortado" printenv LD_PRELOAD | grep "$tree/lib/libcortado-preload.so"
 
 export PKG_CONFIG_PATH=$tree/lib/pkgconfig

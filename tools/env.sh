@@ -11,3 +11,8 @@ elif [ -d "$KALDI_ROOT/../../lib/cortado/bin" ]; then  # An installation brought
   export PATH="$KALDI_ROOT/../../lib/cortado/bin:$PATH"
   export LD_LIBRARY_PATH="$KALDI_ROOT/../../lib/cortado/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
 fi
+
+# Kaldi's recipes also use these, which are optional. The first two link to
+# Debian's packages; an IRSTLM of the user's own comes first.
+export IRSTLM=${IRSTLM:-$KALDI_ROOT/tools/irstlm}
+export PATH="$PATH:$IRSTLM/bin:$KALDI_ROOT/tools/sctk/bin:$KALDI_ROOT/tools/sph2pipe_v2.5"

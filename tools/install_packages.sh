@@ -2,7 +2,7 @@
 # Installs, with apt, the packages of the named groups that this machine lacks.
 # What was installed in another way counts as present.
 #
-# Usage: install_packages.sh (build|ffmpeg|recipes|prompts|tests|clients|deb|slurm|serial-openblas|power|sanitizers|lint)...
+# Usage: install_packages.sh (build|ffmpeg|recipes|kaldi-recipes|prompts|tests|clients|deb|slurm|serial-openblas|power|sanitizers|lint)...
 set -euo pipefail
 
 tools=$(dirname "$0")
@@ -45,6 +45,11 @@ for group in "$@"; do
     recipes)
       want_command python3 python3
       [ -x "$tools/openfst/bin/fstcompile" ] || want_command fstcompile libfst-tools
+      ;;
+    kaldi-recipes)
+      want_file "$tools/irstlm/bin/prune-lm" irstlm
+      want_file "$tools/sctk/bin/sclite" sctk
+      want_command sox sox
       ;;
     prompts)
       want_file /usr/share/asterisk/sounds/en_US_f_Allison/digits/1.wav asterisk-core-sounds-en-wav

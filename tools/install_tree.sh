@@ -32,7 +32,7 @@ install -m 644 "$checkout/src/capi/cortado.h" "$root/include"
 copy "$checkout" "$root/share/doc/cortado" README.md LICENSE docs
 # The scripts keep the checkout's layout, less what running a recipe left there.
 copy "$checkout" "$share" --anchored --no-wildcards-match-slash --exclude='egs/*/s5/'{data,exp,stages.tsv} \
-  egs tools/{env.sh,config} extras/{bench/beside_kaldi.py,draw-memory.py}
+  egs tools/{env.sh,config,irstlm,sctk} extras/{bench/beside_kaldi.py,draw-memory.py}
 ln -sfn ../../../bin "$share/build/bin"
 
 # Libraries that were built inside the checkout must outlive it.
