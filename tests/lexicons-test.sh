@@ -65,3 +65,15 @@ printf '%s\n' '<eps> 0' 'noise 1' 'noise 2' >symbols
 expect_equal "$(echo 2 1 | int2sym.pl symbols)" 'noise noise'
 echo 'other 2' >>symbols
 expect_script_error 'line of other' int2sym.pl symbols /dev/null
+
+# A trained model's numbers survive another order of the phones, and more homophones.
+prepare 'a x y' 'b y'
+prepare_lang.sh dict '<UNK>' scratch trained
+prepare 'a x y' 'b y' 'c y' 'd y'
+printf '%s\n' y x >dict/nonsilence_phones.txt
+prepare_lang.sh --phone-symbol-table trained/phones.txt dict '<UNK>' scratch extended
+expect_equal "$(head -n "$(wc -l <trained/phones.txt)" extended/phones.txt)" "$(cat trained/phones.txt)"
+expect_same_file {trained,extended}/phones/nonsilence.csl
+expect_equal "$(gmm-init-mono extended/topo 3 - /dev/null | gmm-info -)" "$(gmm-init-mono trained/topo 3 - /dev/null | gmm-info -)"
+prepare 'a x z'
+expect_script_error 'phone z_B' prepare_lang.sh --phone-symbol-table trained/phones.txt dict '<UNK>' scratch extended

@@ -71,10 +71,28 @@ def prepare_chain_lang() -> None:
     write_lines(args.target / "topo", chain_topology(phones))
 
 
+def _phone_ids(phones: list[str], disambiguation: list[str], table: str) -> dict[str, int]:
+    """In the order given, or with the numbers that the file `table` has for the phones."""
+    if not table:
+        return {symbol: n for n, symbol in enumerate(["<eps>", *phones, *disambiguation])}
+    known = {k: int(v) for k, v in read_table(Path(table)).items() if v.isdecimal() and k[0] != "#"}
+    for phone in phones:
+        if not known.get(phone):
+            raise RecipeError(
+                f"{table} has no number for the phone {phone}; use its phones in the lexicon, "
+                "and the --position-dependent-phones that it was made with."
+            )
+    ids = {"<eps>": 0, **{phone: known[phone] for phone in sorted(phones, key=known.__getitem__)}}
+    if len(set(ids.values())) < len(ids):
+        raise RecipeError(f"{table} gives two phones one number; give a lang's phones.txt.")
+    return ids | {symbol: n for n, symbol in enumerate(disambiguation, max(known.values()) + 1)}
+
+
 class _PhoneFiles:
-    def __init__(self, folder: Path, symbols: list[str]) -> None:
+    def __init__(self, folder: Path, ids: dict[str, int]) -> None:
+        shutil.rmtree(folder / "phones", ignore_errors=True)
         self.folder = folder / "phones"
-        self.ids = {symbol: number for number, symbol in enumerate(symbols)}
+        self.ids = ids
         write_rows(folder / "phones.txt", self.ids.items())
 
     def write(self, name: str, rows: list[list[str]], phones: slice = slice(None)) -> None:
@@ -86,6 +104,7 @@ class _PhoneFiles:
         write_rows(self.folder / f"{name}.int", numbered)
 
     def write_list(self, name: str, phones: list[str]) -> None:
+        phones = sorted(phones, key=self.ids.__getitem__)
         self.write(name, [[phone] for phone in phones])
         write_lines(self.folder / f"{name}.csl", [":".join(str(self.ids[p]) for p in phones)])
 
@@ -100,7 +119,8 @@ def _write_phones(
     def marked(phones: list[str]) -> list[str]:
         return [p + e for p in phones for e in endings if e or p in silent or len(endings) == 1]
 
-    files = _PhoneFiles(args.lang, ["<eps>", *marked(silent + spoken), *disambiguation])
+    ids = _phone_ids(marked(silent + spoken), disambiguation, args.phone_symbol_table)
+    files = _PhoneFiles(args.lang, ids)
     files.write_list("silence", marked(silent))
     files.write_list("context_indep", marked(silent))
     files.write_list("nonsilence", marked(spoken))
@@ -144,6 +164,7 @@ def prepare_lang() -> None:
     command.option("num-nonsil-states", 3, "HMM states of any other phone")
     command.option("share-silence-phones", False, "give all silence phones the same pdfs")
     command.option("sil-prob", 0.5, "probability of silence between words")
+    command.option("phone-symbol-table", "", "a trained model's phones.txt, whose numbers are kept")
     args = command.parse()
     if not 0 <= args.sil_prob < 1 or min(args.num_sil_states, args.num_nonsil_states) < 1:
         raise RecipeError("--sil-prob must be from 0 to below 1, and HMMs must have states.")
@@ -158,7 +179,6 @@ def prepare_lang() -> None:
     unique, highest = lexicon.disambiguated(entries)
     gap = f"#{highest + 1}"
 
-    shutil.rmtree(args.lang / "phones", ignore_errors=True)
     files = _write_phones(args, source, [f"#{number}" for number in range(highest + 2)])
     ids = {word: n for n, word in enumerate(["<eps>", *vocabulary, *lexicon.RESERVED_WORDS[1:]])}
     write_rows(args.lang / "words.txt", ids.items())
