@@ -56,4 +56,4 @@ done
 # A pitch config means nothing until --add-pitch asks for pitch.
 decode=(batched-wav-nnet3-cuda2 --use-gpu=no --config=conf/online.conf --online-pitch-config=absent.conf)
 expect_equal "$("${decode[@]}" --add-pitch=false "${model[@]}" scp:data/test/wav.scp ark:- | words)" "$(words <exp/lat.ark)"
-expect_error --add-pitch "${decode[@]}" --add-pitch=true "${model[@]}" scp:data/test/wav.scp ark:/dev/null
+expect_error absent.conf "${decode[@]}" --add-pitch=true "${model[@]}" scp:data/test/wav.scp ark:/dev/null

@@ -5,6 +5,7 @@
 
 #include "feat/channel-mix.h"
 #include "feat/feature-computer.h"
+#include "feat/pitch.h"
 #include "ivector/online-ivector.h"
 #include "nnet3plan/nnet-stream.h"
 
@@ -24,12 +25,16 @@ class ChunkScorer {
       : info_(models.features),
         subsampling_(options.frame_subsampling_factor),
         network_(stream, models.acoustic.GetNnet(), options, kFramesPerChunk),
+        computer_(info_.features),
         frames_(info_.FeatureDim()) {
+    if (info_.pitch) pitch_.emplace(*info_.pitch, info_.features.dim);
     if (info_.use_cmvn) cmvn_.emplace(info_.cmvn_opts, info_.global_cmvn_stats);
   }
 
-  void Accept(MatrixView<const float> features, bool last,
+  void Accept(float rate, Span<const float> samples, bool last,
               const std::function<void(MatrixView<const float>)> &take) {
+    Matrix<float> features = computer_.Accept(rate, samples, last);
+    if (pitch_) features = pitch_->Accept(rate, samples, features, last);
     frames_.Append(features);
     for (;;) {
       const auto [begin, end] = network_.NextInputFrames(state_);
@@ -51,7 +56,10 @@ class ChunkScorer {
                 count = std::min(end, frames_.End()) - first;
     if (info_.use_ivectors && count > 0) {
       OnlineIvectorEstimator estimator(info_.ivector_extractor_info, speaker_);
-      estimator.AcceptFrames(input.View().RowRange(first - begin, count), true);
+      estimator.AcceptFrames(input.View()
+                                 .RowRange(first - begin, count)
+                                 .ColRange(0, info_.features.dim),
+                             true);
       ivector_ = estimator.Ivector(count - 1);
       speaker_ = estimator.AdaptationState();
     }
@@ -63,6 +71,8 @@ class ChunkScorer {
   const int32 subsampling_;
   nnet3::NnetStream network_;
   nnet3::NnetStreamState state_;
+  FeatureComputer computer_;
+  std::optional<PitchAppender> pitch_;
   FrameQueue frames_;
   std::optional<OnlineCmvn> cmvn_;
   IvectorAdaptationState speaker_;
@@ -75,7 +85,6 @@ double ScoreRecording(
     const Stream &stream, const RecognizerModels &models,
     const nnet3::NnetForwardOptions &options, std::istream &audio,
     int32 channel, const std::function<void(MatrixView<const float>)> &take) {
-  FeatureComputer features(models.features.features);
   ChunkScorer scorer(stream, models, options);
   float rate = 0;
   double seconds = 0;
@@ -84,9 +93,9 @@ double ScoreRecording(
     seconds += static_cast<double>(block.NumSamples()) / rate;
     if (channel != kMixOfChannels) ChooseChannel(block, channel, "");
     const std::vector<float> samples = MonoSamples(block, channel);
-    scorer.Accept(features.Accept(rate, samples, false), false, take);
+    scorer.Accept(rate, samples, false, take);
   });
-  scorer.Accept(features.Accept(rate, {}, true), true, take);
+  scorer.Accept(rate, {}, true, take);
   return seconds;
 }
 

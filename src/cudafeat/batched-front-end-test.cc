@@ -6,6 +6,7 @@
 #include "cudafeat/streaming-front-end.h"
 #include "cudamatrix/device-matrix.h"
 #include "feat/feature-computer.h"
+#include "feat/pitch.h"
 #include "ivector/online-ivector.h"
 #include "testing/front-end-samples.h"
 #include "testing/on-each-device.h"
@@ -212,6 +213,23 @@ TEST_P(BatchedFrontEndTest, ABatchMayHaveNoFrames) {
 
 TEST_P(BatchedFrontEndTest, ComputesPlpOnTheHost) {
   ExpectSameFeatures(FeatureSpec(PlpOptions()), 1e-6f);
+}
+
+TEST_P(BatchedFrontEndTest, PitchFollowsTheFeaturesAndLeavesIvectorsAlone) {
+  const Waveforms waveforms = RandomWaveforms({0, 3000, 700});
+  const std::vector<IvectorRequest> requests{{1, 99}, {2, 9}};
+  Info info = SmallFeatures();
+  const Inputs plain = ComputeBatch(stream(), info, waveforms, requests);
+  info.pitch.emplace().tracking.samp_freq = kSmallSampleRate;
+  const Inputs both = ComputeBatch(stream(), info, waveforms, requests);
+  EXPECT_EQ(LargestGap(both.ivectors, plain.ivectors), 0);
+  EXPECT_EQ(LargestGap(both.features.View().ColRange(0, 9), plain.features), 0);
+  const Matrix<float> last = ComputePitch(*info.pitch, waveforms[2]);
+  EXPECT_EQ(
+      LargestGap(both.features.View().ColRange(9, 3).RowRange(
+                     both.features.NumRows() - last.NumRows(), last.NumRows()),
+                 last),
+      0);
 }
 
 TEST_P(BatchedFrontEndTest, StreamsGetWhatWholeUtterancesDo) {

@@ -5,6 +5,8 @@
 #include "cudafeat/batched-features.h"
 #include "cudafeat/batched-ivectors.h"
 #include "feat/feature-computer.h"
+#include "feat/pitch.h"
+#include "util/ordered-tasks.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -23,22 +25,28 @@ struct BatchedFrontEnd::Stages {
     solver.emplace(info.ivector_extractor_info, &*blas, tiles.pieces);
   }
 
-  // For the kinds of features that have no kernel.
-  template <typename Sample>
+  // For what has no kernel. `compute` takes an utterance's audio, on any
+  // thread. Its frames are cut, or the last is repeated, to fit the batch.
+  template <typename Sample, typename Extract>
   void ExtractOnHost(Span<const Sample> samples,
                      Span<const WaveformExtent> utterances,
+                     const FrameBatch &batch, Extract compute,
                      MatrixView<float> features) const {
-    int32 row = 0;
-    for (const auto [first, count] : utterances) {
-      std::vector<Sample> audio(count);
-      stream.CopyToHost(audio.data(), samples.data + first,
-                        count * sizeof(Sample));
-      const Matrix<float> frames =
-          ComputeFeatures(info.features, info.GetSamplingFrequency(),
-                          std::vector<float>(audio.begin(), audio.end()));
-      Upload(stream, frames, features.RowRange(row, frames.NumRows()));
-      row += frames.NumRows();
-    }
+    std::vector<Sample> audio(samples.size);
+    stream.CopyToHost(audio.data(), samples.data,
+                      samples.size * sizeof(Sample));
+    Matrix<float> all(features.rows, features.cols);
+    ParallelFor(
+        stream.OnGpu() ? NumUsableCores() : 1, utterances.size, [&](size_t u) {
+          const auto first = audio.begin() + utterances[u].first_sample;
+          FrameQueue frames(features.cols);
+          frames.Append(compute(
+              std::vector<float>(first, first + utterances[u].num_samples)));
+          const FrameRows rows = batch.Utterances()[u];
+          if (frames.End() > 0)
+            frames.TakeChunk(0, all.View().RowRange(rows.first, rows.count));
+        });
+    Upload(stream, all, features);
   }
 
   template <typename Sample>
@@ -63,16 +71,27 @@ struct BatchedFrontEnd::Stages {
       before_cmvn =
           DeviceMatrix(stream, features.rows, features.cols, "front end");
     const MatrixView<float> raw = cmvn ? before_cmvn.View() : features;
+    const MatrixView<float> spectral = raw.ColRange(0, info.features.dim);
+    const auto compute_spectral = [&](Span<const float> audio) {
+      return ComputeFeatures(info.features, info.GetSamplingFrequency(), audio);
+    };
+    const auto compute_pitch = [&](Span<const float> audio) {
+      return ComputePitch(*info.pitch, audio);
+    };
     if (BatchedFeatures::Supports(info.features)) {
-      extractor.Compute(samples.data, utterances, batch, raw);
+      extractor.Compute(samples.data, utterances, batch, spectral);
     } else {
-      ExtractOnHost(samples, utterances, raw);
+      ExtractOnHost(samples, utterances, batch, compute_spectral, spectral);
     }
+    if (info.pitch)
+      ExtractOnHost(samples, utterances, batch, compute_pitch,
+                    raw.ColRange(spectral.cols, info.pitch->Dim()));
     if (cmvn) cmvn->Normalize(batch, raw, features);
     if (!solver || requests.Empty()) return;
     KALDI_ASSERT(static_cast<size_t>(ivectors.rows) >= requests.size &&
                  ivectors.cols == info.IvectorDim());
-    solver->Compute(batch, posteriors->Compute(batch, raw), requests, ivectors);
+    solver->Compute(batch, posteriors->Compute(batch, spectral), requests,
+                    ivectors);
   }
 
   const OnlineNnet2FeaturePipelineInfo &info;

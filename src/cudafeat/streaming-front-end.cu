@@ -75,7 +75,7 @@ struct StreamingFrontEnd::Parts {
 };
 
 bool StreamingFrontEnd::Supports(const OnlineNnet2FeaturePipelineInfo &info) {
-  return BatchedFeatures::Supports(info.features) &&
+  return BatchedFeatures::Supports(info.features) && !info.pitch &&
          LongestWindow(info) <= kLongestWindow &&
          (!info.use_ivectors ||
           (info.ivector_extractor_info.use_most_recent_ivector &&

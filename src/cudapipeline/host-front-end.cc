@@ -10,8 +10,9 @@ HostFrontEnd::HostFrontEnd(const RecognizerModels &models,
     : info_(models.features),
       computer_(info_.features),
       frames_(info_.FeatureDim()),
-      unestimated_(info_.FeatureDim()),
+      unestimated_(info_.features.dim),
       ivector_(info_.IvectorDim()) {
+  if (info_.pitch) pitch_.emplace(*info_.pitch, info_.features.dim);
   if (info_.use_cmvn) cmvn_.emplace(info_.cmvn_opts, info_.global_cmvn_stats);
   if (!info_.use_ivectors) return;
   estimator_.emplace(info_.ivector_extractor_info, IvectorAdaptationState());
@@ -30,9 +31,10 @@ void HostFrontEnd::Append(MatrixView<const float> frames) {
 }
 
 void HostFrontEnd::AcceptSamples(Span<const float> samples, bool last) {
-  Matrix<float> frames =
-      computer_.Accept(info_.GetSamplingFrequency(), samples, last);
+  const float rate = info_.GetSamplingFrequency();
+  Matrix<float> frames = computer_.Accept(rate, samples, last);
   if (estimator_) unestimated_.Append(frames);
+  if (pitch_) frames = pitch_->Accept(rate, samples, frames, last);
   if (cmvn_) cmvn_->Normalize(frames);
   Append(frames);
 }

@@ -8,6 +8,7 @@
 
 #include "cudadecoder/running-best-path.h"
 #include "feat/feature-computer.h"
+#include "feat/pitch.h"
 #include "online2/recognizer-models.h"
 #include "online2/silence-weighting.h"
 
@@ -39,6 +40,7 @@ class HostFrontEnd {
 
   const OnlineNnet2FeaturePipelineInfo &info_;
   FeatureComputer computer_;
+  std::optional<PitchAppender> pitch_;
   std::optional<OnlineCmvn> cmvn_;
   std::optional<OnlineIvectorEstimator> estimator_;
   std::optional<SilenceWeighting> weighting_;

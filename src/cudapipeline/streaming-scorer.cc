@@ -73,6 +73,7 @@ void StreamingScorer::RehearseLargestStep(char *memory) {
     all.push_back(
         &channels.emplace_back(NewChannel(memory + i * ChannelBytes())));
     StreamInput input{StreamInput::kAudio, silence};
+    input.is_last = true;  // or pitch would wait for more
     Feed(all.back(), &input);
   }
   ComputeInputs(all);

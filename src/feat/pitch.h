@@ -1,63 +1,53 @@
-// The pitch tracker of Ghahremani, BabaAli, Povey, Riedhammer, Trmal and
-// Khudanpur, "A pitch extraction algorithm tuned for automatic speech
-// recognition" (2014), for whole utterances.
+// Pitch features, of whole utterances and of streams.
 
 #pragma once
 
+#include <memory>
+
 #include "base/random.h"
+#include "feat/frame-queue.h"
+#include "feat/pitch-options.h"
 #include "matrix/kaldi-matrix.h"
-#include "util/options-itf.h"
 
 namespace kaldi {
 inline namespace cortado {
 
-struct PitchOptions {
-  float samp_freq = 16000;
-  float frame_length_ms = 25;
-  float frame_shift_ms = 10;
-  bool snip_edges = true;
-  float min_f0 = 50;
-  float max_f0 = 400;
-  float soft_min_f0 = 10;
-  float penalty_factor = 0.1f;
-  float lowpass_cutoff = 1000;
-  int32 lowpass_filter_width = 1;
-  float resample_freq = 4000;
-  float delta_pitch = 0.005f;
-  float nccf_ballast = 7000;
-  int32 upsample_filter_width = 5;
-
-  void Register(OptionsItf *options);
-  // Throws if they make no sense.
-  void Check() const;
-};
-
-// For each frame, the normalised cross-correlation at its pitch, and that pitch
-// in Hz.
-Matrix<float> ComputePitch(const PitchOptions &options,
+// `samples` are at the rate of `config`, which has been checked.
+Matrix<float> ComputePitch(const PitchConfig &config,
                            Span<const float> samples);
 
-struct ProcessPitchOptions {
-  bool add_pov_feature = true;
-  bool add_normalized_log_pitch = true;
-  bool add_delta_pitch = true;
-  bool add_raw_log_pitch = false;
-  float pov_scale = 2;
-  float pov_offset = 0;
-  float pitch_scale = 2;
-  int32 normalization_left_context = 75;
-  int32 normalization_right_context = 75;
-  float delta_pitch_scale = 10;
-  float delta_pitch_noise_stddev = 0.005f;
-  int32 delta_window = 2;
-  int32 delay = 0;
-
-  void Register(OptionsItf *options);
-};
-
-// Features for recognition, in the order of the first four options.
+// From the tracker's frames to features for recognition, in the order of the
+// first four options, which have been checked.
 Matrix<float> ProcessPitch(const ProcessPitchOptions &options,
                            MatrixView<const float> pitch, Rng *rng);
+
+class OnlinePitch;
+
+// Appends pitch to a stream's other features, in bounded memory. A frame waits
+// for --normalization-right-context more, less --delay.
+class PitchAppender {
+ public:
+  enum Pieces {
+    // Of --frames-per-chunk, or else 10, so that the result does not depend on
+    // how the audio is divided.
+    kEvenPieces,
+    kPiecesAsGiven,
+  };
+  PitchAppender(const PitchConfig &config, int32 other_dim,
+                Pieces pieces = kEvenPieces);
+  ~PitchAppender();
+
+  // Takes audio at any one rate, and the other features that it has completed.
+  // Returns the frames that now have both; `last` ends the utterance.
+  Matrix<float> Accept(float samp_freq, Span<const float> samples,
+                       MatrixView<const float> others, bool last);
+
+ private:
+  PitchConfig config_;
+  std::unique_ptr<OnlinePitch> pitch_;
+  FrameQueue other_frames_, pitch_frames_;
+  int32 num_done_ = 0;
+};
 
 }  // namespace cortado
 }  // namespace kaldi

@@ -26,6 +26,7 @@ int main(int argc, char **argv) {
     options.Register(&po);
     po.Register("srand", &seed, "Seed for the noise");
     const auto [from, to] = po.Positional<2>(argc, argv);
+    options.Check();
     Rng rng(seed);
     const UtteranceCounts counts = EditFeatures(
         from, to, [&](const std::string & /*key*/, Matrix<float> *feats) {

@@ -28,6 +28,23 @@ FeatureSpec ReadChosenFeatures(const OnlineNnet2FeaturePipelineConfig &config,
              : ReadFeatureSpec(config.feature_type, chosen);
 }
 
+// Pitch is tracked at the rate that the audio has, whatever the file says.
+PitchConfig ReadPitchConfig(const std::string &filename,
+                            const FrameExtractionOptions &frames) {
+  PitchConfig config;
+  if (!filename.empty()) ReadConfigFromFile(filename, &config);
+  config.tracking.samp_freq = frames.samp_freq;
+  try {
+    config.Check();
+    if (config.tracking.frame_shift_ms != frames.frame_shift_ms)
+      KALDI_ERR << "Pitch needs the --frame-shift of the other features, "
+                << frames.frame_shift_ms << ".";
+    return config;
+  } catch (...) {
+    RethrowWithContext("--online-pitch-config=" + filename);
+  }
+}
+
 std::string PlacedInFolder(const std::string &folder, const std::string &name) {
   std::string usual = name.front() == '/' ? name : folder + '/' + name;
   if (std::ifstream(usual)) return usual;
@@ -82,10 +99,11 @@ void OnlineNnet2FeaturePipelineConfig::Register(OptionsItf *options) {
   options->Register("ivector-extraction-config", &ivector_extraction_config,
                     "File of ivector-extract-online2's flags; without it there "
                     "are no i-vectors");
-  const char *remedy =
-      "compute pitch features beforehand, and decode with nnet3-latgen-faster";
-  options->RegisterUnsupported("add-pitch", false, remedy);
-  options->RegisterIgnored("online-pitch-config", std::string());
+  options->Register("add-pitch", &add_pitch,
+                    "Append pitch to the network's features");
+  options->Register(
+      "online-pitch-config", &online_pitch_config,
+      "File of compute-and-process-kaldi-pitch-feats's flags, for --add-pitch");
 
   PrefixedOptions prefixed("ivector-silence-weighting", options);
   silence_weighting_config.Register(&prefixed);
@@ -96,11 +114,16 @@ OnlineNnet2FeaturePipelineInfo::OnlineNnet2FeaturePipelineInfo(
     : mfcc_opts(ReadMfccIfChosen(config, folder)),
       use_cmvn(!config.cmvn_config.empty()),
       silence_weighting_config(config.silence_weighting_config) {
-  PlaceInFolder(folder,
-                {&config.fbank_config, &config.plp_config, &config.cmvn_config,
-                 &config.global_cmvn_stats_rxfilename,
-                 &config.ivector_extraction_config});
+  PlaceInFolder(
+      folder, {&config.fbank_config, &config.plp_config, &config.cmvn_config,
+               &config.global_cmvn_stats_rxfilename,
+               &config.online_pitch_config, &config.ivector_extraction_config});
   features = ReadChosenFeatures(config, mfcc_opts);
+  if (config.add_pitch)
+    pitch = ReadPitchConfig(config.online_pitch_config, features.frame_opts);
+  else if (!config.online_pitch_config.empty())
+    KALDI_WARN
+        << "--online-pitch-config has no effect without --add-pitch=true.";
   if (use_cmvn) {
     ReadConfigFromFile(config.cmvn_config, &cmvn_opts);
     cmvn_opts.Check();
@@ -109,7 +132,7 @@ OnlineNnet2FeaturePipelineInfo::OnlineNnet2FeaturePipelineInfo(
                 << " needs --global-cmvn-stats too.";
     ReadKaldiObject(config.global_cmvn_stats_rxfilename, &global_cmvn_stats);
     try {
-      CheckCmvnStats(global_cmvn_stats, features.dim, true);
+      CheckCmvnStats(global_cmvn_stats, FeatureDim(), true);
     } catch (...) {
       RethrowWithContext(config.global_cmvn_stats_rxfilename);
     }

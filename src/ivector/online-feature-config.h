@@ -6,6 +6,7 @@
 #include <string>
 
 #include "feat/feature-spec.h"
+#include "feat/pitch-options.h"
 #include "ivector/online-ivector-config.h"
 
 namespace kaldi {
@@ -32,6 +33,8 @@ struct OnlineNnet2FeaturePipelineConfig {
   std::string ivector_extraction_config;
   OnlineSilenceWeightingConfig silence_weighting_config;
   std::string plp_config;
+  bool add_pitch = false;
+  std::string online_pitch_config;
 
   void Register(OptionsItf *options);
 };
@@ -52,7 +55,8 @@ struct OnlineNnet2FeaturePipelineInfo {
   void UseIvectors(const OnlineIvectorExtractionConfig &config,
                    const std::string &name);
 
-  int32 FeatureDim() const { return features.dim; }
+  // Of the network's input.
+  int32 FeatureDim() const { return features.dim + (pitch ? pitch->Dim() : 0); }
   // 0 without i-vectors.
   int32 IvectorDim() const {
     return use_ivectors ? ivector_extractor_info.extractor.IvectorDim() : 0;
@@ -66,6 +70,8 @@ struct OnlineNnet2FeaturePipelineInfo {
   // used, so a change here would be lost.
   const MfccOptions mfcc_opts = {};
   FeatureSpec features;
+  // Follows `features` in the network's input, but not in the i-vectors'.
+  std::optional<PitchConfig> pitch;
 
   // Normalisation of the network's input; i-vectors have their own.
   bool use_cmvn = false;

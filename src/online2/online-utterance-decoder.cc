@@ -14,6 +14,9 @@ OnlineUtteranceDecoder::OnlineUtteranceDecoder(const OnlineModels &models,
       frames_(models.features.FeatureDim()) {
   const OnlineNnet2FeaturePipelineInfo &info = models.features;
   decoder->InitDecoding();
+  if (info.pitch)
+    pitch_.emplace(*info.pitch, info.features.dim,
+                   PitchAppender::kPiecesAsGiven);
   if (info.use_cmvn)
     cmvn_.emplace(info.cmvn_opts, info.global_cmvn_stats, speaker.cmvn_stats);
   if (!info.use_ivectors) return;
@@ -28,11 +31,12 @@ void OnlineUtteranceDecoder::Accept(float samp_freq, Span<const float> samples,
                                     bool last) {
   Matrix<float> frames = features_.Accept(samp_freq, samples, last);
   if (ivectors_) ivectors_->AcceptFrames(frames, last);
+  if (pitch_) frames = pitch_->Accept(samp_freq, samples, frames, last);
   if (cmvn_) cmvn_->Normalize(frames);
   frames_.Append(frames);
   if (weighting_) {
     const std::vector<FrameWeightChange> changes =
-        weighting_->Update(*decoder_, ivectors_->NumFramesReady());
+        weighting_->Update(*decoder_, NumIvectorFrames());
     ivectors_->ChangeFrameWeights(changes);
   }
   for (;;) {
@@ -51,8 +55,8 @@ void OnlineUtteranceDecoder::DecodeChunk(nnet3::NnetStream::FrameRange range,
   Matrix<float> input(range.end - range.begin, models_.features.FeatureDim());
   frames_.TakeChunk(range.begin, input);
   Vector<float> ivector(models_.features.IvectorDim());
-  if (ivectors_ && ivectors_->NumFramesReady() > 0)
-    ivector = ivectors_->Ivector(ivectors_->NumFramesReady() - 1);
+  if (ivectors_ && NumIvectorFrames() > 0)
+    ivector = ivectors_->Ivector(NumIvectorFrames() - 1);
   const Matrix<float> scores =
       models_.network.NextChunkToHost(input, ivector, &network_state_);
   int32 count = scores.NumRows();

@@ -6,6 +6,7 @@
 
 #include "feat/endpoint-rules.h"
 #include "feat/feature-computer.h"
+#include "feat/pitch.h"
 #include "nnet3plan/nnet-stream.h"
 #include "online2/silence-weighting.h"
 
@@ -41,11 +42,16 @@ class OnlineUtteranceDecoder {
   SpeakerState NextSpeakerState() const;
 
  private:
+  // As in Kaldi, the i-vector does not run ahead of frames that wait for pitch.
+  int32 NumIvectorFrames() const {
+    return std::min(ivectors_->NumFramesReady(), frames_.End());
+  }
   void DecodeChunk(nnet3::NnetStream::FrameRange range, bool input_finished);
 
   const OnlineModels models_;
   LatticeFasterDecoder *const decoder_;
   FeatureComputer features_;
+  std::optional<PitchAppender> pitch_;
   std::optional<OnlineCmvn> cmvn_;
   std::optional<OnlineIvectorEstimator> ivectors_;
   std::optional<SilenceWeighting> weighting_;

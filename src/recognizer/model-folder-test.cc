@@ -140,8 +140,8 @@ TEST(ModelFolderTest, SaysWhatItLookedFor) {
 
   const SmallFolder vosk;
   ToVoskLayout(vosk);
-  vosk.Write("conf/pitch.conf", "");
-  KALDI_EXPECT_ERROR(ModelFolder(vosk.Path(""), {}), "pitch");
+  vosk.Write("conf/pitch.conf", "--frame-shift=7");
+  KALDI_EXPECT_ERROR(ModelFolder(vosk.Path(""), {}), "conf/pitch.conf");
 }
 
 }  // namespace

@@ -30,9 +30,9 @@ void SetVoskSettings(const FolderLayout &layout, ParseOptions *parser) {
   const bool is_flat = layout.kind == FolderLayout::kVoskFlat;
   const std::string conf = is_flat ? "" : "conf/";
   if (!layout.Find(conf + "pitch.conf").empty())
-    KALDI_ERR << layout.path << " needs pitch features, as " << conf
-              << "pitch.conf shows, and recognisers cannot compute those; "
-                 "choose a model without them.";
+    SetAll(
+        {{"add-pitch", "true"}, {"online-pitch-config", conf + "pitch.conf"}},
+        parser);
   const std::string type = layout.Find(conf + "mfcc.conf").empty() &&
                                    !layout.Find(conf + "fbank.conf").empty()
                                ? "fbank"

@@ -166,19 +166,22 @@ def prepare_online_decoding() -> None:
     command.option("feature-type", "mfcc", "mfcc, fbank or plp")
     for kind in ("mfcc", "fbank", "plp"):
         command.option(f"{kind}-config", f"conf/{kind}.conf", "the model's feature flags")
+    command.option("add-pitch", False, "the model also takes pitch features")
+    command.option("online-pitch-config", "conf/online_pitch.conf", "their flags")
     command.option("max-count", 100.0, "limits the weight of the data in an i-vector")
     command.option("graph", "", "the folder of the decoding graph")
     args = command.parse()
     kind, folder = args.feature_type, args.dir
     features = Path(vars(args).get(f"{kind}_config", f"the config of --feature-type={kind}"))
-    require(args.model / "final.mdl", features)
+    pitch = [Path(args.online_pitch_config)] if args.add_pitch else []
+    require(args.model / "final.mdl", features, *pitch)
     if "--norm-means=false" not in read_words(args.model / "cmvn_opts"):
         raise RecipeError(
             f"{args.model} needs each speaker's mean, which online decoding lacks; train it "
             "with --feat.cmvn-opts='--norm-means=false --norm-vars=false'."
         )
-    configs = (kind, "online", "splice", "ivector_extractor")
-    protect_from_step([features], folder, *(f"conf/{name}.conf" for name in configs))
+    configs = (kind, "online", "online_pitch", "splice", "ivector_extractor")
+    protect_from_step([features, *pitch], folder, *(f"conf/{name}.conf" for name in configs))
     protect_from_step([args.lang, args.extractor or ""], folder, "final.mdl", "tree", "phones.txt")
     (folder / "conf/online.conf").unlink(missing_ok=True)
     mirror(args.model, folder, "final.mdl", "tree", "phones.txt", "frame_subsampling_factor")
@@ -187,6 +190,9 @@ def prepare_online_decoding() -> None:
     (silence,) = read_words(args.lang / "phones/silence.csl")
     online = [f"--feature-type={kind}", f"--{kind}-config=conf/{kind}.conf"]
     online.append(f"--endpoint.silence-phones={silence}")
+    if pitch:
+        write_lines(folder / "conf/online_pitch.conf", read_lines(pitch[0]))
+        online += flags(add_pitch=True, online_pitch_config="conf/online_pitch.conf")
     if args.extractor:
         require(args.extractor / "final.ie")
         inside, splice = Path("ivector_extractor"), Path("conf/splice.conf")
