@@ -44,6 +44,19 @@ TEST(UtteranceSplitterTest, NamesABadFlag) {
                      "--num-frames-overlap");
 }
 
+TEST(UtteranceSplitterTest, AWholeUtteranceTakesTheNearestSize) {
+  const UtteranceSplitter splitter({5, 6, 1, 2, "44,60", 0, 3});
+  const ChunkTimeInfo chunk = splitter.Whole(41);
+  EXPECT_EQ(chunk.num_frames, 45);
+  EXPECT_EQ(chunk.left_context, 1);
+  EXPECT_EQ(chunk.right_context, 2);
+  EXPECT_EQ(chunk.output_weights, std::vector<float>(15, 1));
+  EXPECT_EQ(splitter.Whole(64).num_frames, 60);
+  KALDI_EXPECT_ERROR(splitter.Whole(65), "--num-frames is 60");
+  EXPECT_EQ(UtteranceSplitter({0, 0, -1, -1, "-1", 0, 3}).Whole(65).num_frames,
+            66);
+}
+
 }  // namespace
 
 }  // namespace nnet3
