@@ -71,7 +71,7 @@ expect_error "no targets for the node 'hidden'" nnet3-compute-from-egs --use-gpu
 # The numbers of the result include the statistics of batch normalisation.
 parameters='/<LinearParams>/,/<BiasParams>/{/<ComponentName>/!p}; /<StatsMean>/s/.*<Count>//p; /<StatsVar>/p'
 for flag in --max-objective-evaluations={30,2}; do
-  expect_same_object 1e-4 "$parameters" nnet3-combine --use-gpu=no $flag {1,2,3,4}.raw ark:egs.ark 2>log
+  expect_same_object 1e-4 "$parameters" nnet3-combine --use-gpu=no "$flag" {1,2,3,4}.raw ark:egs.ark 2>log
   expect_equal "$(grep -o 'Combining [2-4] nnets' log | uniq -c | awk '{ print $1 }')" 2
 done
 # Frozen statistics stay.
