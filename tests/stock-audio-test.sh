@@ -54,6 +54,8 @@ expect_agreement 1e-6 shift-feats --shift=-1000 scp:feats.scp
 expect_agreement 1e-6 append-vector-to-feats scp:feats.scp scp:sums.scp
 expect_agreement 1e-6 modify-cmvn-stats 0:11:12 ark:cmvn.ark
 expect_agreement 1e-6 modify-cmvn-stats --convert-to-mean-and-var ark:cmvn.ark
+awk '{ print $1, NR < 3 ? "b" : NR, "A" } END { print "absent 3 B" }' feats.scp >sides
+expect_agreement 1e-6 compute-cmvn-stats-two-channel --quieter-channel-weight=0.2 sides scp:feats.scp
 mapfile -t files < <(cut -d ' ' -f 2 feats.scp)
 read -r _ sum <sums.scp
 for command in "concat-feats ${files[*]}" "shift-feats --shift=-1 ${files[0]}" "append-vector-to-feats ${files[0]} $sum" \
