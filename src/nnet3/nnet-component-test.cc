@@ -190,7 +190,13 @@ TEST(ComponentTest, InfoHasTheFormThatScriptsParse) {
 
 TEST(ComponentTest, BadConfigsNameTheKey) {
   const std::pair<const char *, const char *> kConfigAndError[] = {
-      {"GruNonlinearityComponent cell-dim=4", "GruNonlinearityComponent"},
+      {"MaxpoolingComponent input-x-dim=4", "MaxpoolingComponent"},
+      {"GruNonlinearityComponent cell-dim=4 recurrent-dim=5", "recurrent-dim"},
+      {"ElementwiseProductComponent input-dim=5 output-dim=2", "output-dim=2"},
+      {"ScaleAndOffsetComponent dim=4 block-dim=3", "block-dim=3"},
+      {"RestrictedAttentionComponent key-dim=2 value-dim=2 num-left-inputs=1 "
+       "num-right-inputs=1 num-left-inputs-required=2",
+       "num-left-inputs-required"},
       {"TanhComponent", "dim="},
       {"TanhComponent dim=0", "dim must be"},
       {"TanhComponent dim=four", "'four'"},

@@ -15,9 +15,6 @@ class RandomComponent : public Component {
 
   int32 InputDim() const override { return dim; }
   int32 OutputDim() const override { return dim; }
-  // What test mode multiplies by: the expected value of the mask for
-  // DropoutComponent, otherwise 1.
-  virtual float TestModeScale() const { return 1.0f; }
 };
 
 // Zeroes elements, or whole frames, and does not rescale the rest.
@@ -28,7 +25,8 @@ class DropoutComponent final
   float dropout_proportion = 0.0f;
   bool dropout_per_frame = false;
 
-  float TestModeScale() const override { return 1.0f - dropout_proportion; }
+  // What test mode multiplies by: the expected value of the mask.
+  float TestModeScale() const { return 1.0f - dropout_proportion; }
   void InitFromConfig(ConfigLine *config, Rng *rng) override;
   void Check() const override;
 

@@ -5,7 +5,7 @@ from .xconfig import AFFINE, Input, Layer, appended, summed
 
 
 class Cells:
-    """What recurrent layers share. A method adds the node and component that it is named."""
+    """What recurrent layers share. Most methods add one node, and return it."""
 
     def __init__(self, layer: Layer, max_change: float) -> None:
         self.layer, self.input = layer, layer.value

@@ -104,7 +104,7 @@ class Layer:
         rest = line.removeprefix(self.kind)
         if stray := OPTION.sub("", rest).strip():
             raise RecipeError(f"{stray!r} is not of the form key=value.")
-        self.options = {key: text.strip("'\"").strip() for key, text in OPTION.findall(rest)}
+        self.options = {pair[1]: pair[2].strip("'\"").strip() for pair in OPTION.finditer(rest)}
         self.name = self.need("name", str)
         self.value = Input("", 0)
         if self.kind != "input":
