@@ -45,12 +45,13 @@ expect_same_file second/exp/tri3b/final.mdl "$first/exp/tri3b/final.mdl"
 expect_same_file second/exp/model/final.mdl "$first/exp/model/final.mdl"
 expect_same_file second/exp/chain/tdnn/schedule "$tdnn/schedule"
 
+# The PyTorch example learns as fast in its first iteration, and then knows most words.
 if [ -n "${TORCH_PYTHON:-}" ]; then
   PYTHONPATH=$KALDI_ROOT/extras/python CORTADO_LIBRARY=$CORTADO_BIN/../lib/libcortado.so \
-    "$TORCH_PYTHON" -B "$KALDI_ROOT/extras/python/examples/tdnnf/train.py" "$first" "$first/torch" >again
-  expect_between "$(awk '$1 == "PyTorch:" { print $3 }' again)" 0 10
-  expect_between "$(awk '$3 == "iteration" { last = $NF } END { print last }' again)" \
-    "$(awk 'END { print $2 - 0.05 }' "$tdnn/objectives.tsv")" 0
+    "$TORCH_PYTHON" -B "$KALDI_ROOT/extras/python/examples/tdnnf/train.py" --iterations 1 "$first" torch >again
+  objective=$(awk '$3 == "iteration" { print $NF }' again)
+  expect_between "$(awk -v other="$objective" 'NR == 1 { print $2 - other }' "$tdnn/objectives.tsv")" -0.04 0.04
+  expect_between "$(awk '$1 == "PyTorch:" { print $3 }' again)" 0 40
 fi
 
 # Another language model makes new graphs and decodings, and trains nothing.

@@ -120,12 +120,15 @@ def main() -> None:
     parser.add_argument("recipe", type=Path, help="the recipe's folder, which is only read")
     parser.add_argument("work", type=Path, help="a new folder, for examples, final.pt and lattices")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--iterations", type=int, help="stop after so many of the schedule's")
     args = parser.parse_args()
+    if args.iterations is not None and args.iterations < 1:
+        parser.error("--iterations must be positive")
     torch.manual_seed(args.seed)
     rng = np.random.default_rng(args.seed)
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     recipe = Recipe(args.recipe)
-    shape, schedule, egs = recipe.shape(), recipe.schedule(), args.work / "egs"
+    shape, schedule, egs = recipe.shape(), recipe.schedule()[: args.iterations], args.work / "egs"
     args.work.mkdir(parents=True)
     egs.mkdir()
     recipe.make_examples(egs)
