@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "chain/objective-backend.h"
+#include "chain/denominator-cpu.h"
+#include "chain/denominator-gpu.h"
 #include "cudamatrix/device-matrix.h"
 #include "testing/chain-samples.h"
 #include "testing/expect-error.h"
@@ -273,17 +274,43 @@ TEST_P(ChainObjectiveTest, RefusesTheInputsOfAnotherTree) {
   KALDI_EXPECT_ERROR(problem.Solve(stream()), "--leaky-hmm-coefficient");
 }
 
+TEST_P(ChainObjectiveTest, TiledDenominatorAgreesWithThePlainOne) {
+  for (int seed = 0; seed < 6; ++seed) {
+    const int32 sequences = 1 + 13 * seed, frames = 6 - seed, pdfs = 31;
+    const Problem problem(seed, false, 5 + 37 * seed, pdfs, sequences, frames);
+    const float leak = problem.options.leaky_hmm_coefficient;
+    Matrix<float> expected(sequences * frames, pdfs);
+    const double log_prob = CpuDenominator(problem.graph, leak)
+                                .Compute(problem.output, sequences, expected);
+    GpuLimits limits;
+    limits.multiprocessors = 3;
+    const auto tiled = MakeTiledDenominator({stream(), pdfs, leak, limits},
+                                            SplitStatesByPdf(problem.graph));
+    ASSERT_EQ(tiled->Prepare(sequences, frames), sequences);
+    const DeviceMatrix output(stream(), problem.output, "test"),
+        posteriors(stream(), problem.output, "test");
+    const DeviceBuffer<double> log_probs(stream(), sequences, "test");
+    tiled->Compute({output, RowOrder::ByFrame(sequences), 0, sequences, frames,
+                    posteriors, log_probs.Data()});
+    EXPECT_NEAR(Vector<double>(Span<const double>(log_probs.ToHost())).Sum(),
+                log_prob, 1e-5 * expected.NumRows());
+    EXPECT_LT(LargestGap(ToHost(stream(), posteriors), expected), 1e-5)
+        << "seed " << seed;
+  }
+}
+
 KALDI_TEST_ON_EACH_DEVICE(ChainObjectiveTest);
 
 using GpuObjectiveTest = OnEachDevice;
 
-// The limits move each array out of shared memory in turn, pair sequences in a
-// block, and split the minibatch.
+// The limits pair sequences in a block, split the minibatch, and move the
+// denominator and then the numerator out of shared memory.
 TEST_P(GpuObjectiveTest, AgreesWithTheCpuOnCardsOfAnySize) {
   constexpr int32 kAmple = 1 << 30;
   const GpuLimits all_limits[] = {
-      {},         {kAmple, 2}, {kAmple, kAmple, 1}, {40 << 10}, {28 << 10, 4},
-      {18 << 10}, {9 << 10},   {5 << 10, 2}};
+      {},        {kAmple, 2},     {kAmple, kAmple, 1},
+      {9 << 10}, {9 << 10, 2, 1}, {9 << 10, 4, 1 << 20},
+      {8}};
   for (const bool constrained : {false, true}) {
     const Problem problem(constrained ? 1 : 3, constrained, 1500, 701, 7, 9);
     const Result expected = problem.Solve(Stream());
@@ -299,17 +326,20 @@ TEST_P(GpuObjectiveTest, AgreesWithTheCpuOnCardsOfAnySize) {
 
 TEST_P(GpuObjectiveTest, AgreesWithTheCpuOnLargeGraphsAndMinibatches) {
   for (const Problem &problem : {Problem(1, false, 40000, 6000, 3, 6),
+                                 Problem(3, false, 3000, 7001, 3, 4),
                                  Problem(2, true, 1200, 300, 301, 5),
                                  Problem(4, false, 300, 100, 2, 300)})
     ExpectSame(problem.Solve(stream()), problem.Solve(Stream()));
 }
 
 TEST_P(GpuObjectiveTest, GivesTheSameBitsEachTime) {
-  const Problem problem(1, false, 1500, 200, 9, 20);
-  const Result first = problem.Solve(stream()),
-               second = problem.Solve(stream());
-  EXPECT_EQ(first.stats.objective, second.stats.objective);
-  EXPECT_EQ(LargestGap(first.deriv, second.deriv), 0);
+  for (const int32 states : {1500, 40000}) {
+    const Problem problem(1, false, states, 200, 9, 20);
+    const Result first = problem.Solve(stream()),
+                 second = problem.Solve(stream());
+    EXPECT_EQ(first.stats.objective, second.stats.objective);
+    EXPECT_EQ(LargestGap(first.deriv, second.deriv), 0);
+  }
 }
 
 KALDI_TEST_ON_GPU(GpuObjectiveTest);

@@ -1,65 +1,110 @@
-// The denominator's recursions on the GPU; for nvcc only. denominator-cpu.h
-// gives the mathematics and denominator-layout.h the graph's form.
+// The denominator's forward-backward on the GPU. denominator-cpu.h gives the
+// mathematics and denominator-layout.h the graph's forms.
 //
-// The forward and the backward recursion each rescale by their own sums, so
-// they need nothing from each other and run side by side in one launch.
+// The leak is linear, so it enters through each node's initial_by_* terms and
+// needs no pass of its own. Each direction divides by its own total at every
+// frame. Forward, the sparse product's inputs are alpha, and the total is their
+// sum. Backward, they are beta times the emission of entering, and the total is
+// the next beta's average under the initial probabilities.
 
 #pragma once
 
-#include "chain/gpu-buffers.h"
+#include <memory>
+
+#include "chain/denominator-layout.h"
+#include "chain/objective-backend.h"
 #include "chain/row-order.h"
-#include "device/kernel.h"
 
 namespace kaldi {
 inline namespace cortado {
 
 namespace chain {
 
-template <typename T>
-__device__ T SumOverWarp(T value) {
-  for (int distance = 16; distance > 0; distance /= 2)
-    value += __shfl_xor_sync(~0u, value, distance);
-  return value;
-}
-
-// What the recursions leave for some consecutive sequences. Element 0 of each
-// pair is the forward one, and index t holds the values after t + 1 frames.
-struct DenominatorPasses {
-  int32 first_sequence;
-  int32 num_sequences;
-  int32 num_frames;
-  int32 num_nodes;
-  float leak;
-  const DenominatorNode *nodes;
-  float *values[2];       // by sequence, frame and node
-  double *log_scales[2];  // by sequence and frame: what was divided out
-  double *log_probs;      // by sequence of the whole minibatch
-
-  __device__ int64 FrameIndex(int32 n, int32 t) const {
-    return int64{n - first_sequence} * num_frames + t;
-  }
+struct DenominatorTask {
+  MatrixView<const float> output;
+  RowOrder order;
+  int32 first_sequence, num_sequences, num_frames;
+  // These sequences' rows are overwritten, unless it is empty.
+  MatrixView<float> posteriors;
+  double *log_probs;  // for all sequences of the minibatch
 };
 
-class GpuDenominator : public DenominatorBuffers {
+class GpuDenominator {
  public:
-  // `limits` are within the card's.
-  GpuDenominator(const Stream &stream, const DenominatorGraph &graph,
-                 float leak, const GpuLimits &limits)
-      : DenominatorBuffers(stream, graph, limits), leak_(leak) {}
+  virtual ~GpuDenominator() = default;
+  // Makes room for a minibatch, which needs no GPU. Returns how many of its
+  // sequences a task may have.
+  virtual int32 Prepare(int32 num_sequences, int32 num_frames) = 0;
+  // Queues the work. A failure shows in a log probability that is not finite,
+  // or in a row of posteriors that do not add up to one.
+  virtual void Compute(const DenominatorTask &task) = 0;
+};
 
-  // Queues the recursions for `count` sequences from `first`. The result is
-  // valid until the next call, and its log_probs until the next Prepare().
-  DenominatorPasses Run(MatrixView<const float> output, RowOrder order,
-                        int32 first, int32 count, bool backward);
-  DenominatorPasses Run(MatrixView<const float> output, int32 first,
-                        int32 count, bool backward) {
-    return Run(output, RowOrder::ByFrame(num_sequences_), first, count,
-               backward);
+struct DenominatorSetup {
+  const Stream &stream;
+  int32 num_pdfs;
+  float leak;
+  GpuLimits limits;  // within the card's
+
+  // Splits a minibatch into as few even turns as the limits and `at_most`
+  // allow.
+  int32 SequencesInATurn(int32 num_sequences, size_t floats_for_each,
+                         int32 at_most) const;
+};
+
+// A block takes a sequence through all its frames, with the nodes in shared
+// memory. Null if they do not fit.
+std::unique_ptr<GpuDenominator> MakeResidentDenominator(
+    const DenominatorSetup &setup, const NodeGraph &graph);
+// For graphs of any size: a launch takes all sequences through one frame. It
+// also runs on the CPU, for tests.
+std::unique_ptr<GpuDenominator> MakeTiledDenominator(
+    const DenominatorSetup &setup, const NodeGraph &graph);
+// The first of those that serves.
+std::unique_ptr<GpuDenominator> MakeGpuDenominator(
+    const Stream &stream, const DenominatorGraph &graph, float leak,
+    const GpuLimits &limits);
+
+constexpr const char *kDenominatorOwner = "chain denominator";
+
+// One sequence's update of a node at one frame. `arcs` and `kept` are what
+// comes from the last frame by the sparse product and by the self-loop, both
+// already divided by its total.
+struct NodeStep {
+  DenominatorNode node;
+  float by_arcs, by_loop;  // the emissions
+  float leak;              // plus one at a direction's first frame
+
+  KALDI_HD float AlphaByLoop(float kept) const {
+    return by_loop * (kept * node.loop_prob + leak * node.initial_by_loop);
+  }
+  KALDI_HD float Alpha(float arcs, float kept) const {
+    return by_arcs * (arcs + leak * node.initial_by_arcs) + AlphaByLoop(kept);
   }
 
- private:
-  const float leak_;
+  struct Backward {
+    float beta, input, kept, share_of_total;
+  };
+  KALDI_HD Backward Beta(float arcs, float kept) const {
+    const float beta = arcs + kept + leak, input = by_arcs * beta,
+                looping = by_loop * beta;
+    return {beta, input, looping * node.loop_prob,
+            input * node.initial_by_arcs + looping * node.initial_by_loop};
+  }
 };
+
+// Posteriors are summed as integers, which is exact and has a fast atomic.
+constexpr float kFixedOne = 1 << 30;
+
+KALDI_HD inline void AddPosterior(uint32 *sum, float posterior) {
+  if (!(posterior >= 0.5f / kFixedOne)) return;
+#ifdef __CUDA_ARCH__
+  atomicAdd(sum, __float2uint_rn(posterior * kFixedOne));
+#else
+  *sum +=
+      static_cast<uint32>(std::rint(std::fmin(posterior, 2.0f) * kFixedOne));
+#endif
+}
 
 }  // namespace chain
 

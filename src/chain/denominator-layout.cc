@@ -1,6 +1,7 @@
 #include "chain/denominator-layout.h"
 
 #include <algorithm>
+#include <array>
 #include <limits>
 #include <numeric>
 
@@ -83,7 +84,8 @@ DealtMatrix DealArcs(const NodeGraph &graph, bool reverse, int32 num_threads) {
   for (const NodeArc &arc : graph.arcs) {
     const size_t place = place_of(next[reverse ? arc.from : arc.to]++);
     matrix.values[place] = arc.probability;
-    matrix.codes[place] = 2 * static_cast<uint32>(reverse ? arc.to : arc.from);
+    matrix.codes[place] =
+        static_cast<uint16>(2 * (reverse ? arc.to : arc.from));
   }
   for (size_t row = 0; row < rows; ++row) {
     const size_t last = starts[row + 1] - 1;
@@ -94,6 +96,59 @@ DealtMatrix DealArcs(const NodeGraph &graph, bool reverse, int32 num_threads) {
     matrix.first_rows.resize(last_thread + 1, static_cast<int32>(row));
   }
   matrix.first_rows.resize(num_threads);
+  return matrix;
+}
+
+TiledMatrix TileArcs(const NodeGraph &graph, bool reverse) {
+  constexpr int32 kRows = TiledMatrix::kRows, kChunk = TiledMatrix::kChunk;
+  const auto num_rows = static_cast<int32>(graph.nodes.size());
+  struct Row {
+    // The least hashes of its columns, rising. Rows that share most columns
+    // probably share these, and so are sorted together.
+    std::array<uint32, 4> sketch = {~0u, ~0u, ~0u, ~0u};
+    std::vector<std::pair<int32, float>> entries;
+  };
+  std::vector<Row> rows(num_rows);
+  for (const NodeArc &arc : graph.arcs) {
+    Row &row = rows[reverse ? arc.from : arc.to];
+    const int32 column = reverse ? arc.to : arc.from;
+    row.entries.emplace_back(column, arc.probability);
+    uint32 hash = static_cast<uint32>(column) * 2654435761u;
+    for (uint32 &least : row.sketch)
+      if (hash < least) std::swap(hash, least);
+  }
+  std::vector<int32> order(num_rows);
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(), [&](int32 a, int32 b) {
+    return rows[a].sketch < rows[b].sketch;
+  });
+
+  TiledMatrix matrix;
+  std::vector<int64> places(num_rows, -1);  // among all chunks' columns
+  for (int32 first = 0; first < num_rows; first += kRows) {
+    TiledMatrix::Tile &tile = matrix.tiles.emplace_back();
+    tile.first_chunk = static_cast<int32>(matrix.chunks.size());
+    const int64 first_place = int64{tile.first_chunk} * kChunk;
+    int64 next_place = first_place;
+    for (int32 r = 0; r < kRows; ++r) {
+      tile.rows[r] = first + r < num_rows ? order[first + r] : -1;
+      if (tile.rows[r] < 0) continue;
+      for (const auto &[column, value] : rows[tile.rows[r]].entries) {
+        int64 &place = places[column];
+        if (place < first_place) place = next_place++;
+        matrix.chunks.resize(DivideRoundingUp<int64>(next_place, kChunk));
+        TiledMatrix::Chunk &chunk = matrix.chunks[place / kChunk];
+        chunk.columns[place % kChunk] = column;
+        chunk.values[place % kChunk][r] += value;
+      }
+    }
+    tile.end_chunk = static_cast<int32>(matrix.chunks.size());
+  }
+  std::stable_sort(matrix.tiles.begin(), matrix.tiles.end(),
+                   [](const auto &a, const auto &b) {
+                     return a.end_chunk - a.first_chunk >
+                            b.end_chunk - b.first_chunk;
+                   });
   return matrix;
 }
 

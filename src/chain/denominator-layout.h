@@ -46,6 +46,7 @@ NodeGraph SplitStatesByPdf(const DenominatorGraph &graph);
 // a row that a later thread ends.
 struct DealtMatrix {
   static constexpr int32 kChunk = 4;  // entries in one load
+  static constexpr size_t kMaxRows = 1 << 15;
 
   struct alignas(4) Carries {
     uint16 first_thread;
@@ -56,13 +57,36 @@ struct DealtMatrix {
   // Both by chunk, then thread, then entry. A code is twice the column, plus
   // one at the end of a row.
   std::vector<float> values;
-  std::vector<uint32> codes;
+  std::vector<uint16> codes;
   std::vector<int32> first_rows;  // by thread
   std::vector<Carries> carries;   // by row
 };
 
 // Row `to` and column `from` hold an arc's probability; `reverse` swaps them.
 DealtMatrix DealArcs(const NodeGraph &graph, bool reverse, int32 num_threads);
+
+// A sparse matrix as dense tiles of a few rows, over the columns that any of
+// them has. States with the same recent phones have much the same neighbours,
+// so a column that is fetched once serves several rows.
+struct TiledMatrix {
+  static constexpr int32 kRows = 8, kChunk = 4;
+
+  struct Tile {
+    int32 rows[kRows];  // -1 for none
+    int32 first_chunk, end_chunk;
+  };
+  // Some of a tile's columns. A spare one has zeros.
+  struct alignas(16) Chunk {
+    int32 columns[kChunk];
+    float values[kChunk][kRows];
+  };
+
+  std::vector<Tile> tiles;  // the widest first; every row is in one
+  std::vector<Chunk> chunks;
+};
+
+// Rows and columns are as for DealArcs().
+TiledMatrix TileArcs(const NodeGraph &graph, bool reverse);
 
 }  // namespace chain
 

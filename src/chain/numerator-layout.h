@@ -64,22 +64,26 @@ struct NumeratorOffsets {
   }
 };
 
-// A running log(exp(a) + exp(b) + ...). Only differences pass through float.
-class LogSum {
- public:
-  KALDI_HD void Add(double term) {
-    if (term > largest_) {
-      scaled_ = scaled_ * expf(static_cast<float>(largest_ - term)) + 1;
-      largest_ = term;
-    } else if (term != -HUGE_VAL) {
-      scaled_ += expf(static_cast<float>(term - largest_));
-    }
-  }
-  KALDI_HD double Value() const { return largest_ + logf(scaled_); }
+// log(exp(a) + exp(b) + ...). Only differences pass through float.
+KALDI_HD inline double LogSum(const double *terms, int32 count) {
+  double largest = -HUGE_VAL;
+  for (int32 i = 0; i < count; ++i) largest = fmax(largest, terms[i]);
+  if (largest == -HUGE_VAL) return largest;
+  float sum = 0;
+  for (int32 i = 0; i < count; ++i)
+    sum += expf(static_cast<float>(terms[i] - largest));
+  return largest + logf(sum);
+}
 
- private:
-  double largest_ = -HUGE_VAL;
-  float scaled_ = 0;
+// The threads that share a sequence, as one of them sees it.
+struct Workers {
+  int32 own = 0, count = 1;
+
+  KALDI_HD void Sync() const {
+#ifdef __CUDA_ARCH__
+    __syncthreads();
+#endif
+  }
 };
 
 // Borrows everything. Frames count from 0 to num_frames, and an arc that leaves
@@ -114,50 +118,41 @@ struct Numerator {
     return deriv_weights ? deriv_weights[row] : 1.0f;
   }
 
-  // These fill in frame t from the frame before or after it. Of `workers` that
-  // share a frame, each passes its own number.
-  KALDI_HD void StepForward(int32 n, int32 t, int32 worker,
-                            int32 workers) const {
-    const NumeratorFrame now = Frame(n, t);
-    if (t == 0) {
-      if (worker == 0) forward[now.first_value] = 0;
-      return;
-    }
-    const NumeratorFrame before = Frame(n, t - 1);
-    const float *scores = output.RowData(order.Row(n, t - 1));
-    for (int32 s = now.first_state + worker; s < now.end_state; s += workers) {
-      LogSum sum;
-      for (int32 a = states[s].first_entering,
-                 end = states[s + 1].first_entering;
-           a < end; ++a) {
-        const NumeratorArc arc = entering[a];
-        if (before.Has(arc.from))
-          sum.Add(forward[before.ValueOf(arc.from)] + arc.log_prob +
-                  scores[arc.pdf]);
-      }
-      forward[now.ValueOf(s)] = sum.Value();
+  // These fill in all frames of sequence n. The workers share out a frame's
+  // arcs and then its states, since a few states have most of the arcs. `terms`
+  // is common to them, with room for shape.max_arcs.
+  KALDI_HD void Forward(int32 n, Workers workers, double *terms) const {
+    NumeratorFrame before = Frame(n, 0);
+    if (workers.own == 0) forward[before.first_value] = 0;
+    for (int32 t = 0; t < num_frames; ++t) {
+      const NumeratorFrame now = Frame(n, t + 1);
+      const float *scores = output.RowData(order.Row(n, t));
+      Step(now, &NumeratorState::first_entering, workers, terms, forward,
+           [&](int32 a) {
+             const NumeratorArc arc = entering[a];
+             return before.Has(arc.from) ? forward[before.ValueOf(arc.from)] +
+                                               arc.log_prob + scores[arc.pdf]
+                                         : -HUGE_VAL;
+           });
+      before = now;
     }
   }
 
-  KALDI_HD void StepBackward(int32 n, int32 t, int32 worker,
-                             int32 workers) const {
-    const NumeratorFrame now = Frame(n, t);
-    if (t == num_frames) {
-      for (int32 s = now.first_state + worker; s < now.end_state; s += workers)
-        backward[now.ValueOf(s)] = states[s].final_log_prob;
-      return;
-    }
-    const NumeratorFrame after = Frame(n, t + 1);
-    const float *scores = output.RowData(order.Row(n, t));
-    for (int32 s = now.first_state + worker; s < now.end_state; s += workers) {
-      LogSum sum;
-      for (int32 a = states[s].first_leaving, end = states[s + 1].first_leaving;
-           a < end; ++a) {
-        const NumeratorArc arc = leaving[a];
-        sum.Add(backward[after.ValueOf(arc.to)] + arc.log_prob +
-                scores[arc.pdf]);
-      }
-      backward[now.ValueOf(s)] = sum.Value();
+  KALDI_HD void Backward(int32 n, Workers workers, double *terms) const {
+    NumeratorFrame after = Frame(n, num_frames);
+    for (int32 s = after.first_state + workers.own; s < after.end_state;
+         s += workers.count)
+      backward[after.ValueOf(s)] = states[s].final_log_prob;
+    for (int32 t = num_frames - 1; t >= 0; --t) {
+      const NumeratorFrame now = Frame(n, t);
+      const float *scores = output.RowData(order.Row(n, t));
+      Step(now, &NumeratorState::first_leaving, workers, terms, backward,
+           [&](int32 a) {
+             const NumeratorArc arc = leaving[a];
+             return backward[after.ValueOf(arc.to)] + arc.log_prob +
+                    scores[arc.pdf];
+           });
+      after = now;
     }
   }
 
@@ -196,6 +191,26 @@ struct Numerator {
   const NumeratorState *states = nullptr;
   const NumeratorFrame *frames = nullptr;
   const float *deriv_weights = nullptr;
+
+ private:
+  // Sets each of the frame's values to the log sum of its arcs' terms.
+  template <typename TermOf>
+  KALDI_HD void Step(NumeratorFrame frame, int32 NumeratorState::*first_arc,
+                     Workers workers, double *terms, double *values,
+                     TermOf term_of) const {
+    const int32 first = states[frame.first_state].*first_arc,
+                end = states[frame.end_state].*first_arc;
+    workers.Sync();
+    for (int32 a = first + workers.own; a < end; a += workers.count)
+      terms[a - first] = term_of(a);
+    workers.Sync();
+    for (int32 s = frame.first_state + workers.own; s < frame.end_state;
+         s += workers.count) {
+      const int32 from = states[s].*first_arc;
+      values[frame.ValueOf(s)] =
+          LogSum(terms + (from - first), states[s + 1].*first_arc - from);
+    }
+  }
 };
 
 }  // namespace chain

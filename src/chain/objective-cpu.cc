@@ -44,11 +44,10 @@ class CpuObjective final : public ObjectiveBackend {
                       int64{shape.num_frames} * matrices.output.cols,
                       [&](int32 first, int32 end) {
                         std::vector<float> posteriors;
+                        std::vector<double> arc_terms(shape.max_arcs);
                         for (int32 n = first; n < end; ++n) {
-                          for (int32 t = 0; t <= shape.num_frames; ++t)
-                            numerator.StepForward(n, t, 0, 1);
-                          for (int32 t = shape.num_frames; t >= 0; --t)
-                            numerator.StepBackward(n, t, 0, 1);
+                          numerator.Forward(n, {}, arc_terms.data());
+                          numerator.Backward(n, {}, arc_terms.data());
                           parts[n].log_prob_ratio = numerator.LogProb(n);
                           for (int32 t = 0; t < shape.num_frames; ++t)
                             FinishRow(numerator, n, t, terms, matrices,

@@ -94,14 +94,12 @@ class Builder {
     shape->num_states = states_.size();
     shape->num_arcs = arcs_.size();
     shape->scratch_values = num_values_;
-    for (const NumeratorFrame &frame : frames_)
-      shape->max_states =
-          std::max(shape->max_states, frame.end_state - frame.first_state);
     for (const NumeratorArc &arc : arcs_)
       shape->highest_pdf = std::max(shape->highest_pdf, arc.pdf);
   }
 
-  void Finish(const NumeratorOffsets &at, int32 *block) {
+  // Returns Shape::max_arcs.
+  int32 Finish(const NumeratorOffsets &at, int32 *block) {
     AddState(kNever, {}, 0);
     for (const NumeratorArc &arc : arcs_) ++states_[arc.to].first_entering;
     for (size_t s = 1; s < states_.size(); ++s)
@@ -115,6 +113,14 @@ class Builder {
               reinterpret_cast<NumeratorState *>(block + at.states));
     std::copy(frames_.begin(), frames_.end(),
               reinterpret_cast<NumeratorFrame *>(block + at.frames));
+    int32 max_arcs = 0;
+    for (const NumeratorFrame &frame : frames_) {
+      const NumeratorState &first = states_[frame.first_state],
+                           &end = states_[frame.end_state];
+      max_arcs = std::max({max_arcs, end.first_entering - first.first_entering,
+                           end.first_leaving - first.first_leaving});
+    }
+    return max_arcs;
   }
 
  private:
@@ -175,7 +181,7 @@ void PackedSupervision::WaitAndPack(DeviceKind kind,
   if (kind != kind_) words_ = {};
   kind_ = kind;
   words_.Reserve(kind, shape.num_words);
-  builder.Finish(at, words_.Data());
+  shape.max_arcs = builder.Finish(at, words_.Data());
   std::copy(deriv_weights.begin(), deriv_weights.end(),
             reinterpret_cast<float *>(words_.Data() + at.deriv_weights));
   shape_ = shape;

@@ -21,7 +21,7 @@ class PackedSupervision {
     bool has_deriv_weights = false;
     size_t num_words = 0;       // in the block
     size_t scratch_values = 0;  // for the numerator's forward-backward
-    int32 max_states = 0;       // of any sequence, at any one frame
+    int32 max_arcs = 0;         // into or out of one frame of one sequence
     size_t num_states = 0;
     size_t num_arcs = 0;
     int32 highest_pdf = -1;

@@ -18,8 +18,8 @@ void RegisterReportMemory(OptionsItf *options, bool *report_memory);
 class MemoryEstimate final : public MinibatchConsumer {
  public:
   // As for NnetTrainer.
-  MemoryEstimate(const NnetTrainerOptions &options, const ChainSetup *chain,
-                 Nnet *nnet);
+  MemoryEstimate(MatmulPrecision precision, const NnetTrainerOptions &options,
+                 const ChainSetup *chain, Nnet *nnet);
 
   void Queue(Minibatch *minibatch) override;
   void Account(const Minibatch &) override {}
@@ -27,21 +27,12 @@ class MemoryEstimate final : public MinibatchConsumer {
   void Print(std::ostream &os) const;
 
  private:
-  struct ChainBuffers {
-    ChainBuffers(const Stream &stream, const chain::GpuLimits &limits,
-                 const chain::DenominatorGraph &graph)
-        : denominator(stream, graph, limits),
-          objective(stream, graph.NumPdfs(), limits) {}
-    chain::DenominatorBuffers denominator;
-    chain::ObjectiveBuffers objective;
-  };
-
   HostMemory memory_;
   CuMemoryAllocator allocator_;
   const Stream stream_;
   NnetTrainer trainer_;
   DeviceBuffer<uint8> workspaces_;
-  ByChainOutput<ChainBuffers> chain_;
+  ByChainOutput<chain::ObjectiveBuffers> chain_;
 };
 
 }  // namespace nnet3
