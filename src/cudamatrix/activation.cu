@@ -48,9 +48,9 @@ KALDI_HD inline int32 RowThrough(const int32 *steps, int32 step_rows, int32 r) {
   return steps[r / step_rows] * step_rows + r % step_rows;
 }
 
-template <int kWidth, Nonlinearity kFunction>
+template <typename T, int kWidth, Nonlinearity kFunction>
 KALDI_HD Pack<kWidth> LoadValues(const Activation &a, int32 r, int32 c) {
-  auto y = Pack<kWidth>::Load(&a.input(r, c));
+  auto y = Pack<kWidth>::Load(&a.input.As<T>()(r, c));
   for (int i = 0; i < kWidth; ++i) y[i] = Apply<kFunction>(y[i]);
   return y;
 }
@@ -65,11 +65,11 @@ KALDI_HD Pack<kWidth> Masked(const Activation &a, int32 r, int32 c,
   return values;
 }
 
-template <int kWidth, Nonlinearity kFunction>
+template <typename T, int kWidth, Nonlinearity kFunction>
 struct ForwardTerms {
   Activation a;
   KALDI_HD void AddTo(int32 r, int32 c, ColumnTerms<kWidth> *total) const {
-    const auto y = LoadValues<kWidth, kFunction>(a, r, c);
+    const auto y = LoadValues<T, kWidth, kFunction>(a, r, c);
     for (int i = 0; i < kWidth; ++i) {
       total->quantities[0][i] += y[i];
       total->quantities[1][i] += y[i] * y[i];
@@ -78,12 +78,12 @@ struct ForwardTerms {
   }
 };
 
-template <int kWidth, Nonlinearity kFunction>
+template <typename T, int kWidth, Nonlinearity kFunction>
 struct BackwardTerms {
   Activation a;
-  MatrixView<const float> output_deriv;
+  MatrixView<T> output_deriv;
   KALDI_HD void AddTo(int32 r, int32 c, ColumnTerms<kWidth> *total) const {
-    const auto y = LoadValues<kWidth, kFunction>(a, r, c);
+    const auto y = LoadValues<T, kWidth, kFunction>(a, r, c);
     const auto g = Masked(a, r, c, Pack<kWidth>::Load(&output_deriv(r, c)));
     for (int i = 0; i < kWidth; ++i) {
       total->quantities[0][i] += g[i];
@@ -237,14 +237,13 @@ void FinishBackwardSums(const Stream &stream, const Activation &a,
       });
 }
 
-template <int kWidth, Nonlinearity kFunction>
-void Forward(const Stream &stream, const Activation &a,
-             MatrixView<float> output) {
+template <typename T, int kWidth, Nonlinearity kFunction>
+void Forward(const Stream &stream, const Activation &a, AnyMatrix output) {
   using Values = Pack<kWidth>;
   if (NeedsSums(a)) {
     const PartialSums sums = PartialSumsOf(a);
-    SumColumns<kWidth>(stream, a.input.rows, ForwardTerms<kWidth, kFunction>{a},
-                       sums);
+    SumColumns<kWidth>(stream, a.input.rows,
+                       ForwardTerms<T, kWidth, kFunction>{a}, sums);
     FinishForwardSums(stream, a, sums);
   }
   const bool normalizes = a.batch_norm.block_dim > 0;
@@ -256,10 +255,10 @@ void Forward(const Stream &stream, const Activation &a,
                     bypass_row = a.bypass_steps ? RowThrough(a.bypass_steps,
                                                              a.step_rows, r)
                                                 : -1;
-        const Values bypass = bypass_row >= 0
-                                  ? Values::Load(&a.bypass(bypass_row, c))
-                                  : Values::Filled(0);
-        Values y = LoadValues<kWidth, kFunction>(a, r, c);
+        const Values bypass =
+            bypass_row >= 0 ? Values::Load(&a.bypass.As<T>()(bypass_row, c))
+                            : Values::Filled(0);
+        Values y = LoadValues<T, kWidth, kFunction>(a, r, c);
         if (scales) {
           const Values scale = Values::Load(scales + c),
                        offset = Values::Load(offsets + c);
@@ -267,27 +266,29 @@ void Forward(const Stream &stream, const Activation &a,
         }
         y = Masked(a, r, c, y);
         y.AddScaled(a.bypass_scale, bypass);
-        y.Store(&output(r, c));
+        y.Store(&output.As<T>()(r, c));
       });
 }
 
-template <int kWidth, Nonlinearity kFunction>
+template <typename T, int kWidth, Nonlinearity kFunction>
 void Backward(const Stream &stream, const Activation &a,
               const ActivationDerivs &derivs) {
   using Values = Pack<kWidth>;
   const bool has_coefficients = NeedsSums(a);
   if (has_coefficients) {
     const PartialSums sums = PartialSumsOf(a);
-    SumColumns<kWidth>(stream, a.input.rows,
-                       BackwardTerms<kWidth, kFunction>{a, derivs.output_deriv},
-                       sums);
+    SumColumns<kWidth>(
+        stream, a.input.rows,
+        BackwardTerms<T, kWidth, kFunction>{a, derivs.output_deriv.As<T>()},
+        sums);
     FinishBackwardSums(stream, a, sums);
   }
   KALDI_FOR_EACH(
       stream, a.input.rows, a.input.cols / kWidth, (int32 r, int32 pack) {
         const int32 c = pack * kWidth;
-        const Values output_deriv = Values::Load(&derivs.output_deriv(r, c)),
-                     y = LoadValues<kWidth, kFunction>(a, r, c);
+        const Values output_deriv =
+                         Values::Load(&derivs.output_deriv.As<T>()(r, c)),
+                     y = LoadValues<T, kWidth, kFunction>(a, r, c);
         Values d = Masked(a, r, c, output_deriv);
         if (has_coefficients) {
           const Values gain = Values::Load(&a.memo(kGain, c)),
@@ -305,13 +306,13 @@ void Backward(const Stream &stream, const Activation &a,
           for (int i = 0; i < kWidth; ++i)
             d[i] *= SlopeAtValue<kFunction>(y[i]) * gain[i];
         }
-        d.Store(&derivs.input_deriv(r, c));
+        d.Store(&derivs.input_deriv.As<T>()(r, c));
         const int32 bypass_row =
             derivs.bypass_deriv.Empty()
                 ? -1
                 : RowThrough(a.bypass_steps, a.step_rows, r);
         if (bypass_row < 0) return;
-        float *target = &derivs.bypass_deriv(bypass_row, c);
+        T *target = &derivs.bypass_deriv.As<T>()(bypass_row, c);
         Values sum = derivs.adds_to_bypass_deriv ? Values::Load(target)
                                                  : Values::Filled(0);
         sum.AddScaled(a.bypass_scale, output_deriv);
@@ -320,29 +321,41 @@ void Backward(const Stream &stream, const Activation &a,
 }
 
 struct Kernels {
-  void (*forward)(const Stream &, const Activation &, MatrixView<float>);
+  void (*forward)(const Stream &, const Activation &, AnyMatrix);
   void (*backward)(const Stream &, const Activation &,
                    const ActivationDerivs &);
 };
 
+template <typename T, int kWidth, Nonlinearity kFunction>
+constexpr Kernels kKernels = {Forward<T, kWidth, kFunction>,
+                              Backward<T, kWidth, kFunction>};
+
 template <Nonlinearity kFunction>
-Kernels KernelsOfWidth(bool wide) {
-  return wide ? Kernels{Forward<4, kFunction>, Backward<4, kFunction>}
-              : Kernels{Forward<1, kFunction>, Backward<1, kFunction>};
+Kernels KernelsFor(Element element, bool wide) {
+  if (element == Element::kBfloat) return kKernels<Bfloat, 8, kFunction>;
+  return wide ? kKernels<float, 4, kFunction> : kKernels<float, 1, kFunction>;
 }
 
-Kernels ChooseKernels(const Activation &a, bool results_are_wide) {
-  const bool wide = results_are_wide && HoldsWidePacks(a.input) &&
-                    HoldsWidePacks(a.mask) && HoldsWidePacks(a.bypass);
+Kernels ChooseKernels(const Activation &a,
+                      std::initializer_list<AnyMatrix> others) {
+  const Element element = a.input.element;
+  const int32 width = element == Element::kBfloat ? 8 : 4;
+  bool wide = a.input.HoldsPacksOf(width) && a.bypass.HoldsPacksOf(width) &&
+              AnyMatrix(a.mask).HoldsPacksOf(width);
+  for (const AnyMatrix &other : others) {
+    KALDI_ASSERT(other.Empty() || other.element == element);
+    wide = wide && other.HoldsPacksOf(width);
+  }
+  KALDI_ASSERT(wide || element == Element::kFloat);
   switch (a.function) {
     case Nonlinearity::kRectifier:
-      return KernelsOfWidth<Nonlinearity::kRectifier>(wide);
+      return KernelsFor<Nonlinearity::kRectifier>(element, wide);
     case Nonlinearity::kSigmoid:
-      return KernelsOfWidth<Nonlinearity::kSigmoid>(wide);
+      return KernelsFor<Nonlinearity::kSigmoid>(element, wide);
     case Nonlinearity::kTanh:
-      return KernelsOfWidth<Nonlinearity::kTanh>(wide);
+      return KernelsFor<Nonlinearity::kTanh>(element, wide);
     default:
-      return KernelsOfWidth<Nonlinearity::kIdentity>(wide);
+      return KernelsFor<Nonlinearity::kIdentity>(element, wide);
   }
 }
 
@@ -353,17 +366,15 @@ int32 ActivationMemoRows() {
 }
 
 void ActivationForward(const Stream &stream, const Activation &activation,
-                       MatrixView<float> output) {
-  ChooseKernels(activation, HoldsWidePacks(output))
-      .forward(stream, activation, output);
+                       AnyMatrix output) {
+  ChooseKernels(activation, {output}).forward(stream, activation, output);
 }
 
 void ActivationBackward(const Stream &stream, const Activation &activation,
                         const ActivationDerivs &derivs) {
-  const bool wide = HoldsWidePacks(derivs.output_deriv) &&
-                    HoldsWidePacks(derivs.input_deriv) &&
-                    HoldsWidePacks(derivs.bypass_deriv);
-  ChooseKernels(activation, wide).backward(stream, activation, derivs);
+  ChooseKernels(activation,
+                {derivs.output_deriv, derivs.input_deriv, derivs.bypass_deriv})
+      .backward(stream, activation, derivs);
 }
 
 }  // namespace cortado

@@ -5,10 +5,12 @@
 // with a scale and an offset for each column, which batch normalisation derives
 // from the minibatch. Every stage is optional. Each direction makes at most two
 // passes over memory, one for column sums and one for the result; f(input) is
-// recomputed rather than stored.
+// recomputed rather than stored. The input, the bypass, the output and their
+// derivatives have the same elements; if bfloats, in aligned packs of 8.
 
 #pragma once
 
+#include "cudamatrix/any-matrix.h"
 #include "device/stream.h"
 #include "matrix/matrix-view.h"
 
@@ -54,7 +56,7 @@ struct Activation {
     uint64 salt = 0;
   };
 
-  MatrixView<const float> input;
+  AnyMatrix input;
   Nonlinearity function = Nonlinearity::kIdentity;
   MatrixView<double> nonlinearity_stats;
   bool adds_nonlinearity_stats = false;
@@ -70,7 +72,7 @@ struct Activation {
   int32 step_rows = 1;
   MatrixView<const float> mask;
   const int32 *mask_steps = nullptr;
-  MatrixView<const float> bypass;
+  AnyMatrix bypass;
   const int32 *bypass_steps = nullptr;
   float bypass_scale = 0;
 
@@ -82,15 +84,15 @@ struct Activation {
 int32 ActivationMemoRows();
 
 void ActivationForward(const Stream &stream, const Activation &activation,
-                       MatrixView<float> output);
+                       AnyMatrix output);
 
 // Overwrites `input_deriv`. Unless `bypass_deriv` is empty, also overwrites or
 // adds to those of its steps that the table names, each at most once. Does not
 // read activation.bypass.
 struct ActivationDerivs {
-  MatrixView<const float> output_deriv;
-  MatrixView<float> input_deriv;
-  MatrixView<float> bypass_deriv;
+  AnyMatrix output_deriv;
+  AnyMatrix input_deriv;
+  AnyMatrix bypass_deriv;
   bool adds_to_bypass_deriv = false;
 };
 void ActivationBackward(const Stream &stream, const Activation &activation,

@@ -84,25 +84,26 @@ std::shared_ptr<cublasLtContext> SharedHandle() {
 }
 
 // What an algorithm may assume of a matrix's address, in bytes.
-uint32 AlignmentOf(MatrixView<const float> matrix) {
+uint32 AlignmentOf(const AnyMatrix &matrix) {
   const auto bits = reinterpret_cast<std::uintptr_t>(matrix.data) |
-                    matrix.stride * sizeof(float) | 16;
+                    size_t{1} * matrix.stride * BytesOf(matrix.element) | 16;
   return static_cast<uint32>(bits & ~(bits - 1));
 }
 
 // cuBLASLt is column-major, so it is asked for c' = op(b)' * op(a)'. The
 // operands are in its order: b, a, c.
 struct GemmCall {
-  std::array<MatrixView<const float>, 3> operands;
+  std::array<AnyMatrix, 3> operands;
   std::array<MatrixTransposeType, 2> transposes;
   MatmulPrecision precision;
 
-  using Key = std::array<int32, 15>;
+  using Key = std::array<int32, 18>;
   Key Shape() const {
     Key key = {transposes[0], transposes[1], static_cast<int32>(precision)};
     auto next = key.begin() + 3;
     for (const auto &operand : operands)
       for (const int32 value : {operand.rows, operand.cols, operand.stride,
+                                static_cast<int32>(operand.element),
                                 static_cast<int32>(AlignmentOf(operand))})
         *next++ = value;
     return key;
@@ -120,7 +121,8 @@ Algorithm ChooseAlgorithm(cublasLtHandle_t handle, const GemmCall &product,
   const LtLibrary &lt = LtLibrary::Get();
   Algorithm algorithm;
   const cublasComputeType_t compute =
-      product.precision == MatmulPrecision::kFloat32
+      product.precision == MatmulPrecision::kFloat32 ||
+              product.operands[0].element != Element::kFloat
           ? CUBLAS_COMPUTE_32F
           : CUBLAS_COMPUTE_32F_FAST_TF32;
   Check(lt.MatmulDescInit_internal(
@@ -141,6 +143,10 @@ Algorithm ChooseAlgorithm(cublasLtHandle_t handle, const GemmCall &product,
                                           sizeof(value)));
   };
   prefer(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, workspace_bytes);
+  // Partial sums are never kept in a result of bfloats.
+  if (product.operands[2].element != Element::kFloat)
+    prefer(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
+           uint32{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
   prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES,
          AlignmentOf(product.operands[0]));
   prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES,
@@ -151,10 +157,11 @@ Algorithm ChooseAlgorithm(cublasLtHandle_t handle, const GemmCall &product,
          AlignmentOf(product.operands[2]));
   auto &layouts = algorithm.layouts;
   for (int i = 0; i < 3; ++i) {
-    const MatrixView<const float> &operand = product.operands[i];
-    Check(lt.MatrixLayoutInit_internal(&layouts[i], sizeof(layouts[i]),
-                                       CUDA_R_32F, operand.cols, operand.rows,
-                                       operand.stride));
+    const AnyMatrix &operand = product.operands[i];
+    Check(lt.MatrixLayoutInit_internal(
+        &layouts[i], sizeof(layouts[i]),
+        operand.element == Element::kFloat ? CUDA_R_32F : CUDA_R_16BF,
+        operand.cols, operand.rows, operand.stride));
   }
   int found = 0;
   Check(lt.MatmulAlgoGetHeuristic(handle, &algorithm.operation, &layouts[0],
@@ -174,7 +181,8 @@ struct Blas::Gpu {
       : workspace(stream, kWorkspaceBytes, kWorkspaceOwner) {}
 
   void Multiply(const Stream &stream, const GemmCall &product, float alpha,
-                float beta, float *result) {
+                float beta) {
+    void *const result = product.operands[2].data;
     const cudaStream_t native = stream.Native();
     if (!handle) handle = SharedHandle();
     if (algorithms.size() > kMaxRemembered) algorithms.clear();
@@ -232,7 +240,7 @@ void Blas::Gemm([[maybe_unused]] MatmulPrecision precision, float alpha,
 #ifdef __CUDACC__
   if (gpu_)
     return gpu_->Multiply(stream_, {{b, a, c}, {trans_b, trans_a}, precision},
-                          alpha, beta, c.data);
+                          alpha, beta);
 #endif
   // Threads take strips across the longer side of `c`, since each must read all
   // of one factor.
@@ -257,6 +265,30 @@ void Blas::Gemm([[maybe_unused]] MatmulPrecision precision, float alpha,
                     by_rows ? b : part(b, trans_b == kTrans), trans_b, beta,
                     part(c, by_rows));
       });
+}
+
+void Blas::MixedGemm(float alpha, AnyMatrix a, MatrixTransposeType trans_a,
+                     AnyMatrix b, MatrixTransposeType trans_b, float beta,
+                     AnyMatrix c) {
+  KALDI_ASSERT(a.element == b.element);
+  if (a.element == Element::kFloat) {
+    KALDI_ASSERT(c.element == Element::kFloat);
+    return Gemm(alpha, a.As<float>(), trans_a, b.As<float>(), trans_b, beta,
+                c.As<float>());
+  }
+#ifdef __CUDACC__
+  if (gpu_)
+    return gpu_->Multiply(stream_, {{b, a, c}, {trans_b, trans_a}, precision_},
+                          alpha, beta);
+#endif
+  const auto in_floats = [this](const AnyMatrix &matrix) {
+    Matrix<float> floats(matrix.rows, matrix.cols);
+    Convert(stream_, matrix, floats.View());
+    return floats;
+  };
+  Matrix<float> result = in_floats(c);
+  Gemm(alpha, in_floats(a), trans_a, in_floats(b), trans_b, beta, result);
+  Convert(stream_, result.View(), c);
 }
 
 }  // namespace cortado

@@ -4,6 +4,7 @@
 
 #include <memory>
 
+#include "cudamatrix/any-matrix.h"
 #include "device/stream.h"
 #include "matrix/matrix-view.h"
 
@@ -18,6 +19,10 @@ enum class MatmulPrecision {
   // mantissas (cudamatrix/half-layer.h), on either device. Products of floats
   // are as for kTensorFloat32.
   kFloat16,
+  // In training, layers store their outputs and derivatives as bfloats, and
+  // multiply by a copy of their weights in bfloats, on either device. Products
+  // of floats are as for kTensorFloat32.
+  kBfloat16,
 };
 
 // Loads cuBLASLt, which takes a while. A program may call this early on another
@@ -45,6 +50,14 @@ class Blas {
   void Gemm(MatmulPrecision precision, float alpha, MatrixView<const float> a,
             MatrixTransposeType trans_a, MatrixView<const float> b,
             MatrixTransposeType trans_b, float beta, MatrixView<float> c);
+
+  // The same for factors that are both floats or both bfloats. With the second,
+  // `c` may be either, and sums are still in float.
+  void MixedGemm(float alpha, AnyMatrix a, MatrixTransposeType trans_a,
+                 AnyMatrix b, MatrixTransposeType trans_b, float beta,
+                 AnyMatrix c);
+
+  MatmulPrecision Precision() const { return precision_; }
 
  private:
   struct Gpu;

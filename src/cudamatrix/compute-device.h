@@ -15,6 +15,7 @@ struct ComputeDevice {
   MatmulPrecision precision = MatmulPrecision::kFloat32;
   // With kCpu: host memory that stands in for a card's, in tests and estimates.
   CuMemoryAllocator *stand_in = nullptr;
+  MatmulPrecision training_precision = precision;
 
   Stream NewStream() const {
     return stand_in ? Stream(*stand_in) : Stream(kind);

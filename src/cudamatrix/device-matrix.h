@@ -6,8 +6,9 @@
 namespace kaldi {
 inline namespace cortado {
 
-// Rows start on 16-byte boundaries, which tensor cores and wide loads need.
-constexpr int32 AlignedStride(int32 cols) { return RoundUpToMultiple(cols, 4); }
+// Rows start on 16-byte boundaries, which tensor cores and wide loads need. So
+// do those of a copy in 16 bits.
+constexpr int32 AlignedStride(int32 cols) { return RoundUpToMultiple(cols, 8); }
 
 // Transfers between matrices of one size and any strides.
 void Upload(const Stream &stream, MatrixView<const float> host,

@@ -26,6 +26,12 @@ KALDI_HD inline void BlendCorrelation(const FisherEstimate &f, int32 r,
       sqrtf(static_cast<float>(f.e[r]));
 }
 
+KALDI_HD inline void SetBasis(const FisherEstimate &f, int32 r, int32 c,
+                              double value) {
+  f.basis(r, c) = static_cast<float>(value);
+  f.rounded_basis(r, c) = Bfloat::From(static_cast<float>(value));
+}
+
 // Turns the eigenvalues c, in place, into the factor for each eigenvector, and
 // sets d, e and rho.
 KALDI_HD inline void UpdateEigenvalues(const FisherEstimate &f,
@@ -77,7 +83,7 @@ void UpdateOnCpu(const FisherEstimate &f) {
   Gemm(1.0, eigen.vectors, kNoTrans, y, kNoTrans, 0.0, basis);
   for (int32 r = 0; r < f.basis.rows; ++r)
     for (int32 c = 0; c < f.basis.cols; ++c)
-      f.basis(r, c) = static_cast<float>(eigen.values(r) * basis(r, c));
+      SetBasis(f, r, c, eigen.values(r) * basis(r, c));
 }
 
 #ifdef __CUDACC__
@@ -152,7 +158,7 @@ __global__ void BasisKernel(const FisherEstimate *estimates) {
     if (kBlend)
       BlendCorrelation(f, first + i, c);
     else
-      f.basis(first + i, c) = static_cast<float>(sums[i]);
+      SetBasis(f, first + i, c, sums[i]);
   }
 }
 

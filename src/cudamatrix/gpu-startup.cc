@@ -2,6 +2,7 @@
 
 #include <future>
 
+#include "device/cu-device.h"
 #include "device/gpu-program.h"
 
 namespace kaldi {
@@ -15,9 +16,21 @@ ComputeDevice SelectDeviceWhile(GpuProgram *gpu,
   if (gpu->MayUseGpu())
     library = std::async(std::launch::async, PreloadGpuBlas);
   read_inputs();
-  return {kind.get(), gpu->WantsTensorFloat32(true)
-                          ? MatmulPrecision::kTensorFloat32
-                          : MatmulPrecision::kFloat32};
+  ComputeDevice device = {kind.get(), gpu->WantsTensorFloat32(true)
+                                          ? MatmulPrecision::kTensorFloat32
+                                          : MatmulPrecision::kFloat32};
+  constexpr int32 kFirstWithBfloats = 80;
+  if (device.kind == DeviceKind::kGpu &&
+      CuDevice::Instantiate().Properties().compute_capability >=
+          kFirstWithBfloats)
+    device.training_precision = TrainingPrecision(*gpu);
+  return device;
+}
+
+MatmulPrecision TrainingPrecision(const GpuProgram &gpu) {
+  const MatmulPrecision precision = DecodingPrecision(gpu);
+  return precision == MatmulPrecision::kFloat16 ? MatmulPrecision::kBfloat16
+                                                : precision;
 }
 
 MatmulPrecision DecodingPrecision(const GpuProgram &gpu) {

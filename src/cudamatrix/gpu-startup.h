@@ -12,12 +12,14 @@ inline namespace cortado {
 class GpuProgram;
 
 // Opens the device and loads its libraries on other threads while
-// `read_inputs` runs on this one. Products are TF32 unless a flag says
-// otherwise.
+// `read_inputs` runs on this one. Unless a flag says otherwise, products are
+// TF32, and training is in bfloats where the card has them.
 ComputeDevice SelectDeviceWhile(GpuProgram *gpu,
                                 const std::function<void()> &read_inputs);
-// The same for a decoder, whose layers are in half precision unless a flag asks
-// for TF32 or FP32.
+// What training would use on a recent GPU.
+MatmulPrecision TrainingPrecision(const GpuProgram &gpu);
+// SelectDeviceWhile() for a decoder, whose layers are in half precision unless
+// a flag asks for TF32 or FP32.
 ComputeDevice SelectDecodingDeviceWhile(
     GpuProgram *gpu, const std::function<void()> &read_inputs);
 // What such a decoder would use on a recent GPU.

@@ -1,24 +1,31 @@
-// Lets one kernel body handle one float at a time, or four with wide loads.
+// Lets one kernel body handle one number at a time, or several with wide
+// loads. Arithmetic is in float, however they are stored.
 
 #pragma once
 
 #include <cstdint>
 #include <type_traits>
 
+#include "cudamatrix/bfloat.h"
 #include "cudamatrix/half.h"
 #include "matrix/matrix-view.h"
 
 namespace kaldi {
 inline namespace cortado {
 
-template <int kWidth>
-struct alignas(kWidth * sizeof(Half)) HalfPack {
-  Half halves[kWidth];
+// `Short` is Half or Bfloat.
+template <int kWidth, typename Short = Half>
+struct alignas(kWidth * sizeof(Short)) HalfPack {
+  Short halves[kWidth];
 
-  KALDI_HD static HalfPack Load(const Half *from) {
+  KALDI_HD static HalfPack Load(const Short *from) {
     return *reinterpret_cast<const HalfPack *>(from);
   }
 };
+
+// As many as fill the widest load.
+template <typename T>
+constexpr int kWidestPack = 16 / sizeof(T);
 
 template <int kWidth>
 struct alignas(kWidth * sizeof(float)) Pack {
@@ -27,8 +34,9 @@ struct alignas(kWidth * sizeof(float)) Pack {
   KALDI_HD static Pack Load(const float *from) {
     return *reinterpret_cast<const Pack *>(from);
   }
-  KALDI_HD static Pack Load(const Half *from) {
-    const auto stored = HalfPack<kWidth>::Load(from);
+  template <typename Short>
+  KALDI_HD static Pack Load(const Short *from) {
+    const auto stored = HalfPack<kWidth, Short>::Load(from);
     Pack pack;
     for (int i = 0; i < kWidth; ++i) pack[i] = stored.halves[i].Value();
     return pack;
@@ -41,10 +49,11 @@ struct alignas(kWidth * sizeof(float)) Pack {
   KALDI_HD void Store(float *to) const {
     *reinterpret_cast<Pack *>(to) = *this;
   }
-  KALDI_HD void Store(Half *to) const {
-    HalfPack<kWidth> stored;
-    for (int i = 0; i < kWidth; ++i) stored.halves[i] = Half::From(lanes[i]);
-    *reinterpret_cast<HalfPack<kWidth> *>(to) = stored;
+  template <typename Short>
+  KALDI_HD void Store(Short *to) const {
+    HalfPack<kWidth, Short> stored;
+    for (int i = 0; i < kWidth; ++i) stored.halves[i] = Short::From(lanes[i]);
+    *reinterpret_cast<HalfPack<kWidth, Short> *>(to) = stored;
   }
   KALDI_HD void AddScaled(float scale, const Pack &other) {
     for (int i = 0; i < kWidth; ++i) lanes[i] += scale * other[i];

@@ -39,7 +39,8 @@ Preconditioned Learn(const Stream &stream, int32 rank) {
     blas.Gemm(1, samples, kNoTrans, estimate.basis, kTrans, 0, projections);
     blas.Gemm(1, projections, kTrans, samples, kNoTrans, 0,
               estimate.correlation);
-    preconditioner.Measure(stream, samples, nullptr, 1, projections);
+    preconditioner.Measure(stream, samples.View(), nullptr, 1,
+                           projections.View());
     blas.Gemm(-1, projections, kNoTrans, estimate.basis, kNoTrans, 1, samples);
     AddScaled(stream, 1, samples, scaled, preconditioner.Rescaling());
     result.after = ToHost(stream, scaled);

@@ -13,17 +13,66 @@ constexpr const char *kOwner = "natural gradient";
 constexpr int32 kMaxPartialSums = 2048;
 
 // This member's share of a row's squared norm.
-KALDI_HD inline float SumSquares(const Team &team, const float *row, int32 cols,
-                                 bool aligned) {
-  auto sums = Pack<4>::Filled(0);
-  const int32 wide_cols = aligned ? cols / 4 * 4 : 0;
-  for (int32 c = team.lane * 4; c < wide_cols; c += Team::kSize * 4) {
-    const auto x = Pack<4>::Load(row + c);
-    for (int i = 0; i < 4; ++i) sums[i] += x[i] * x[i];
+template <typename T>
+KALDI_HD float SumSquares(const Team &team, const T *row, int32 cols,
+                          bool aligned) {
+  constexpr int kWidth = kWidestPack<T>, kStep = Team::kSize * kWidth;
+  // Several loads are asked for before any is used.
+  constexpr int kLoads = Team::kSize > 1 ? 3 : 1;
+  using Values = Pack<kWidth>;
+  auto sums = Values::Filled(0);
+  const int32 wide_cols = aligned ? cols / kWidth * kWidth : 0;
+  for (int32 c = team.lane * kWidth; c < wide_cols; c += kLoads * kStep) {
+    Values loaded[kLoads];
+    for (int k = 0; k < kLoads; ++k)
+      loaded[k] =
+          Values::Load(row + std::min(c + k * kStep, wide_cols - kWidth));
+    for (int k = 0; k < kLoads; ++k)
+      for (int i = 0; i < kWidth; ++i)
+        sums[i] += c + k * kStep < wide_cols ? loaded[k][i] * loaded[k][i] : 0;
   }
-  for (int32 c = wide_cols + team.lane; c < cols; c += Team::kSize)
-    sums[0] += row[c] * row[c];
-  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+  float sum = 0;
+  for (int32 c = wide_cols + team.lane; c < cols; c += Team::kSize) {
+    const float value = Pack<1>::Load(row + c)[0];
+    sum += value * value;
+  }
+  for (int i = 0; i < kWidth; ++i) sum += sums[i];
+  return sum;
+}
+
+// What each team adds up, over its share of the rows.
+struct PartialNorms {
+  int32 teams;
+  float *totals, *removals;
+};
+
+// Since W W' = diag(e), |X (I - W'W)|^2 = |X|^2 - sum_k (2 - e_k) |H_k|^2.
+template <typename T>
+void SumNorms(const Stream &stream, MatrixView<T> samples,
+              const int32 *step_counts, int32 step_rows, AnyMatrix projections,
+              const double *e, PartialNorms norms) {
+  const bool aligned = AnyMatrix(samples).IsAlignedTo(kWidestPack<T>);
+  KALDI_FOR_EACH_TEAM(
+      stream, norms.teams, (Team team) {
+        float total = 0, removal = 0;
+        for (int32 r = team.item; r < samples.rows; r += norms.teams)
+          total +=
+              static_cast<float>(step_counts ? step_counts[r / step_rows] : 1) *
+              SumSquares(team, samples.RowData(r), samples.cols, aligned);
+        for (int32 k = team.lane; k < projections.cols; k += Team::kSize) {
+          float squares = 0;
+          for (int32 r = team.item; r < projections.rows; r += norms.teams) {
+            const float h = Pack<1>::Load(&projections.As<T>()(r, k))[0];
+            squares += h * h;
+          }
+          removal += (2.0f - static_cast<float>(e[k])) * squares;
+        }
+        total = team.Sum(total);
+        removal = team.Sum(removal);
+        if (team.lane != 0) return;
+        norms.totals[team.item] = total;
+        norms.removals[team.item] = removal;
+      });
 }
 
 // Orthogonal rows of length `norm` that between them cover every column. The
@@ -46,6 +95,7 @@ Preconditioner::Preconditioner(const Stream &stream, int32 dim,
     : options_(options),
       basis_(stream, std::min(options.rank, dim - 1), dim, kOwner),
       correlation_(stream, Rank(), dim, kOwner),
+      rounded_basis_(stream, size_t{1} * Rank() * AlignedStride(dim), kOwner),
       doubles_(stream,
                Rank() * (Rank() + 2) + JacobiSolver::WorkspaceSize(Rank()),
                kOwner),
@@ -59,9 +109,15 @@ FisherEstimate Preconditioner::Initialize(const Stream &stream) {
   KALDI_ASSERT(rank > 0);
   const MatrixView<double> rows(doubles_.Data(), rank + 2, rank);
   const FisherEstimate estimate = {
-      basis_,          correlation_,    rows.RowRange(2, rank),
-      rows.RowData(0), rows.RowData(1), rows.RowData(rank + 2),
-      scalars_.Data(), options_.alpha};
+      basis_,
+      correlation_,
+      rows.RowRange(2, rank),
+      rows.RowData(0),
+      rows.RowData(1),
+      rows.RowData(rank + 2),
+      scalars_.Data(),
+      options_.alpha,
+      {rounded_basis_.Data(), rank, dim, AlignedStride(dim)}};
   const double e =
       1.0 / (2.0 + static_cast<double>(dim + rank) * options_.alpha / dim);
   std::vector<double> d_and_e(rank, kFisherFloor);
@@ -70,38 +126,22 @@ FisherEstimate Preconditioner::Initialize(const Stream &stream) {
   const FisherEstimate::Scalars scalars = {kFisherFloor, 0, 0, 0, 1};
   stream.Upload(estimate.scalars, &scalars, sizeof(scalars));
   SetFirstBasis(stream, static_cast<float>(std::sqrt(e)), basis_);
+  rounded_basis_.SetZero();
+  Convert(stream, estimate.basis, estimate.rounded_basis);
   return estimate;
 }
 
-void Preconditioner::Measure(const Stream &stream,
-                             MatrixView<const float> samples,
+void Preconditioner::Measure(const Stream &stream, AnyMatrix samples,
                              const int32 *step_counts, int32 step_rows,
-                             MatrixView<const float> projections) const {
-  const int32 teams = std::min(samples.rows, kMaxPartialSums);
-  const bool aligned = HoldsWidePacks(samples.ColRange(0, 0));
-  float *totals = partial_sums_.Data(), *removals = totals + kMaxPartialSums;
+                             AnyMatrix projections) const {
+  KALDI_ASSERT(samples.element == projections.element);
+  const PartialNorms norms = {std::min(samples.rows, kMaxPartialSums),
+                              partial_sums_.Data(),
+                              partial_sums_.Data() + kMaxPartialSums};
   const double *e = estimate_.e;
-  // Since W W' = diag(e), |X (I - W'W)|^2 = |X|^2 - sum_k (2 - e_k) |H_k|^2.
-  KALDI_FOR_EACH_TEAM(
-      stream, teams, (Team team) {
-        float total = 0, removal = 0;
-        for (int32 r = team.item; r < samples.rows; r += teams)
-          total +=
-              static_cast<float>(step_counts ? step_counts[r / step_rows] : 1) *
-              SumSquares(team, samples.RowData(r), samples.cols, aligned);
-        for (int32 k = team.lane; k < projections.cols; k += Team::kSize) {
-          float squares = 0;
-          for (int32 r = team.item; r < projections.rows; r += teams)
-            squares += projections(r, k) * projections(r, k);
-          removal += (2.0f - static_cast<float>(e[k])) * squares;
-        }
-        total = team.Sum(total);
-        removal = team.Sum(removal);
-        if (team.lane != 0) return;
-        totals[team.item] = total;
-        removals[team.item] = removal;
-      });
-
+  samples.Visit([&](auto view) {
+    SumNorms(stream, view, step_counts, step_rows, projections, e, norms);
+  });
   const double num_samples = projections.rows;
   const double forgetting =
       options_.num_minibatches_history > 0
@@ -112,8 +152,9 @@ void Preconditioner::Measure(const Stream &stream,
   const int32 rank = Rank();
   KALDI_FOR_EACH_TEAM(
       stream, 1, (Team team) {
-        const double total = team.SumOf(totals, teams),
-                     remaining = total - team.SumOf(removals, teams);
+        const double total = team.SumOf(norms.totals, norms.teams),
+                     remaining =
+                         total - team.SumOf(norms.removals, norms.teams);
         // No direction shrinks by more than 1 - e, whatever rounding suggests.
         float largest_e = 0;
         for (int32 k = team.lane; k < rank; k += Team::kSize)

@@ -11,6 +11,7 @@
 
 #include <vector>
 
+#include "cudamatrix/any-matrix.h"
 #include "cudamatrix/device-matrix.h"
 
 namespace kaldi {
@@ -39,6 +40,11 @@ struct FisherEstimate {
   double *workspace;
   Scalars *scalars;
   float alpha;
+  MatrixView<Bfloat> rounded_basis;  // for samples of bfloats
+
+  AnyMatrix BasisIn(Element element) const {
+    return element == Element::kFloat ? AnyMatrix(basis) : rounded_basis;
+  }
 };
 
 // Updates several estimates in a few launches. Each needs a Measure() and its
@@ -67,9 +73,10 @@ class Preconditioner {
   // Takes the norms of X and of `projections`, which is H. The squared norm of
   // X is that of `samples`, with the rows of each step (see gather.h) counted
   // `step_counts[step]` times if that table is given.
-  void Measure(const Stream &stream, MatrixView<const float> samples,
+  void Measure(const Stream &stream, AnyMatrix samples,
                const int32 *step_counts, int32 step_rows,
-               MatrixView<const float> projections) const;
+               AnyMatrix projections) const;
+
   void Update(const Stream &stream) const { update_.Run(stream); }
 
  private:
@@ -77,6 +84,7 @@ class Preconditioner {
 
   PreconditionerOptions options_;
   DeviceMatrix basis_, correlation_;
+  DeviceBuffer<Bfloat> rounded_basis_;
   DeviceBuffer<double> doubles_;
   DeviceBuffer<FisherEstimate::Scalars> scalars_;
   DeviceBuffer<float> partial_sums_;

@@ -1,6 +1,7 @@
 // Each kernel gives a row to a team.
 #include "cudamatrix/row-functions.h"
 
+#include "cudamatrix/kernel-pack.h"
 #include "cudamatrix/kernel-team.h"
 
 namespace kaldi {
@@ -18,23 +19,32 @@ KALDI_HD inline float RowDot(const Team &team, const float *x, const float *y,
   return team.Sum(sum);
 }
 
+template <int kWidth>
 void Softmax(const Stream &stream, bool take_log, MatrixView<const float> input,
              MatrixView<float> output) {
   KALDI_FOR_EACH_TEAM(
       stream, input.rows, (Team team) {
-        const float *x = input.RowData(team.item);
-        float *y = output.RowData(team.item);
+        using Values = Pack<kWidth>;
+        const int32 first = team.lane * kWidth, step = Team::kSize * kWidth;
+        const float *__restrict__ x = input.RowData(team.item);
+        float *__restrict__ y = output.RowData(team.item);
         float largest = -INFINITY, sum = 0;
-        for (int32 c = team.lane; c < input.cols; c += Team::kSize)
-          largest = x[c] > largest ? x[c] : largest;
+        for (int32 c = first; c < input.cols; c += step)
+          for (const float value : Values::Load(x + c).lanes)
+            largest = value > largest ? value : largest;
         largest = team.Max(largest);
-        for (int32 c = team.lane; c < input.cols; c += Team::kSize)
-          sum += expf(x[c] - largest);
+        for (int32 c = first; c < input.cols; c += step)
+          for (const float value : Values::Load(x + c).lanes)
+            sum += expf(value - largest);
         const float log_sum = logf(team.Sum(sum));
-        // The floor keeps the log of a probability finite.
-        for (int32 c = team.lane; c < input.cols; c += Team::kSize)
-          y[c] = take_log ? x[c] - largest - log_sum
-                          : fmaxf(expf(x[c] - largest - log_sum), 1e-20f);
+        for (int32 c = first; c < input.cols; c += step) {
+          Values values = Values::Load(x + c);
+          // The floor keeps the log of a probability finite.
+          for (float &value : values.lanes)
+            value = take_log ? value - largest - log_sum
+                             : fmaxf(expf(value - largest - log_sum), 1e-20f);
+          values.Store(y + c);
+        }
       });
 }
 
@@ -115,7 +125,10 @@ void RowFunctionForward(const Stream &stream, RowFunction function,
                         MatrixView<float> output) {
   if (function.kind == RowFunction::kNormalize)
     return Normalize(stream, function.target_rms, input, output);
-  Softmax(stream, function.kind == RowFunction::kLogSoftmax, input, output);
+  const bool wide = HoldsWidePacks(input) && HoldsWidePacks(output);
+  (wide ? Softmax<4> : Softmax<1>)(stream,
+                                   function.kind == RowFunction::kLogSoftmax,
+                                   input, output);
 }
 
 void RowFunctionBackward(const Stream &stream, RowFunction function,

@@ -33,7 +33,7 @@ void RegisterTensorFloat32Flags(OptionsItf *options, bool *tensor_cores,
                                 bool *tf32_compute) {
   options->Register("cuda-use-tensor-cores", tensor_cores,
                     "The same as --cuda-use-tf32-compute, but the batched "
-                    "decoders also keep the network in half precision");
+                    "decoders and the trainers also keep layers in 16 bits");
   options->Register(
       "cuda-use-tf32-compute", tf32_compute,
       "Whether the GPU multiplies matrices in TF32 on tensor cores, or in "

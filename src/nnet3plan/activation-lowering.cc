@@ -87,7 +87,7 @@ Operand LowerMask(const RandomComponent &random, RandomMask mask, int32 period,
     steps.push_back(steps.back() + (is_new ? 1 : 0));
   }
   auto *operation =
-      at.graph.ActivationFor(at.Input(), ActivationOperation::kMask);
+      at.graph.ActivationFor(at.StoredInput(), ActivationOperation::kMask);
   operation->AddMask(mask, at.device_nnet.Seed(), std::move(steps));
   return {operation->Output(), true};
 }
@@ -153,7 +153,7 @@ Matrix<float> ColumnMapOf(const FixedBiasComponent &fixed) {
 Operand Lower(const BatchNormComponent &norm, const NodeLowering &at) {
   if (!at.on_device.column_map.Empty()) return LowerColumnMap(at);
   auto *operation =
-      at.graph.ActivationFor(at.Input(), ActivationOperation::kColumnMap);
+      at.graph.ActivationFor(at.StoredInput(), ActivationOperation::kColumnMap);
   operation->AddStage(ActivationOperation::kColumnMap)->batch_norm = {
       norm.block_dim, norm.epsilon, norm.target_rms,
       at.options.stores_stats ? at.on_device.stats : MatrixView<double>()};

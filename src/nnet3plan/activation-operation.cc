@@ -33,7 +33,7 @@ void ActivationOperation::AddBypass(Selection bypass) {
 Activation ActivationOperation::Pending::Resolve(
     const CommandContext &c) const {
   Activation resolved = activation;
-  resolved.input = c[input];
+  resolved.input = c.Any(input);
   resolved.step_rows = c.commands.StepRows();
   resolved.mask = c[mask];
   resolved.mask_steps = c[mask_steps];
@@ -65,8 +65,8 @@ void ActivationOperation::WriteForward(CommandList *commands) {
   commands->Add({pending_.input, pending_.mask, pending_.memo, bypass, output},
                 [pending = pending_, bypass, output](const CommandContext &c) {
                   Activation activation = pending.Resolve(c);
-                  activation.bypass = c[bypass];
-                  ActivationForward(c.stream, activation, c[output]);
+                  activation.bypass = c.Any(bypass);
+                  ActivationForward(c.stream, activation, c.Any(output));
                 });
 }
 
@@ -89,8 +89,8 @@ void ActivationOperation::WriteBackward(CommandList *commands) {
                    input_deriv, bypass_deriv},
                   [=](const CommandContext &c) {
                     ActivationBackward(c.stream, pending.Resolve(c),
-                                       {c[output_deriv], c[input_deriv],
-                                        c[bypass_deriv], adds});
+                                       {c.Any(output_deriv), c.Any(input_deriv),
+                                        c.Any(bypass_deriv), adds});
                   });
   });
 }

@@ -12,7 +12,9 @@ namespace {
 constexpr const char *kOwner = "network plan";
 constexpr int64 kAlignmentFloats = 64;
 
-int64 ElementsInAFloat(const Buffer &buffer) { return buffer.IsHalf() ? 2 : 1; }
+int64 ElementsInAFloat(const Buffer &buffer) {
+  return buffer.IsFloat() ? 1 : 2;
+}
 
 int64 FloatsOf(const Buffer &buffer) {
   return RoundUpToMultiple(DivideRoundingUp(int64{buffer.rows} * buffer.cols,
@@ -37,6 +39,13 @@ const HalfBlock *CommandContext::operator[](BlockTable table) const {
 Half *CommandContext::Halves(Buffer buffer) const {
   KALDI_ASSERT(buffer.IsHalf());
   return reinterpret_cast<Half *>(arena) + commands.OffsetOf({buffer, 0, 0});
+}
+
+AnyMatrix CommandContext::Any(Buffer buffer) const {
+  if (buffer.id < 0) return {};
+  KALDI_ASSERT(commands.placements_[buffer.id].first_use >= 0);
+  return {arena + commands.placements_[buffer.id].offset, buffer.rows,
+          buffer.cols, buffer.cols, buffer.element};
 }
 
 Buffer CommandList::NewBuffer(int64 rows, int64 cols, Element element) {
@@ -94,9 +103,9 @@ void CommandList::AddGather(std::vector<Tile> tiles) {
     host_tiles_.push_back(std::move(tile));
   }
   const auto gather =
-      std::any_of(uses.begin(), uses.end(), std::mem_fn(&Buffer::IsHalf))
-          ? GatherMixedTiles
-          : GatherTiles;
+      std::all_of(uses.begin(), uses.end(), std::mem_fn(&Buffer::IsFloat))
+          ? GatherTiles
+          : GatherMixedTiles;
   Add(uses, [this, gather, first, count, max_cols](const CommandContext &c) {
     gather(c.stream, tiles_.View().Range(first, count), tile_sources_.Data(),
            step_rows_, max_cols, c.arena);
@@ -184,13 +193,13 @@ void CommandList::UploadTiles(const Stream &stream) {
     const auto first_source = static_cast<int32>(sources.size());
     for (const auto &[region, scale] : tile.sources) {
       wide = wide && is_wide(region);
-      sources.push_back({OffsetOf(region), region.buffer.cols, scale,
-                         region.buffer.IsHalf()});
+      sources.push_back(
+          {OffsetOf(region), region.buffer.cols, scale, region.buffer.element});
     }
     tiles.push_back({OffsetOf(tile.target), tile.target.buffer.cols, tile.cols,
                      tile.constant, first_source,
                      static_cast<int32>(tile.sources.size()), wide ? 1 : 0,
-                     tile.target.buffer.IsHalf()});
+                     tile.target.buffer.element});
   }
   tiles_ = {stream, Span<const GatherTile>(tiles), kOwner};
   tile_sources_ = {stream, Span<const GatherSource>(sources), kOwner};
@@ -208,7 +217,7 @@ void CommandList::Finish(const Stream &stream) {
 
 MatrixView<float> CommandList::View(Buffer buffer, float *arena) const {
   if (buffer.id < 0) return {};
-  KALDI_ASSERT(placements_[buffer.id].first_use >= 0 && !buffer.IsHalf());
+  KALDI_ASSERT(placements_[buffer.id].first_use >= 0 && buffer.IsFloat());
   return {arena + placements_[buffer.id].offset, buffer.rows, buffer.cols};
 }
 

@@ -16,8 +16,6 @@ namespace kaldi {
 inline namespace cortado {
 namespace nnet3 {
 
-enum class Element { kFloat, kHalf };
-
 // A matrix in the arena, with no padding. The default stands for none.
 struct Buffer {
   int32 id = -1;
@@ -25,6 +23,7 @@ struct Buffer {
   int32 cols = 0;
   Element element = Element::kFloat;
 
+  bool IsFloat() const { return element == Element::kFloat; }
   bool IsHalf() const { return element == Element::kHalf; }
 };
 
@@ -70,6 +69,8 @@ struct CommandContext {
   const int32 *operator[](Table table) const;
   const HalfBlock *operator[](BlockTable table) const;
   Half *Halves(Buffer buffer) const;
+  // Of floats or bfloats.
+  AnyMatrix Any(Buffer buffer) const;
 };
 
 class CommandList {

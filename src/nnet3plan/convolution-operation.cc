@@ -3,32 +3,22 @@
 #include <algorithm>
 #include <numeric>
 
-#include "nnet3plan/row-operations.h"
-
 namespace kaldi {
 inline namespace cortado {
 namespace nnet3 {
 
-namespace {
-
-constexpr int64 kPatchFloats = int64{8} << 20;
-
-// Calls `visit` with each range of as many rows as `patches` holds.
-void ForEachRowRange(int32 rows, Buffer patches,
-                     const std::function<void(int32, int32)> &visit) {
-  for (int32 first = 0; first < rows; first += patches.rows)
-    visit(first, std::min(patches.rows, rows - first));
+void ConvolutionOperation::Patches::ForEachRowRange(
+    int32 rows, const std::function<void(int32, int32)> &visit) const {
+  for (int32 first = 0; first < rows; first += buffer.rows)
+    visit(first, std::min(buffer.rows, rows - first));
 }
 
-// One sample for each output height of each of the input's rows.
-Samples GatherPatches(const CommandContext &c, MatrixView<const float> input,
-                      Table columns, Buffer patches, int32 height) {
-  const MatrixView<float> rows = c[patches].RowRange(0, input.rows);
-  GatherColumns(c.stream, input, c[columns], rows);
-  return {SplitRows(rows, height)};
+Samples ConvolutionOperation::Patches::Gather(const CommandContext &c,
+                                              AnyMatrix input) const {
+  const AnyMatrix rows = c.Any(buffer).RowRange(0, input.rows);
+  GatherColumns(c.stream, input, c[columns], rows, in_runs);
+  return {ByHeight(rows)};
 }
-
-}  // namespace
 
 ConvolutionOperation::ConvolutionOperation(
     Tensor *output, Tensor *input, const LinearMap &map,
@@ -36,7 +26,9 @@ ConvolutionOperation::ConvolutionOperation(
     : Operation(output),
       input_(input),
       map_(map),
-      height_(component.height_out) {
+      height_(component.height_out),
+      run_(component.num_filters_in % kColumnsInARun == 0 ? kColumnsInARun
+                                                          : 1) {
   output->needs_deriv = input->needs_deriv || !map.change.Empty();
   const Times times = component.AllTimeOffsets();
   for (int32 h = 0; h < height_; ++h) {
@@ -44,46 +36,49 @@ ConvolutionOperation::ConvolutionOperation(
       const int32 height = h * component.height_subsample_out + height_offset;
       const auto block = static_cast<int32>(
           std::lower_bound(times.begin(), times.end(), time) - times.begin());
-      for (int32 filter = 0; filter < component.num_filters_in; ++filter)
-        patch_columns_.push_back(height < 0 || height >= component.height_in
-                                     ? kZeroColumn
-                                     : block * component.InputDim() +
-                                           height * component.num_filters_in +
-                                           filter);
+      const int32 first_col =
+          block * component.InputDim() + height * component.num_filters_in;
+      for (int32 filter = 0; filter < component.num_filters_in; filter += run_)
+        patch_runs_.push_back(height < 0 || height >= component.height_in
+                                  ? kZeroColumn
+                                  : (first_col + filter) / run_);
     }
-    if (component.bias_params.Dim() > 0) patch_columns_.push_back(kOneColumn);
-    patch_columns_.resize(static_cast<size_t>(h + 1) * map.weights.stride,
-                          kZeroColumn);
+    if (component.bias_params.Dim() > 0) patch_runs_.push_back(kOneColumn);
+    patch_runs_.resize(static_cast<size_t>(h + 1) * map.weights.stride / run_,
+                       kZeroColumn);
   }
 }
 
-Buffer ConvolutionOperation::NewPatches(CommandList *commands) const {
-  const auto cols = static_cast<int64>(patch_columns_.size());
-  return commands->NewBuffer(
-      std::clamp<int64>(kPatchFloats / cols, 1, input_->value.rows), cols);
+ConvolutionOperation::Patches ConvolutionOperation::NewPatches(
+    CommandList *commands) const {
+  constexpr int64 kPatchBytes = int64{32} << 20;
+  const Buffer &input = input_->value;
+  const int64 cols = static_cast<int64>(patch_runs_.size()) * run_,
+              rows = kPatchBytes / BytesOf(input.element) / cols;
+  return {commands->NewBuffer(std::clamp<int64>(rows, 1, input.rows), cols,
+                              input.element),
+          patch_table_, height_, run_ > 1};
 }
 
 void ConvolutionOperation::WriteForward(CommandList *commands) {
-  patch_table_ = commands->AddTable(patch_columns_);
-  const Buffer input = input_->value, output = Output()->value,
-               patches = NewPatches(commands);
-  commands->Add(
-      {input, patches, output},
-      [input, patches, output, columns = patch_table_, height = height_,
-       weights = map_.weights](const CommandContext &c) {
-        ForEachRowRange(input.rows, patches, [&](int32 first, int32 count) {
-          GatherPatches(c, c[input].RowRange(first, count), columns, patches,
-                        height)
-              .Project(c.blas, weights,
-                       SplitRows(c[output].RowRange(first, count), height));
-        });
-      });
+  patch_table_ = commands->AddTable(patch_runs_);
+  const Buffer input = input_->value, output = Output()->value;
+  const Patches patches = NewPatches(commands);
+  const AnyMatrix weights = map_.WeightsIn(input.element);
+  commands->Add({input, patches.buffer, output}, [=](const CommandContext &c) {
+    patches.ForEachRowRange(input.rows, [&](int32 first, int32 count) {
+      patches.Gather(c, c.Any(input).RowRange(first, count))
+          .Project(c.blas, weights,
+                   patches.ByHeight(c.Any(output).RowRange(first, count)));
+    });
+  });
 }
 
-void ConvolutionOperation::WriteGradient(CommandList *commands) const {
+void ConvolutionOperation::WriteGradient(CommandList *commands,
+                                         Buffer output_deriv) const {
   const LinearMap map = map_;
-  const Buffer input = input_->value, output_deriv = Output()->deriv,
-               patches = NewPatches(commands);
+  const Buffer input = input_->value;
+  const Patches patches = NewPatches(commands);
   Buffer gradient, scratch;
   if (map.use) {
     gradient = commands->NewBuffer(map.weights.rows, map.weights.stride);
@@ -91,15 +86,13 @@ void ConvolutionOperation::WriteGradient(CommandList *commands) const {
                                          map.weights.rows, map.weights.cols));
   }
   commands->AddAside(
-      map.component, {input, output_deriv, patches, gradient, scratch},
-      [map, input, output_deriv, patches, gradient, scratch,
-       columns = patch_table_, height = height_](const CommandContext &c) {
-        ForEachRowRange(input.rows, patches, [&](int32 first, int32 count) {
-          GatherPatches(c, c[input].RowRange(first, count), columns, patches,
-                        height)
+      map.component, {input, output_deriv, patches.buffer, gradient, scratch},
+      [=](const CommandContext &c) {
+        patches.ForEachRowRange(input.rows, [&](int32 first, int32 count) {
+          patches.Gather(c, c.Any(input).RowRange(first, count))
               .Correlate(
                   c.blas, map.use ? 1 : map.learning_rate,
-                  SplitRows(c[output_deriv].RowRange(first, count), height),
+                  patches.ByHeight(c.Any(output_deriv).RowRange(first, count)),
                   map.use && first == 0 ? 0 : 1,
                   map.use ? c[gradient] : map.change);
         });
@@ -112,35 +105,37 @@ void ConvolutionOperation::WriteGradient(CommandList *commands) const {
 }
 
 void ConvolutionOperation::WriteBackward(CommandList *commands) {
-  if (!map_.change.Empty()) WriteGradient(commands);
+  const Element element = input_->value.element;
+  const Buffer output_deriv = DerivIn(element, *Output(), commands);
+  if (!map_.change.Empty()) WriteGradient(commands, output_deriv);
   if (!input_->needs_deriv) return;
-  std::vector<int32> starts(input_->value.cols + 1);
-  for (const int32 column : patch_columns_)
-    if (column >= 0) ++starts[column + 1];
+  std::vector<int32> starts(input_->value.cols / run_ + 1);
+  for (const int32 run : patch_runs_)
+    if (run >= 0) ++starts[run + 1];
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
   std::vector<int32> readers(starts.back()), next = starts;
-  for (size_t i = 0; i < patch_columns_.size(); ++i)
-    if (patch_columns_[i] >= 0)
-      readers[next[patch_columns_[i]]++] = static_cast<int32>(i);
-
+  for (size_t i = 0; i < patch_runs_.size(); ++i)
+    if (patch_runs_[i] >= 0)
+      readers[next[patch_runs_[i]]++] = static_cast<int32>(i);
   const Table start_table = commands->AddTable(starts),
               reader_table = commands->AddTable(readers);
-  const Buffer output_deriv = Output()->deriv, patches = NewPatches(commands);
-  const MatrixView<float> weights = map_.weights;
-  const int32 height = height_;
+  const Patches patches = NewPatches(commands);
+  const AnyMatrix weights = map_.WeightsIn(element);
   AddToDeriv(commands, input_, [&](Buffer input_deriv) {
     commands->Add(
-        {output_deriv, patches, input_deriv}, [=](const CommandContext &c) {
-          ForEachRowRange(
-              input_deriv.rows, patches, [&](int32 first, int32 count) {
-                const MatrixView<float> rows = c[patches].RowRange(0, count);
-                Samples{SplitRows(rows, height)}.SetFromProjections(
-                    c.blas,
-                    SplitRows(c[output_deriv].RowRange(first, count), height),
-                    weights, 0);
-                SumColumnGroups(c.stream, rows, c[start_table], c[reader_table],
-                                c[input_deriv].RowRange(first, count));
-              });
+        {output_deriv, patches.buffer, input_deriv},
+        [=](const CommandContext &c) {
+          patches.ForEachRowRange(input_deriv.rows, [&](int32 first,
+                                                        int32 count) {
+            const AnyMatrix rows = c.Any(patches.buffer).RowRange(0, count);
+            Samples{patches.ByHeight(rows)}.SetFromProjections(
+                c.blas,
+                patches.ByHeight(c.Any(output_deriv).RowRange(first, count)),
+                weights, 0);
+            SumColumnGroups(c.stream, rows, c[start_table], c[reader_table],
+                            c.Any(input_deriv).RowRange(first, count),
+                            patches.in_runs);
+          });
         });
   });
 }

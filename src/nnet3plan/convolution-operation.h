@@ -12,7 +12,8 @@ namespace nnet3 {
 
 class ConvolutionOperation final : public Operation {
  public:
-  // `input` appends the component's input at each of AllTimeOffsets().
+  // `input` appends the component's input at each of AllTimeOffsets(). The
+  // products are in its elements.
   ConvolutionOperation(Tensor *output, Tensor *input, const LinearMap &map,
                        const TimeHeightConvolutionComponent &component);
 
@@ -21,14 +22,34 @@ class ConvolutionOperation final : public Operation {
   bool UsesBlas() const override { return true; }
 
  private:
-  Buffer NewPatches(CommandList *commands) const;
-  void WriteGradient(CommandList *commands) const;
+  // Where a command gathers patches, and from which columns.
+  struct Patches {
+    Buffer buffer;
+    Table columns;
+    int32 height;
+    bool in_runs;  // as for GatherColumns()
+
+    // Calls `visit` with each range of as many rows as the buffer holds.
+    void ForEachRowRange(int32 rows,
+                         const std::function<void(int32, int32)> &visit) const;
+    // One sample for each output height of each of the input's rows.
+    Samples Gather(const CommandContext &c, AnyMatrix input) const;
+    // The same elements with a row for each output height.
+    AnyMatrix ByHeight(AnyMatrix dense) const {
+      return dense.Reshaped(dense.rows * height, dense.cols / height,
+                            dense.cols / height);
+    }
+  };
+
+  Patches NewPatches(CommandList *commands) const;
+  void WriteGradient(CommandList *commands, Buffer output_deriv) const;
 
   Tensor *input_;
   LinearMap map_;
   int32 height_;
-  // The input column for each element of each output height's patch.
-  std::vector<int32> patch_columns_;
+  int32 run_;  // the columns that move together
+  // The input's run for each of those of each output height's patch.
+  std::vector<int32> patch_runs_;
   Table patch_table_;
 };
 

@@ -120,6 +120,23 @@ void DeviceNnet::AddHalves(const Nnet &nnet) {
   }
 }
 
+void DeviceNnet::AddBfloats() {
+  rounded_weights_ = {stream_, weights_.Size(), kOwner};
+  for (DeviceComponent &component : components_)
+    if (const MatrixView<float> weights = component.weights;
+        component.num_pages > 0)
+      component.rounded_weights = {
+          rounded_weights_.Data() + (weights.data - weights_.Data()),
+          weights.rows, weights.cols, weights.stride};
+}
+
+void DeviceNnet::RoundWeights() const {
+  const auto pages =
+      static_cast<int32>(rounded_weights_.Size() / kParameterPage);
+  Convert(stream_, MatrixView<float>(weights_.Data(), pages, kParameterPage),
+          MatrixView<Bfloat>(rounded_weights_.Data(), pages, kParameterPage));
+}
+
 void DeviceNnet::UploadFixed(const Component &component,
                              DeviceComponent *on_device) {
   const ComponentKind &kind = KindOf(component);

@@ -21,6 +21,8 @@ struct DeviceComponent {
   // packs, and the bias or null.
   MatrixView<const Half> half_weights;
   const float *bias = nullptr;
+  // After AddBfloats(): the trainable weights as RoundWeights() left them.
+  MatrixView<Bfloat> rounded_weights;
   // What training is about to add to the weights; empty if it never does.
   MatrixView<float> change;
   int32 first_page = 0, num_pages = 0;  // of trainable weights
@@ -41,6 +43,10 @@ class DeviceNnet {
   // Lets plans run the layers in half precision. The weights must not change
   // afterwards.
   void AddHalves(const Nnet &nnet);
+  // Lets plans train the layers in bfloats, on a copy of the weights that
+  // RoundWeights() must renew whenever they have changed.
+  void AddBfloats();
+  void RoundWeights() const;
 
   DeviceComponent &operator[](int32 component) {
     return components_[component];
@@ -69,6 +75,7 @@ class DeviceNnet {
   DeviceBuffer<float> weights_, changes_;
   std::vector<DeviceMatrix> fixed_;
   DeviceBuffer<Half> halves_;
+  DeviceBuffer<Bfloat> rounded_weights_;
   DeviceBuffer<double> stats_;  // those of batch normalisation come first
   size_t num_batch_norm_stats_ = 0;
   DeviceBuffer<uint64> seed_;

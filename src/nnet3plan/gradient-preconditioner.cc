@@ -21,8 +21,10 @@ std::unique_ptr<Preconditioner> NewSide(
 
 void MeasureSamples(Blas *blas, const Preconditioner &side,
                     const Samples &samples, bool correlates, float *scratch) {
-  const MatrixView<float> projections(scratch, samples.Count(), side.Rank());
-  samples.Project(blas, side.Estimate().basis, projections);
+  const Element element = samples.values.element;
+  const AnyMatrix projections(scratch, samples.Count(), side.Rank(),
+                              AlignedStride(side.Rank()), element);
+  samples.Project(blas, side.Estimate().BasisIn(element), projections);
   side.Measure(blas->GetStream(), samples.values, samples.splice.step_counts,
                samples.splice.step_rows, projections);
   if (correlates)
@@ -63,34 +65,38 @@ GradientPreconditioner::Phase GradientPreconditioner::NextPhase(bool frozen) {
 
 int64 GradientPreconditioner::ScratchFloats(int32 input_samples,
                                             int32 output_samples) const {
-  return std::max(int64{InputRank()} * std::max(input_samples, output_dim_),
-                  int64{output_ ? output_->Rank() : 0} *
-                      std::max(output_samples, AlignedStride(input_dim_)));
+  return std::max(
+      int64{AlignedStride(InputRank())} * std::max(input_samples, output_dim_),
+      int64{AlignedStride(output_ ? output_->Rank() : 0)} *
+          std::max(output_samples, AlignedStride(input_dim_)));
 }
 
 // Removing the basis's directions cancels most of the gradient there, so those
-// small products keep full precision.
+// small products keep more precision than the gradient's factors have.
 void GradientPreconditioner::AddPreconditioned(Blas *blas, Phase phase,
                                                const Samples &inputs,
                                                const Samples &output_derivs,
                                                MatrixView<float> gradient,
                                                float *scratch, float scale,
                                                MatrixView<float> change) const {
-  constexpr MatmulPrecision kFull = MatmulPrecision::kFloat32;
+  const MatmulPrecision fine = blas->Precision() == MatmulPrecision::kBfloat16
+                                   ? MatmulPrecision::kTensorFloat32
+                                   : MatmulPrecision::kFloat32;
   if (input_) {
     Observe(blas, *input_, phase, inputs, scratch);
     const MatrixView<float> basis = input_->Estimate().basis,
-                            overlap(scratch, output_dim_, basis.rows);
-    blas->Gemm(kFull, 1, gradient, kNoTrans, basis, kTrans, 0, overlap);
-    blas->Gemm(kFull, -1, overlap, kNoTrans, basis, kNoTrans, 1, gradient);
+                            overlap(scratch, output_dim_, basis.rows,
+                                    AlignedStride(basis.rows));
+    blas->Gemm(fine, 1, gradient, kNoTrans, basis, kTrans, 0, overlap);
+    blas->Gemm(fine, -1, overlap, kNoTrans, basis, kNoTrans, 1, gradient);
   }
   if (output_) {
     Observe(blas, *output_, phase, output_derivs, scratch);
     const MatrixView<float> basis = output_->Estimate().basis,
                             overlap(scratch, basis.rows, input_dim_,
                                     AlignedStride(input_dim_));
-    blas->Gemm(kFull, 1, basis, kNoTrans, gradient, kNoTrans, 0, overlap);
-    blas->Gemm(kFull, -1, basis, kTrans, overlap, kNoTrans, 1, gradient);
+    blas->Gemm(fine, 1, basis, kNoTrans, gradient, kNoTrans, 0, overlap);
+    blas->Gemm(fine, -1, basis, kTrans, overlap, kNoTrans, 1, gradient);
   }
   AddScaled(blas->GetStream(), scale, gradient, change,
             input_ ? input_->Rescaling() : nullptr,

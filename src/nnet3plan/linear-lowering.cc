@@ -21,6 +21,14 @@ Times FilledIn(const Times &times) {
                    spacing);
 }
 
+// What the node's products take. A recurrence's are too small to gain from
+// bfloats, and would pile up their rounding.
+Element ElementOfProducts(const NodeLowering &at) {
+  return at.on_device.rounded_weights.Empty() || at.recurrence
+             ? Element::kFloat
+             : Element::kBfloat;
+}
+
 // Null unless shifting the products costs less than splicing the input: the
 // input is the wider, and most of it is used at every offset.
 Operation *LowerWithoutSplice(const NodeLowering &at, const Times &times,
@@ -28,7 +36,9 @@ Operation *LowerWithoutSplice(const NodeLowering &at, const Times &times,
   const int32 input_dim = at.component.InputDim();
   const std::optional<Selection> input =
       at.graph.AsSelection(at.parts, readable);
-  if (!input || input_dim % 4 != 0 ||
+  const Element element = ElementOfProducts(at);
+  if (!input || input->tensor->value.element != element ||
+      input_dim != AlignedStride(input_dim) ||
       input_dim < 2 * at.component.OutputDim() ||
       2 * input->tensor->times.size() > 3 * times.size())
     return nullptr;
@@ -42,9 +52,9 @@ Operation *LowerWithoutSplice(const NodeLowering &at, const Times &times,
                                : -1);
     }
   }
-  return at.graph.Add<LinearOperation>(times, at.component.OutputDim(),
-                                       input->tensor, at.Map(),
-                                       std::move(term_steps));
+  return at.graph.AddIn<LinearOperation>(
+      element, times, at.component.OutputDim(), input->tensor, at.Map(),
+      std::move(term_steps));
 }
 
 // `times` holds those of the node, and perhaps more.
@@ -61,14 +71,27 @@ Operand LowerLinear(const NodeLowering &at, const Times &times) {
   const int32 spliced_dim =
                   at.component.InputDim() * static_cast<int32>(offsets.size()),
               bias_dim = weights.cols - spliced_dim;
-  if (bias_dim == 0 && offsets == Times{0} && times == at.times)
-    return at.AddTrained<LinearOperation>(at.Input().tensor);
   if (bias_dim == 0 && offsets.size() > 1 && !at.recurrence)
     if (Operation *unspliced = LowerWithoutSplice(at, times, readable))
       return {unspliced->Output(), true};
-  return at.AddTrained<LinearOperation>(at.graph.Splice(
-      at.parts, times,
-      {offsets, readable, bias_dim, weights.stride - weights.cols}));
+  const Element element = ElementOfProducts(at);
+  Tensor *input = nullptr;
+  if (bias_dim == 0 && offsets == Times{0} && times == at.times) {
+    if (element == Element::kFloat)
+      input = at.Input().tensor;
+    else if (at.graph.ElementOfCopy(at.parts) == element)
+      input = at.StoredInput().tensor;
+  }
+  if (input == nullptr || input->value.element != element)
+    input = at.graph.Splice(
+        at.parts, times,
+        {offsets, readable, bias_dim, weights.stride - weights.cols, element});
+  if (element == Element::kFloat) return at.AddTrained<LinearOperation>(input);
+  return {
+      at.graph
+          .AddIn<LinearOperation>(element, times, weights.rows, input, at.Map())
+          ->Output(),
+      true};
 }
 
 }  // namespace
@@ -109,7 +132,17 @@ Matrix<float> FixedWeightsOf(const FixedAffineComponent &affine) {
 
 Operand Lower(const TimeHeightConvolutionComponent &convolution,
               const NodeLowering &at) {
-  return at.Add<ConvolutionOperation>(at.SplicedInput(), at.Map(), convolution);
+  OperationGraph::SpliceShape shape = {at.demand[at.node].offsets,
+                                       at.demand.InputTimes(at.node, at.times)};
+  if (convolution.num_filters_out % kHalvesInAPack == 0)
+    shape.element = ElementOfProducts(at);
+  Tensor *input = at.graph.Splice(at.parts, at.times, shape);
+  return {at.graph
+              .AddIn<ConvolutionOperation>(shape.element, at.times,
+                                           convolution.OutputDim(), input,
+                                           at.Map(), convolution)
+              ->Output(),
+          true};
 }
 
 }  // namespace nnet3

@@ -24,6 +24,11 @@ struct LinearMap {
   float learning_rate = 0;
   const PreconditionerUse *use = nullptr;  // null for the plain gradient
   const PreconditionerUse *second_row_use = nullptr;
+  MatrixView<Bfloat> rounded_weights = {};
+
+  AnyMatrix WeightsIn(Element element) const {
+    return element == Element::kFloat ? AnyMatrix(weights) : rounded_weights;
+  }
 
   // `gradient`, declared as wide as the weights.
   MatrixView<float> Trimmed(MatrixView<float> gradient) const {

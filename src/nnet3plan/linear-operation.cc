@@ -15,20 +15,21 @@ LinearOperation::LinearOperation(Tensor *output, Tensor *input,
 }
 
 Samples LinearOperation::Pending::Resolve(const CommandContext &c) const {
-  return {c[values],
+  return {c.Any(values),
           kNoTrans,
           {terms, rows, c.commands.StepRows(), c[term_steps], c[sum_steps],
-           c[step_counts], c[scratch].data}};
+           c[step_counts], c.Any(scratch).data}};
 }
 
 LinearOperation::Pending LinearOperation::SamplesOf(CommandList *commands,
                                                     Buffer values,
-                                                    int32 map_rows) const {
+                                                    int32 map_rows,
+                                                    Element terms) const {
   Pending samples = layout_;
   samples.values = values;
   if (samples.terms > 1)
-    samples.scratch =
-        commands->NewBuffer(values.rows, int64{samples.terms} * map_rows);
+    samples.scratch = commands->NewBuffer(
+        values.rows, AlignedStride(samples.terms * map_rows), terms);
   return samples;
 }
 
@@ -50,32 +51,37 @@ void LinearOperation::WriteForward(CommandList *commands) {
     layout_.sum_steps = commands->AddTable(sum_steps);
     layout_.step_counts = commands->AddTable(step_counts);
   }
-  const Pending inputs = SamplesOf(commands, input_->value, output.cols);
+  const Pending inputs =
+      SamplesOf(commands, input_->value, output.cols, output.element);
   commands->Add(
       {inputs.values, inputs.scratch, output},
-      [inputs, output, weights = map_.weights](const CommandContext &c) {
-        inputs.Resolve(c).Project(c.blas, weights, c[output]);
+      [inputs, output, weights = map_.WeightsIn(inputs.values.element)](
+          const CommandContext &c) {
+        inputs.Resolve(c).Project(c.blas, weights, c.Any(output));
       });
 }
 
 void LinearOperation::WriteBackward(CommandList *commands) {
-  if (!map_.change.Empty()) WriteGradient(commands);
+  const Element element = input_->value.element;
+  const Buffer output_deriv = DerivIn(element, *Output(), commands);
+  if (!map_.change.Empty()) WriteGradient(commands, output_deriv);
   if (!input_->needs_deriv) return;
-  const Buffer output_deriv = Output()->deriv;
-  const Pending derivs = SamplesOf(commands, input_->deriv, output_deriv.cols);
+  const Pending derivs =
+      SamplesOf(commands, input_->deriv, map_.weights.rows, element);
   const float beta = input_->has_deriv ? 1 : 0;
   input_->has_deriv = true;
   commands->Add({derivs.values, derivs.scratch, output_deriv},
                 [derivs, output_deriv, beta,
-                 weights = map_.weights](const CommandContext &c) {
-                  derivs.Resolve(c).SetFromProjections(c.blas, c[output_deriv],
-                                                       weights, beta);
+                 weights = map_.WeightsIn(element)](const CommandContext &c) {
+                  derivs.Resolve(c).SetFromProjections(
+                      c.blas, c.Any(output_deriv).FirstCols(weights.rows),
+                      weights, beta);
                 });
 }
 
-void LinearOperation::WriteGradient(CommandList *commands) const {
+void LinearOperation::WriteGradient(CommandList *commands,
+                                    Buffer output_deriv) const {
   const LinearMap map = map_;
-  const Buffer output_deriv = Output()->deriv;
   Buffer gradient, scratch;
   int32 map_rows = map.weights.rows;
   if (map.use) {
@@ -85,17 +91,20 @@ void LinearOperation::WriteGradient(CommandList *commands) const {
     scratch = commands->NewBuffer(
         1, preconditioner.ScratchFloats(output_deriv.rows, output_deriv.rows));
   }
-  const Pending inputs = SamplesOf(commands, input_->value, map_rows);
+  const Pending inputs =
+      SamplesOf(commands, input_->value, map_rows, output_deriv.element);
   commands->AddAside(
       map.component,
       {inputs.values, inputs.scratch, output_deriv, gradient, scratch},
       [=](const CommandContext &c) {
         const Samples samples = inputs.Resolve(c);
+        const AnyMatrix derivs =
+            c.Any(output_deriv).FirstCols(map.weights.rows);
         if (!map.use)
-          return samples.Correlate(c.blas, map.learning_rate, c[output_deriv],
-                                   1, map.change);
-        samples.Correlate(c.blas, 1, c[output_deriv], 0, c[gradient]);
-        map.AddPreconditioned(c.blas, samples, {c[output_deriv]}, c[gradient],
+          return samples.Correlate(c.blas, map.learning_rate, derivs, 1,
+                                   map.change);
+        samples.Correlate(c.blas, 1, derivs, 0, c[gradient]);
+        map.AddPreconditioned(c.blas, samples, {derivs}, c[gradient],
                               c[scratch].data);
       });
 }

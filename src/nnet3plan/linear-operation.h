@@ -14,7 +14,8 @@ class LinearOperation final : public Operation {
  public:
   // With no `term_steps`, each row of `input` is a whole sample, with a one for
   // the bias and perhaps zeros to fill the weights' stride. Otherwise the table
-  // splices it as in SumShiftedTerms().
+  // splices it as in SumShiftedTerms(). The products are in the input's
+  // elements; the output has those or floats.
   LinearOperation(Tensor *output, Tensor *input, const LinearMap &map,
                   std::vector<int32> term_steps = {});
 
@@ -33,9 +34,11 @@ class LinearOperation final : public Operation {
     Samples Resolve(const CommandContext &c) const;
   };
 
-  // For products with maps of up to `map_rows` rows.
-  Pending SamplesOf(CommandList *commands, Buffer values, int32 map_rows) const;
-  void WriteGradient(CommandList *commands) const;
+  // For products with maps of up to `map_rows` rows, whose terms are of the
+  // element given.
+  Pending SamplesOf(CommandList *commands, Buffer values, int32 map_rows,
+                    Element terms) const;
+  void WriteGradient(CommandList *commands, Buffer output_deriv) const;
 
   Tensor *input_;
   LinearMap map_;

@@ -9,6 +9,7 @@ namespace nnet3 {
 
 LinearMap NodeLowering::Map() const {
   LinearMap map = {index, on_device.weights};
+  map.rounded_weights = on_device.rounded_weights;
   if (on_device.change.Empty()) return map;
   map.change = on_device.change;
   map.learning_rate = component.As<UpdatableComponent>()->learning_rate;

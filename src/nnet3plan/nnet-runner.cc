@@ -55,6 +55,8 @@ struct NnetRunner::State {
         blas(main, settings.precision),
         lanes{&blas} {
     if (!settings.trains) return;
+    if (settings.precision == MatmulPrecision::kBfloat16)
+      device_nnet->AddBfloats();
     learning_stream = std::make_unique<Stream>(main.Kind());
     while (main.OnGpu() && lanes.size() < CommandList::kNumLanes)
       lanes.push_back(&side_lanes.emplace_back(settings.precision).blas);
@@ -98,7 +100,7 @@ NnetRunner::~NnetRunner() = default;
 
 DeviceNnet &NnetRunner::OnDevice() const { return *state_->device_nnet; }
 
-Blas *NnetRunner::MainBlas() const { return &state_->blas; }
+const std::vector<Blas *> &NnetRunner::Lanes() const { return state_->lanes; }
 
 void NnetRunner::Prepare(const PlanRequest &request) {
   State &s = *state_;
@@ -146,6 +148,7 @@ void NnetRunner::Forward() {
   State &s = *state_;
   const Plan &plan = s.Current();
   s.plans.front().forward.Run(s.stream, [&] {
+    if (s.options.trains) s.device_nnet->RoundWeights();
     plan.commands.Run(0, plan.first_backward_command, s.lanes, s.arena.Data());
   });
 }

@@ -36,7 +36,8 @@ class NnetRunner {
   ~NnetRunner();
 
   DeviceNnet &OnDevice() const;
-  Blas *MainBlas() const;
+  // The first is on the runner's stream. The others are idle between passes.
+  const std::vector<Blas *> &Lanes() const;
 
   // Chooses the plan that the calls below refer to. Throws if the request's
   // inputs do not suffice.

@@ -24,11 +24,13 @@ std::unique_ptr<Operation> OperationGraph::Conversion(Tensor *tensor,
       NewTensor(tensor->times, cols, element), std::move(pieces), 1);
 }
 
-// A layer whose only reader wants floats writes those in the first place.
+// A layer or a copy whose only reader wants floats writes those in the first
+// place.
 Operand OperationGraph::InFloats(Operand operand) {
-  if (!operand.tensor->value.IsHalf()) return operand;
-  if (operand.exclusive) {
+  if (operand.tensor->value.IsFloat()) return operand;
+  if (operand.exclusive && activations_.count(operand.tensor) == 0) {
     commands_->Widen(&operand.tensor->value);
+    commands_->Widen(&operand.tensor->deriv);
     return operand;
   }
   operations_.push_back(Conversion(operand.tensor, Element::kFloat));

@@ -34,7 +34,7 @@ Tensor *OperationGraph::NewTensor(Times times, int64 cols, Element element) {
   const int64 rows = static_cast<int64>(times.size()) * commands_->StepRows();
   tensors_.push_back({std::move(times),
                       commands_->NewBuffer(rows, cols, element),
-                      commands_->NewBuffer(rows, cols)});
+                      commands_->NewBuffer(rows, cols, element)});
   return &tensors_.back();
 }
 
@@ -96,9 +96,10 @@ ActivationOperation *OperationGraph::ActivationFor(
     Operand input, ActivationOperation::Stage stage) {
   if (ActivationOperation *producer = Extensible(activations_, input, stage))
     return producer;
-  input = InFloats(input);
-  auto *added = Add<ActivationOperation>(
-      input.tensor->times, input.tensor->value.cols, input.tensor);
+  if (input.tensor->value.IsHalf()) input = InFloats(input);
+  auto *added = AddIn<ActivationOperation>(
+      input.tensor->value.element, input.tensor->times,
+      input.tensor->value.cols, input.tensor);
   return activations_[added->Output()] = added;
 }
 
@@ -115,7 +116,7 @@ Tensor *OperationGraph::FuseBypass(const DescriptorPart &sum,
     std::optional<Selection> bypass = Select(sum.terms[1 - i], sum.dim, times);
     // Buffers are numbered in the order of the operations that fill them.
     if (!bypass || bypass->tensor->value.id >= main->tensor->value.id ||
-        bypass->tensor->value.IsHalf())
+        bypass->tensor->value.element != main->tensor->value.element)
       continue;
     producer->AddBypass(std::move(*bypass));
     return main->tensor;
@@ -130,7 +131,22 @@ Operand OperationGraph::EvaluateAsStored(
       return *whole;
   if (const DescriptorPart *sum = AsPlainSum(parts, 2))
     if (Tensor *fused = FuseBypass(*sum, times)) return {fused, true};
-  return {Copy(parts, times, 1), true};
+  return {Splice(parts, times, {{0}, times, 0, 0, ElementOfCopy(parts)}), true};
+}
+
+Element OperationGraph::ElementOfCopy(
+    const std::vector<DescriptorPart> &parts) const {
+  int64 cols = 0;
+  for (const DescriptorPart &part : parts) {
+    cols += part.dim;
+    if (part.terms.empty()) return Element::kFloat;
+    for (const DescriptorTerm &term : part.terms)
+      if (const auto &blocks = nodes_[term.node].blocks;
+          blocks.empty() ||
+          blocks.begin()->second.tensor->value.element != Element::kBfloat)
+        return Element::kFloat;
+  }
+  return IfWholePacks(Element::kBfloat, cols);
 }
 
 Tensor *OperationGraph::Copy(const std::vector<DescriptorPart> &parts,

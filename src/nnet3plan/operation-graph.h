@@ -1,6 +1,7 @@
 // The operations of a plan while it is built, and where each node's values lie.
 // Descriptors become aliases, bypasses or copies here. Only half layers and
-// copies read or write tensors of halves.
+// copies read or write tensors of halves; only products, activations and copies
+// those of bfloats, whose derivatives are bfloats too.
 
 #pragma once
 
@@ -30,11 +31,19 @@ class OperationGraph {
                  const TimeDemand &demand, CommandList *commands);
 
   Tensor *NewTensor(Times times, int64 cols, Element element = Element::kFloat);
-  // Makes a T whose output is a new tensor.
+  // Makes a T whose output is a new tensor of floats.
   template <typename T, typename... Arguments>
   T *Add(const Times &times, int64 cols, Arguments &&...arguments) {
-    auto operation = std::make_unique<T>(NewTensor(times, cols),
-                                         std::forward<Arguments>(arguments)...);
+    return AddIn<T>(Element::kFloat, times, cols,
+                    std::forward<Arguments>(arguments)...);
+  }
+  // The same, but of `element` if the rows are whole packs of it.
+  template <typename T, typename... Arguments>
+  T *AddIn(Element element, const Times &times, int64 cols,
+           Arguments &&...arguments) {
+    auto operation =
+        std::make_unique<T>(NewTensor(times, cols, IfWholePacks(element, cols)),
+                            std::forward<Arguments>(arguments)...);
     T *added = operation.get();
     operations_.push_back(std::move(operation));
     return added;
@@ -65,10 +74,12 @@ class OperationGraph {
                    const Times &times) {
     return InFloats(EvaluateAsStored(parts, times));
   }
-  // The same, but it may be in halves.
+  // The same, but it may be in halves or bfloats.
   Operand EvaluateAsStored(const std::vector<DescriptorPart> &parts,
                            const Times &times);
   Operand InFloats(Operand operand);
+  // Bfloats if all that the descriptor reads are, and otherwise floats.
+  Element ElementOfCopy(const std::vector<DescriptorPart> &parts) const;
   // A descriptor's value in a tensor of its own.
   Tensor *Copy(const std::vector<DescriptorPart> &parts, const Times &times,
                float deriv_scale);
@@ -114,6 +125,9 @@ class OperationGraph {
     bool exclusive = false;
   };
 
+  static Element IfWholePacks(Element element, int64 cols) {
+    return cols % kHalvesInAPack == 0 ? element : Element::kFloat;
+  }
   std::optional<Selection> Select(const DescriptorTerm &term, int32 dim,
                                   const Times &times) const;
   std::optional<Operand> AsWholeTensor(const DescriptorTerm &term, int32 dim,

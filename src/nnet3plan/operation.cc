@@ -13,11 +13,27 @@ void AddToDeriv(CommandList *commands, Tensor *tensor,
     tensor->has_deriv = true;
     return write(deriv);
   }
-  const Buffer addend = commands->NewBuffer(deriv.rows, deriv.cols);
+  const Buffer addend =
+      commands->NewBuffer(deriv.rows, deriv.cols, deriv.element);
   write(addend);
-  commands->Add({addend, deriv}, [=](const CommandContext &c) {
-    AddScaled(c.stream, 1, c[addend], c[deriv]);
+  std::vector<Tile> tiles;
+  for (int32 step = 0; step < tensor->NumSteps(); ++step) {
+    const Region target = {deriv, step, 0};
+    tiles.push_back(
+        {target, deriv.cols, 0, {{target, 1}, {{addend, step, 0}, 1}}});
+  }
+  commands->AddGather(std::move(tiles));
+}
+
+Buffer DerivIn(Element element, const Tensor &tensor, CommandList *commands) {
+  const Buffer deriv = tensor.deriv;
+  if (deriv.element == element) return deriv;
+  const Buffer copy =
+      commands->NewBuffer(deriv.rows, AlignedStride(deriv.cols), element);
+  commands->Add({deriv, copy}, [=](const CommandContext &c) {
+    Convert(c.stream, c.Any(deriv), c.Any(copy).FirstCols(deriv.cols));
   });
+  return copy;
 }
 
 void ZeroDerivExcept(CommandList *commands, const Tensor &tensor,

@@ -62,6 +62,10 @@ class Operation {
 void AddToDeriv(CommandList *commands, Tensor *tensor,
                 const std::function<void(Buffer)> &write);
 
+// The tensor's derivative if it has that element, or else a copy of it whose
+// rows are padded to an aligned stride.
+Buffer DerivIn(Element element, const Tensor &tensor, CommandList *commands);
+
 // Zeroes the steps of the derivative that are not marked.
 void ZeroDerivExcept(CommandList *commands, const Tensor &tensor,
                      const std::vector<bool> &spared);

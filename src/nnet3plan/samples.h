@@ -12,9 +12,10 @@ inline namespace cortado {
 namespace nnet3 {
 
 // In all functions, a `map` has a column for each element of a sample. It may
-// be declared narrower if zeros fill the rest of its stride.
+// be declared narrower if zeros fill the rest of its stride. The two factors of
+// a product have the same elements.
 struct Samples {
-  MatrixView<float> values;
+  AnyMatrix values;
   MatrixTransposeType transpose = kNoTrans;
 
   // For splicing; see SumShiftedTerms(). A map must then have no padding.
@@ -25,26 +26,26 @@ struct Samples {
     const int32 *term_steps = nullptr;
     const int32 *sum_steps = nullptr;
     const int32 *step_counts = nullptr;  // how often each step is used
-    float *scratch = nullptr;  // values.rows * terms * map.rows floats
+    // values.rows by AlignedStride(terms * map.rows), of the elements of the
+    // factors, or in Project() of the result.
+    void *scratch = nullptr;
   } splice = {};
 
   int32 Count() const;
   // result = samples * map'
-  void Project(Blas *blas, MatrixView<float> map,
-               MatrixView<float> result) const;
+  void Project(Blas *blas, AnyMatrix map, AnyMatrix result) const;
   // map = alpha * coefficients' * samples + beta * map
-  void Correlate(Blas *blas, float alpha, MatrixView<const float> coefficients,
-                 float beta, MatrixView<float> map) const;
+  void Correlate(Blas *blas, float alpha, AnyMatrix coefficients, float beta,
+                 MatrixView<float> map) const;
   // The transpose of Project(): values = beta * values + deriv * map, for as
   // many columns as the values have.
-  void SetFromProjections(Blas *blas, MatrixView<const float> deriv,
-                          MatrixView<float> map, float beta) const;
+  void SetFromProjections(Blas *blas, AnyMatrix deriv, AnyMatrix map,
+                          float beta) const;
 
  private:
-  MatrixView<float> Fitted(MatrixView<float> map) const;
-  MatrixView<float> Terms(int32 cols) const;
-  MatrixView<const float> Spread(Blas *blas,
-                                 MatrixView<const float> sums) const;
+  AnyMatrix Fitted(AnyMatrix map) const;
+  AnyMatrix TermsOf(const AnyMatrix &sums) const;
+  AnyMatrix Spread(Blas *blas, AnyMatrix sums) const;
 };
 
 }  // namespace nnet3

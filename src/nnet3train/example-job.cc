@@ -42,7 +42,7 @@ void ExampleJob::ReportMemory(const NnetTrainerOptions &options,
                               const Files &files) {
   MinibatchLoader loader(kind_, files.examples);
   Read(files);
-  MemoryEstimate estimate(options, Chain(), &nnet_);
+  MemoryEstimate estimate(TrainingPrecision(*gpu_), options, Chain(), &nnet_);
   loader.Feed(Stream(), nnet_, staging_, &estimate);
   estimate.Print(std::cout);
 }
@@ -56,7 +56,8 @@ Nnet ExampleJob::Train(const NnetTrainerOptions &options,
   const ComputeDevice device = Start(files);
   // The side lanes and the Fisher updates yield to the critical path.
   const Stream stream(device.kind, Stream::kHighPriority);
-  NnetTrainer trainer(stream, device.precision, options, Chain(), &nnet_);
+  NnetTrainer trainer(stream, device.training_precision, options, Chain(),
+                      &nnet_);
   loader.Feed(stream, nnet_, staging_, &trainer);
   trainer.PrintTotalStats();
   trainer.CopyToHost();

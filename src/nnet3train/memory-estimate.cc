@@ -29,12 +29,13 @@ void RegisterReportMemory(OptionsItf *options, bool *report_memory) {
                     "need; needs no GPU");
 }
 
-MemoryEstimate::MemoryEstimate(const NnetTrainerOptions &options,
+MemoryEstimate::MemoryEstimate(MatmulPrecision precision,
+                               const NnetTrainerOptions &options,
                                const ChainSetup *chain, Nnet *nnet)
     : memory_(size_t{1} << 40),
       allocator_(&memory_, {}),
       stream_(allocator_),
-      trainer_(stream_, MatmulPrecision::kFloat32, options, nullptr, nnet),
+      trainer_(stream_, precision, options, nullptr, nnet),
       workspaces_(stream_, CommandList::kNumLanes * Blas::kGpuWorkspaceBytes,
                   Blas::kWorkspaceOwner) {
   const chain::GpuLimits limits = LimitsOfLargeCard();
@@ -43,13 +44,8 @@ MemoryEstimate::MemoryEstimate(const NnetTrainerOptions &options,
 
 void MemoryEstimate::Queue(Minibatch *minibatch) {
   trainer_.Prepare(*minibatch);
-  for (const ChainTarget &target : minibatch->chain_targets) {
-    ChainBuffers &buffers = chain_.For(target.name);
-    const chain::PackedSupervision::Shape &shape =
-        target.supervision.GetShape();
-    buffers.objective.Prepare(stream_, shape);
-    buffers.denominator.Prepare(shape.num_sequences, shape.num_frames);
-  }
+  for (const ChainTarget &target : minibatch->chain_targets)
+    chain_.For(target.name).Prepare(stream_, target.supervision.GetShape());
 }
 
 // Buffers only ever grow, so their last sizes are the peak.

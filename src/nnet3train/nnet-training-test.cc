@@ -89,7 +89,8 @@ struct Trained {
 
 template <typename Example>
 Trained Train(const Stream &stream, const NnetTrainerOptions &options,
-              const Example &example, int num_steps) {
+              const Example &example, int num_steps,
+              MatmulPrecision precision = MatmulPrecision::kFloat32) {
   constexpr bool kIsChain = std::is_same_v<Example, NnetChainExample>;
   Rng rng(3);
   ChainSetup setup{{},
@@ -100,8 +101,8 @@ Trained Train(const Stream &stream, const NnetTrainerOptions &options,
   Trained result{NnetFromConfig(kConfig), {}};
   SetLearningRate(0.006f, &result.change);
   const Nnet start = result.change;
-  NnetTrainer trainer(stream, MatmulPrecision::kFloat32, options,
-                      kIsChain ? &setup : nullptr, &result.change);
+  NnetTrainer trainer(stream, precision, options, kIsChain ? &setup : nullptr,
+                      &result.change);
   Minibatch minibatch;
   for (; minibatch.number < num_steps; ++minibatch.number) {
     minibatch.Stage(stream.Kind(), start, {{}, kIsChain}, example);
@@ -127,11 +128,23 @@ using TrainingTest = OnEachDevice;
 
 TEST_P(TrainingTest, EveryMethodRaisesEveryObjective) {
   for (const NnetTrainerOptions &options : Methods()) {
-    for (const Trained &trained :
-         {Train(stream(), options, FrameExample(), 15),
-          Train(stream(), options, ChainExample(true), 30),
-          Train(stream(), options, ChainExample(false), 30)})
-      EXPECT_GT(trained.objectives.back(), trained.objectives.front() + 0.3);
+    for (const MatmulPrecision precision :
+         {MatmulPrecision::kFloat32, MatmulPrecision::kTensorFloat32,
+          MatmulPrecision::kBfloat16})
+      for (const Trained &trained :
+           {Train(stream(), options, FrameExample(), 15, precision),
+            Train(stream(), options, ChainExample(true), 30, precision),
+            Train(stream(), options, ChainExample(false), 30, precision)})
+        EXPECT_GT(trained.objectives.back(), trained.objectives.front() + 0.3);
+  }
+}
+
+TEST_P(TrainingTest, BfloatsReachTheObjectiveOfFloats) {
+  for (const bool constrained : {false, true}) {
+    const NnetChainExample example = ChainExample(constrained);
+    EXPECT_NEAR(Train(stream(), {}, example, 30, MatmulPrecision::kBfloat16)
+                    .objectives.back(),
+                Train(Stream(), {}, example, 30).objectives.back(), 0.02);
   }
 }
 

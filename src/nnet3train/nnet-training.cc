@@ -4,6 +4,7 @@
 
 #include "nnet3/nnet-updatable-component.h"
 #include "nnet3/nnet-utils.h"
+#include "nnet3plan/command-list.h"
 #include "nnet3plan/device-nnet.h"
 
 namespace kaldi {
@@ -158,8 +159,9 @@ NnetTrainer::NnetTrainer(const Stream &stream, MatmulPrecision precision,
     if (component.orthonormal_constraint != 0)
       constraint_scratch_.Reserve(
           stream,
-          SemiOrthogonalScratchSize(component.linear_params.NumRows(),
-                                    component.linear_params.NumCols()),
+          CommandList::kNumLanes *
+              SemiOrthogonalScratchSize(component.linear_params.NumRows(),
+                                        component.linear_params.NumCols()),
           kOwner);
   }
 }
@@ -208,17 +210,26 @@ void NnetTrainer::Step(Minibatch *minibatch, int pass, UpdateStep step,
 }
 
 void NnetTrainer::ConstrainOrthonormal() {
+  if (constraint_scratch_.Size() == 0) return;
   NnetRunner &runner = evaluator_.Runner();
+  const std::vector<Blas *> &lanes = runner.Lanes();
+  const size_t scratch_floats =
+      constraint_scratch_.Size() / CommandList::kNumLanes;
+  for (Blas *lane : lanes) lane->GetStream().RunAfter(stream_);
+  size_t next = 0;
   for (const int32 c : updatable_) {
     const UpdatableComponent &component = Updatable(*nnet_, c);
-    if (component.orthonormal_constraint != 0 &&
-        rng_.WithProbability(kConstraintProbability))
-      StepTowardsSemiOrthogonal(runner.MainBlas(),
-                                component.orthonormal_constraint,
-                                runner.OnDevice()[c].weights.ColRange(
-                                    0, component.linear_params.NumCols()),
-                                constraint_scratch_.Data());
+    if (component.orthonormal_constraint == 0 ||
+        !rng_.WithProbability(kConstraintProbability))
+      continue;
+    StepTowardsSemiOrthogonal(
+        lanes[next], component.orthonormal_constraint,
+        runner.OnDevice()[c].weights.ColRange(
+            0, component.linear_params.NumCols()),
+        constraint_scratch_.Data() + next * scratch_floats);
+    next = (next + 1) % lanes.size();
   }
+  for (Blas *lane : lanes) stream_.RunAfter(lane->GetStream());
 }
 
 void NnetTrainer::Account(const Minibatch &minibatch) {

@@ -66,8 +66,8 @@ void Train(const ChainScheduleRunner &run, const ScheduledIteration &iteration,
   options.max_param_change = iteration.max_param_change;
   options.l2_regularize_factor /= static_cast<float>(iteration.archives.size());
   const Stream stream(run.device.kind, Stream::kHighPriority);
-  NnetTrainer trainer(stream, run.device.precision, options, &run.chain,
-                      &job->nnet);
+  NnetTrainer trainer(stream, run.device.training_precision, options,
+                      &run.chain, &job->nnet);
   loader.Feed(stream, job->nnet, run.staging, &trainer);
   trainer.CopyToHost();
   OutputScore total;
