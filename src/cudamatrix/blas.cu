@@ -2,6 +2,7 @@
 
 #include "cudamatrix/device-matrix.h"
 #include "device/cpu-threads.h"
+#include "device/cu-device.h"
 #include "matrix/few-rows-product.h"
 #include "matrix/linear-algebra.h"
 
@@ -65,8 +66,8 @@ void Check(cublasStatus_t status) {
               << LtLibrary::Get().GetStatusString(status);
 }
 
-// One handle for all streams, which lasts only as long as its users so that it
-// is gone before the device is reset.
+// One handle for all streams. Destroying it waits for the whole card, so it is
+// kept until the device is shut down, and no longer than its users after that.
 std::shared_ptr<cublasLtContext> SharedHandle() {
   static std::mutex mutex;
   static std::weak_ptr<cublasLtContext> current;
@@ -79,6 +80,7 @@ std::shared_ptr<cublasLtContext> SharedHandle() {
     Check(lt.Create(&created));
     handle.reset(created, lt.Destroy);
     current = handle;
+    CuDevice::Instantiate().AtShutdown([handle] {});
   }
   return handle;
 }

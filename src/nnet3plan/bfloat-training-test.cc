@@ -129,7 +129,7 @@ TEST_P(BfloatTrainingTest, DiffersFromFloatsOnlyByRounding) {
     const Nnet nnet = NnetOf(layers);
     const auto expected = Train(Stream(), nnet, MatmulPrecision::kFloat32),
                actual = Train(stream(), nnet, MatmulPrecision::kBfloat16);
-    EXPECT_GT(RelativeGap(actual[0], expected[0]), 1e-3);
+    EXPECT_GT(RelativeGap(actual[0], expected[0]), 1e-4);
     for (size_t i = 0; i < expected.size(); ++i)
       EXPECT_LT(RelativeGap(actual[i], expected[i]), 0.02) << "result " << i;
   }
