@@ -1,4 +1,5 @@
 
+#include "fstext/stored-fst.h"
 #include "hmm/hmm-graphs.h"
 #include "util/kaldi-io.h"
 #include "util/parse-options.h"
@@ -34,15 +35,15 @@ int main(int argc, char **argv) {
     const auto [model_file, from, to] = po.Positional<1, 2>(argc, argv);
     const auto model = ReadKaldiObject<TransitionModel>(model_file);
     const IntegerSet disambiguation_ids(ReadIntegerList(disambig_file));
-    FlatFst fst = ReadFlatFst(from);
-    for (const FlatArc &arc : fst.arcs)
+    StoredFst graph = ReadStoredFst(from);
+    for (const FlatArc &arc : graph.fst.arcs)
       if (arc.ilabel != 0 && !disambiguation_ids.Has(arc.ilabel) &&
           model.IsSelfLoop(arc.ilabel))
         KALDI_ERR
             << "The graph has self-loops already, or is of another model than "
             << model_file << '.';
-    AddSelfLoops(model, disambiguation_ids, scale, reorder, &fst);
-    WriteFlatFst(fst, to);
+    AddSelfLoops(model, disambiguation_ids, scale, reorder, &graph.fst);
+    WriteStoredFst(graph, to);
     return 0;
   });
 }

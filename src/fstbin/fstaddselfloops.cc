@@ -1,5 +1,6 @@
 
 #include "fstext/fst-edits.h"
+#include "fstext/stored-fst.h"
 #include "util/parse-options.h"
 #include "util/program.h"
 
@@ -18,6 +19,23 @@ Usage: fstaddselfloops [options] <input-labels> <output-labels> [<fst-in> \
          L_disambig.fst
 )";
 
+FlatFst WithLoops(const FlatFst &fst, const std::vector<int32> &inputs,
+                  const std::vector<int32> &outputs) {
+  FlatFst result;
+  result.start = fst.start;
+  for (int32 state = 0; state < fst.NumStates(); ++state) {
+    result.AddState(fst.finals[state]);
+    bool needs_loops = fst.finals[state] != kInfiniteCost;
+    for (const FlatArc &arc : fst.Arcs(state)) {
+      result.AddArcToLastState(arc);
+      needs_loops |= arc.olabel != 0;
+    }
+    for (size_t i = 0; needs_loops && i < inputs.size(); ++i)
+      result.AddArcToLastState({inputs[i], outputs[i], 0.0f, state});
+  }
+  return result;
+}
+
 }  // namespace
 
 int main(int argc, char **argv) {
@@ -30,20 +48,8 @@ int main(int argc, char **argv) {
     if (inputs.size() != outputs.size())
       KALDI_ERR << input_file << " and " << output_file
                 << " must list equally many labels.";
-    const FlatFst fst = ReadFlatFst(from);
-    FlatFst result;
-    result.start = fst.start;
-    for (int32 state = 0; state < fst.NumStates(); ++state) {
-      result.AddState(fst.finals[state]);
-      bool needs_loops = fst.finals[state] != kInfiniteCost;
-      for (const FlatArc &arc : fst.Arcs(state)) {
-        result.AddArcToLastState(arc);
-        needs_loops |= arc.olabel != 0;
-      }
-      for (size_t i = 0; needs_loops && i < inputs.size(); ++i)
-        result.AddArcToLastState({inputs[i], outputs[i], 0.0f, state});
-    }
-    WriteFlatFst(result, to);
+    EditFsts(from, to,
+             [&](FlatFst *fst) { *fst = WithLoops(*fst, inputs, outputs); });
     return 0;
   });
 }

@@ -1,5 +1,6 @@
 
 #include "fstext/determinize-star.h"
+#include "fstext/stored-fst.h"
 #include "util/parse-options.h"
 #include "util/program.h"
 
@@ -8,7 +9,7 @@ namespace {
 using namespace kaldi;
 
 constexpr const char *kUsage = R"(
-Determinizes an FST and removes its input epsilons.
+Determinizes an FST, or each of a table, and removes its input epsilons.
 
 Usage: fstdeterminizestar [options] [<fst-in> [<fst-out>]]
  e.g.: fstdeterminizestar --use-log=true LG.fst det.fst
@@ -29,7 +30,8 @@ int main(int argc, char **argv) {
                 "Fail beyond this many states; -1 for no limit");
     const auto [from, to] = po.Positional<0, 2>(argc, argv);
     if (use_log) options.semiring = Semiring::kLog;
-    WriteFlatFst(DeterminizeStar(ReadFlatFst(from), options), to);
+    EditFsts(from, to,
+             [&](FlatFst *fst) { *fst = DeterminizeStar(*fst, options); });
     return 0;
   });
 }

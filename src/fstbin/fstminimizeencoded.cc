@@ -1,5 +1,6 @@
 
 #include "fstext/minimize-encoded.h"
+#include "fstext/stored-fst.h"
 #include "util/parse-options.h"
 #include "util/program.h"
 
@@ -23,9 +24,7 @@ int main(int argc, char **argv) {
     ParseOptions po(kUsage);
     po.Register("delta", &delta, "Costs are rounded to multiples of this");
     const auto [from, to] = po.Positional<0, 2>(argc, argv);
-    FlatFst fst = ReadFlatFst(from);
-    MinimizeEncoded(&fst, delta);
-    WriteFlatFst(fst, to);
+    EditFsts(from, to, [&](FlatFst *fst) { MinimizeEncoded(fst, delta); });
     return 0;
   });
 }

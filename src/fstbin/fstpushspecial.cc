@@ -1,5 +1,6 @@
 
 #include "fstext/push-special.h"
+#include "fstext/stored-fst.h"
 #include "util/parse-options.h"
 #include "util/program.h"
 
@@ -24,9 +25,7 @@ int main(int argc, char **argv) {
     po.Register("delta", &delta,
                 "How far the logarithms of the sums may differ");
     const auto [from, to] = po.Positional<0, 2>(argc, argv);
-    FlatFst fst = ReadFlatFst(from);
-    PushSpecial(&fst, delta);
-    WriteFlatFst(fst, to);
+    EditFsts(from, to, [&](FlatFst *fst) { PushSpecial(fst, delta); });
     return 0;
   });
 }

@@ -1,5 +1,6 @@
 
 #include "fstext/remove-epsilons.h"
+#include "fstext/stored-fst.h"
 #include "util/parse-options.h"
 #include "util/program.h"
 
@@ -20,9 +21,7 @@ int main(int argc, char **argv) {
   return RunProgram([&] {
     ParseOptions po(kUsage);
     const auto [from, to] = po.Positional<0, 2>(argc, argv);
-    FlatFst fst = ReadFlatFst(from);
-    RemoveEpsilonsLocally(&fst);
-    WriteFlatFst(fst, to);
+    EditFsts(from, to, RemoveEpsilonsLocally);
     return 0;
   });
 }

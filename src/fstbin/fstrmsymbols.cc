@@ -1,5 +1,6 @@
 
 #include "fstext/fst-edits.h"
+#include "fstext/stored-fst.h"
 #include "util/parse-options.h"
 #include "util/program.h"
 
@@ -50,12 +51,15 @@ int main(int argc, char **argv) {
     if (remove_arcs) penalty = kInfiniteCost;
     const IntegerSet labels(ReadIntegerList(labels_file));
     const Side side = on_output ? Side::kOutput : Side::kInput;
-    FlatFst fst = ReadFlatFst(from);
-    if (penalty == -kInfiniteCost)
-      RemoveLabels(side, labels, &fst);
-    else
-      fst = WithPenalty(fst, side, labels, penalty);
-    WriteFlatFst(fst, to);
+    StoredFst stored = ReadStoredFst(from);
+    if (penalty == -kInfiniteCost) {
+      RemoveLabels(side, labels, &stored.fst);
+      // As in Kaldi, the side that changed loses its symbol table.
+      (on_output ? stored.symbols.output : stored.symbols.input).clear();
+    } else {
+      stored.fst = WithPenalty(stored.fst, side, labels, penalty);
+    }
+    WriteStoredFst(stored, to);
     return 0;
   });
 }

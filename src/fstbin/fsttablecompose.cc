@@ -1,6 +1,7 @@
 
 #include "fstext/compose.h"
 #include "fstext/fst-edits.h"
+#include "fstext/stored-fst.h"
 #include "util/kaldi-table.h"
 #include "util/parse-options.h"
 #include "util/program.h"
@@ -18,9 +19,9 @@ Usage: fsttablecompose [options] <left-fst> <right-fst> [<fst-out>]
  e.g.: fsttablecompose L_disambig.fst G.fst LG.fst
 )";
 
-FlatFst Sorted(Side side, FlatFst fst) {
-  SortArcs(side, &fst);
-  return fst;
+StoredFst Sorted(Side side, StoredFst stored) {
+  SortArcs(side, &stored.fst);
+  return stored;
 }
 
 }  // namespace
@@ -35,26 +36,28 @@ int main(int argc, char **argv) {
     po.RegisterUnsupported("compose-filter", std::string("sequence"),
                            "use OpenFst's fstcompose for other filters");
     const auto [left_name, right_name, to] = po.Positional<2, 1>(argc, argv);
-    const auto compose = [&](const FlatFst &left, const FlatFst &right) {
-      FlatFst result = Compose(left, right);
-      if (connect) Connect(&result);
+    const auto compose = [&](const StoredFst &left, const StoredFst &right) {
+      StoredFst result{Compose(left.fst, right.fst),
+                       {left.symbols.input, right.symbols.output}};
+      if (connect) Connect(&result.fst);
       return result;
     };
     const bool left_is_table = ParseRspecifier(left_name).has_value();
     const bool right_is_table = ParseRspecifier(right_name).has_value();
-    FlatFst left, right;
-    if (!left_is_table) left = Sorted(Side::kOutput, ReadFlatFst(left_name));
-    if (!right_is_table) right = Sorted(Side::kInput, ReadFlatFst(right_name));
+    StoredFst left, right;
+    if (!left_is_table) left = Sorted(Side::kOutput, ReadStoredFst(left_name));
+    if (!right_is_table)
+      right = Sorted(Side::kInput, ReadStoredFst(right_name));
     if (!left_is_table && !right_is_table) {
-      WriteFlatFst(compose(left, right), to);
+      WriteStoredFst(compose(left, right), to);
       return 0;
     }
     if (to.empty()) KALDI_ERR << "Give a table to write to, such as ark:-.";
-    RandomAccessTableReader<FlatFst> rights(
+    RandomAccessTableReader<StoredFst> rights(
         left_is_table && right_is_table ? right_name : "");
-    TableWriter<FlatFst> writer(to);
+    TableWriter<StoredFst> writer(to);
     for (auto &[key, fst] :
-         ReadTable<FlatFst>(left_is_table ? left_name : right_name)) {
+         ReadTable<StoredFst>(left_is_table ? left_name : right_name)) {
       if (rights.IsOpen() && !rights.HasKey(key)) {
         KALDI_WARN << "Skipping " << key << ", which is not in " << right_name;
         continue;

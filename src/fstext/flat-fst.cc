@@ -216,27 +216,34 @@ void FlatFst::Read(std::istream &is, bool binary) {
   }
 }
 
-void FlatFst::Write(std::ostream &os, bool binary) const {
+void WriteFst(std::ostream &os, bool binary, const FlatFst &fst,
+              const StoredSymbols &symbols) {
   std::string pending;
   if (binary) {
     FstFileHeader header;
-    header.start = start;
-    header.num_states = NumStates();
+    header.start = fst.start;
+    header.symbols = symbols;
+    header.num_states = fst.NumStates();
     header.AppendTo(&pending);
   } else {
     pending = "\n";
   }
-  for (int32 i = 0; i < NumStates() && (binary || start != kNoState); ++i) {
+  for (int32 i = 0; i < fst.NumStates() && (binary || fst.start != kNoState);
+       ++i) {
     if (binary)
-      AppendBinaryState(*this, i, &pending);
+      AppendBinaryState(fst, i, &pending);
     else
-      AppendTextState(*this, StateInTextOrder(i, start), &pending);
+      AppendTextState(fst, StateInTextOrder(i, fst.start), &pending);
     if (pending.size() > 1 << 16) {
       os << pending;
       pending.clear();
     }
   }
   os << pending << (binary ? "" : "\n");
+}
+
+void FlatFst::Write(std::ostream &os, bool binary) const {
+  WriteFst(os, binary, *this, {});
 }
 
 void ObjectFormat<FlatFst>::Read(std::istream &is, FlatFst *fst) {

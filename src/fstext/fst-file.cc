@@ -17,6 +17,11 @@ constexpr int32 kSymbolTableMagic = 0x7eb2fb74;
 constexpr int32 kFileVersion = 2;
 enum HeaderFlags { kInputSymbols = 1, kOutputSymbols = 2, kAligned = 4 };
 
+void AppendString(const std::string &text, std::string *bytes) {
+  AppendRaw(static_cast<int32>(text.size()), bytes);
+  *bytes += text;
+}
+
 // Counts what it reads, since a pipe cannot tell its position.
 struct CountingReader {
   std::istream &is;
@@ -35,23 +40,24 @@ struct CountingReader {
     num_bytes += size;
     return {text.begin(), text.end()};
   }
-  void GetSymbolTable(const FstFileHeader::SymbolTaker &take) {
+  std::string GetSymbolTable(const FstFileHeader::SymbolTaker &take) {
     if (Get<int32>() != kSymbolTableMagic)
       KALDI_ERR << "The FST's symbol table is corrupt.";
-    GetString();   // the table's name
-    Get<int64>();  // its first free id
-    for (auto left = Get<int64>(); left > 0; --left) {
+    std::string bytes;
+    AppendRaw(kSymbolTableMagic, &bytes);
+    AppendString(GetString(), &bytes);  // the table's name
+    AppendRaw(Get<int64>(), &bytes);    // its first free id
+    auto left = Get<int64>();
+    for (AppendRaw(left, &bytes); left > 0; --left) {
       std::string symbol = GetString();
       const auto id = Get<int64>();
+      AppendString(symbol, &bytes);
+      AppendRaw(id, &bytes);
       if (take) take(std::move(symbol), id);
     }
+    return bytes;
   }
 };
-
-void AppendString(const std::string &text, std::string *bytes) {
-  AppendRaw(static_cast<int32>(text.size()), bytes);
-  *bytes += text;
-}
 
 // Text without its closing empty line is taken as whole only if every state
 // that an arc enters has a line of its own.
@@ -110,8 +116,10 @@ void FstFileHeader::Read(std::istream &is, const SymbolTaker &take_output) {
       start > kMaxStates)
     KALDI_ERR << "The FST's header is corrupt: it gives " << num_states
               << " states and start state " << start << '.';
-  if ((flags & kInputSymbols) != 0) reader.GetSymbolTable(nullptr);
-  if ((flags & kOutputSymbols) != 0) reader.GetSymbolTable(take_output);
+  if ((flags & kInputSymbols) != 0)
+    symbols.input = reader.GetSymbolTable(nullptr);
+  if ((flags & kOutputSymbols) != 0)
+    symbols.output = reader.GetSymbolTable(take_output);
   num_bytes = reader.num_bytes;
 }
 
@@ -120,10 +128,13 @@ void FstFileHeader::AppendTo(std::string *bytes) const {
   AppendString(fst_type, bytes);
   AppendString(arc_type, bytes);
   AppendRaw(kFileVersion, bytes);
-  AppendRaw(int32{0}, bytes);
+  AppendRaw<int32>((symbols.input.empty() ? 0 : kInputSymbols) |
+                       (symbols.output.empty() ? 0 : kOutputSymbols),
+                   bytes);
   AppendRaw(properties, bytes);
   for (const int64 value : {start, num_states, num_arcs})
     AppendRaw(value, bytes);
+  bytes->append(symbols.input).append(symbols.output);
 }
 
 bool FstFileHeader::HasState(int64 state, std::istream &is) const {

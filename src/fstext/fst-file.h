@@ -26,6 +26,11 @@ void AppendRaw(const T &value, std::string *bytes) {
   bytes->append(reinterpret_cast<const char *>(&value), sizeof(T));
 }
 
+// An FST's symbol tables as the bytes of its file; empty where it has none.
+struct StoredSymbols {
+  std::string input, output;
+};
+
 struct FstFileHeader {
   static constexpr int64 kUnknownCount = -1;
 
@@ -36,6 +41,7 @@ struct FstFileHeader {
   int64 start = -1;
   int64 num_states = 0;
   int64 num_arcs = 0;
+  StoredSymbols symbols;
   size_t num_bytes = 0;  // set by Read(); includes the symbol tables
 
   // Each output symbol goes to `take_output`, if given, with its id.
@@ -50,6 +56,9 @@ struct FstFileHeader {
 struct FlatFst;
 // The rest of FlatFst::Read(), for a caller that has had to see the header.
 FlatFst ReadFstAfterHeader(std::istream &is, const FstFileHeader &header);
+// FlatFst::Write(). Only the binary form has room for the symbols.
+void WriteFst(std::ostream &os, bool binary, const FlatFst &fst,
+              const StoredSymbols &symbols);
 
 // Whether an archive entry that starts here is binary.
 bool IsBinaryFst(std::istream &is);
