@@ -59,6 +59,33 @@ expect_equal "$(lattice-lmrescore ark:lat.ark G.fst ark:- | graph_costs)" $'utt-
 expect_equal "$(lattice-lmrescore ark:lat.ark G.fst ark:- |
   lattice-lmrescore --lm-scale=-1 ark:- G.fst ark:- | graph_costs)" $'utt-1 2\nutt-2 1.5'
 
+# Word 3 must now take its bigram, although backing off would be cheaper.
+printf '0 1 1 1 1\n0 2 2 2 1\n1 0 9 0 4\n2 0 9 0 1\n2 0 3 3 7\n0 0 3 3 2\n0 0.5\n' | fstcompile >new.fst
+expect_equal "$(lattice-lmrescore-pruned G.fst new.fst ark:lat.ark ark:- | graph_costs)" $'utt-1 2\nutt-2 8.25'
+
+# A lexicon gives the times that word boundaries do, and keeps a word that is cut off.
+printf '0 0 1\n1 1 2 3\n2 2 4 5\n3 3 6 7\n3 3 6\n' >lexicon.int
+by_lexicon() { lattice-align-words-lexicon "$@" lexicon.int final.mdl ark:- ark:-; }
+expect_equal "$(by_lexicon <lat.ark | lattice-to-ctm-conf ark:- -)" "$(align <lat.ark | lattice-to-ctm-conf ark:- -)"
+printf 'cut\n0 1 1 0,0,2_4_6_8\n1\n\n' >partial.txt
+by_lexicon --partial-word-label=7 <partial.txt >partial.ark && fail 'a word that is cut off passed'
+expect_equal "$(nbest-to-ctm ark:partial.ark -)" $'cut 1 0.010 0.020 1\ncut 1 0.030 0.010 7'
+printf 'alien\n0 1 1 0,0,12_12\n1\n\n' >alien.txt
+by_lexicon --output-if-empty <alien.txt >alien.ark && fail 'the wrong phones passed'
+expect_equal "$(lattice-copy ark:alien.ark ark,t:-)" "$(lattice-copy ark:alien.txt ark,t:-)"
+
+# Scripts add up these lines.
+echo 'utt 2 5 3 4' >text.int
+expect_equal "$(lattice-oracle --wildcard-symbols=5 ark:lat.ark ark:text.int ark,t:- 2>log)" 'utt 2 3'
+expect_equal "$(grep -w Overall log | cut -d ' ' -f 3-)" \
+  'Overall %WER 33.3333 [ 1 / 3, 0 insertions, 1 deletions, 0 substitutions ]'
+expect_equal "$(lattice-depth ark:lat.ark 2>&1 | grep -w Overall | cut -d ' ' -f 3-)" 'Overall density is 1.75 over 8 frames.'
+
+echo '0 0' >bad.int
+expect_error bad.int lattice-align-words-lexicon bad.int final.mdl ark:lat.ark ark:/dev/null
+expect_error --lat-weights lattice-combine --lat-weights=1 ark:lat.ark ark:lat.ark ark:/dev/null
+expect_error 'Lattice utt' nbest-to-lattice ark:lat.ark ark:/dev/null
+expect_error --phi-label lattice-compose --phi-label=9 ark:lat.ark ark:lat.ark ark:/dev/null
 printf '0 0 9 0\n0\n' | fstcompile >unprojected.fst
 expect_error fstproject lattice-lmrescore ark:lat.ark unprojected.fst ark:/dev/null
 expect_error lattice-1best nbest-to-ctm ark:lat.ark -

@@ -517,8 +517,7 @@ FlatLattice LatticeFasterDecoder::GetLattice(bool use_final_probs) {
   FlatLattice lattice;
   const float beam = search_->determinizer.Determinize(
       raw, GetOptions().lattice_beam, &lattice);
-  for (FlatLattice::Arc &arc : lattice.arcs)
-    if (keeps_phones && arc.word > last_word) arc.word = 0;
+  if (keeps_phones) RemovePhoneLabels(last_word, &lattice);
   if (beam < GetOptions().lattice_beam)
     KALDI_WARN << "The lattice beam was narrowed to " << beam
                << " to stay within --max-mem.";

@@ -2,54 +2,12 @@
 
 #include <array>
 
+#include "fstext/fallbacks.h"
 #include "fstext/fst-edits.h"
 #include "util/numbering.h"
 
 namespace kaldi {
 inline namespace cortado {
-
-namespace {
-
-// Follows phi arcs from `state` until found(state, their cost) is true.
-template <typename Found>
-void BackOffUntil(const FlatFst &fst, int32 state, int32 phi, Found found) {
-  float cost = 0;
-  for (int32 steps = 0; !found(state, cost) && phi > 0; ++steps) {
-    if (steps > fst.NumStates())
-      KALDI_ERR << "The arcs with the phi label form a cycle.";
-    const Span<const FlatArc> arcs =
-        ArcsWithLabel(fst.Arcs(state), Side::kInput, phi);
-    if (arcs.Empty()) return;
-    cost += arcs[0].weight;
-    state = arcs[0].nextstate;
-  }
-}
-
-float FinalCost(const FlatFst &fst, int32 state, int32 phi) {
-  float total = kInfiniteCost;
-  BackOffUntil(fst, state, phi, [&](int32 reached, float cost) {
-    return (total = cost + fst.finals[reached]) != kInfiniteCost;
-  });
-  return total;
-}
-
-// Calls use(arc) for each way to take `label` from `state`.
-template <typename Use>
-void MatchWithFallbacks(const FlatFst &fst, int32 state, int32 label,
-                        const Fallbacks &fallbacks, Use use) {
-  BackOffUntil(fst, state, fallbacks.phi, [&](int32 reached, float cost) {
-    Span<const FlatArc> arcs =
-        ArcsWithLabel(fst.Arcs(reached), Side::kInput, label);
-    if (arcs.Empty() && fallbacks.rho > 0)
-      arcs = ArcsWithLabel(fst.Arcs(reached), Side::kInput, fallbacks.rho);
-    for (const FlatArc &arc : arcs)
-      use({label, arc.olabel == fallbacks.rho ? label : arc.olabel,
-           cost + arc.weight, arc.nextstate});
-    return !arcs.Empty();
-  });
-}
-
-}  // namespace
 
 FlatFst Compose(const FlatFst &left, const FlatFst &right,
                 const Fallbacks &fallbacks) {

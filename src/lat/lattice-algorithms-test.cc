@@ -7,6 +7,11 @@
 
 #include "fstext/flat-fst.h"
 #include "lat/kaldi-lattice.h"
+#include "lat/lattice-depth.h"
+#include "lat/lattice-relabeling.h"
+#include "lat/lattice-union.h"
+#include "lat/minimize-lattice.h"
+#include "lat/oracle-path.h"
 #include "testing/expect-error.h"
 #include "testing/lattice-samples.h"
 
@@ -150,6 +155,77 @@ TEST(LatticeTest, PosteriorsAreSumsOverPaths) {
         EXPECT_NEAR(posterior, expected[t][id] / total, 1e-4);
     }
   });
+}
+
+TEST(LatticeTest, PushingKeepsThePaths) {
+  ForRandomLattices(
+      [](FlatLattice lattice, const std::vector<PathSummary> &paths) {
+        PushLattice({}, &lattice);
+        const std::vector<PathSummary> pushed = AllPaths(lattice);
+        ASSERT_EQ(pushed.size(), paths.size());
+        for (size_t i = 0; i < paths.size(); ++i)
+          ExpectSamePath(pushed[i], paths[i]);
+        const std::vector<double> costs = BackwardCosts(lattice);
+        for (size_t s = 1; s < costs.size(); ++s)
+          EXPECT_NEAR(costs[s], 0, 1e-4);
+      });
+}
+
+TEST(LatticeTest, ALimitOnDepthKeepsTheBestPath) {
+  ForRandomLattices(
+      [](FlatLattice lattice, const std::vector<PathSummary> &paths) {
+        LimitDepth(2, &lattice);
+        for (const int32 depth : FrameDepths(lattice)) EXPECT_LE(depth, 2);
+        ExpectSamePath(AllPaths(lattice).at(0), paths[0]);
+      });
+}
+
+TEST(LatticeTest, AUnionHasThePartsProbabilities) {
+  ForRandomLattices(
+      [](const FlatLattice &lattice, const std::vector<PathSummary> &paths) {
+        std::vector<FlatLattice> parts{lattice, {}, BestPath(lattice)};
+        for (FlatLattice &part : parts) NormalizeLattice(0.25, &part);
+        const std::vector<PathSummary> joined = AllPaths(LatticeUnion(parts));
+        EXPECT_EQ(joined.size(), paths.size() + 1);
+        double total = 0;
+        for (const PathSummary &path : joined) total += std::exp(-CostOf(path));
+        EXPECT_NEAR(total, 0.5, 1e-4);
+      });
+}
+
+TEST(LatticeTest, ComposingWithItsBestPathDoublesThat) {
+  ForRandomLattices(
+      [](const FlatLattice &lattice, const std::vector<PathSummary> &paths) {
+        PathSummary doubled = paths[0];
+        doubled.graph_cost *= 2;
+        doubled.acoustic_cost *= 2;
+        const auto sentences = BestPathOfEachSentence(
+            ComposeLattices(lattice, ProjectOnWords(BestPath(lattice))));
+        ASSERT_EQ(sentences.size(), 1U);
+        ExpectSamePath(sentences.begin()->second, doubled);
+      });
+}
+
+TEST(LatticeTest, TheOracleIsTheCheapestOfTheClosestPaths) {
+  const auto spell = [](const std::vector<int32> &words) {
+    std::vector<std::string> spelled;
+    for (const int32 word : words)
+      if (word != 3) spelled.push_back(std::to_string(word));
+    return spelled;
+  };
+  const std::vector<int32> transcript{2, 3, 1, 4, 1};
+  const auto errors = [&](const PathSummary &path) {
+    return CountEdits(spell(transcript), spell(path.words)).Total();
+  };
+  ForRandomLattices(
+      [&](const FlatLattice &lattice, const std::vector<PathSummary> &paths) {
+        const PathSummary *closest = paths.data();
+        for (const PathSummary &path : paths)
+          if (errors(path) < errors(*closest)) closest = &path;
+        const OraclePath oracle(lattice, transcript, IntegerSet({3}));
+        EXPECT_EQ(oracle.edits.Total(), errors(*closest));
+        ExpectSamePath(SummarizePath(oracle.path), *closest);
+      });
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include "lat/path-costs.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -119,27 +120,15 @@ void TopSortAndTrim(FlatLattice *lattice) {
 void PruneLattice(float beam, FlatLattice *lattice) {
   TopSortAndTrim(lattice);
   if (lattice->Empty()) return;
-  const std::vector<double> backward = BackwardCosts(*lattice);
-  std::vector<double> forward(backward.size(), kInfiniteCost);
-  forward[0] = 0.0;
+  const PathCosts costs(*lattice, Semiring::kTropical);
   constexpr double kRoundingAllowance = 1e-6;
-  const double cutoff = backward[0] + beam + kRoundingAllowance;
-  std::vector<int32> kept;
-  for (int32 s = 0; s < lattice->NumStates(); ++s) {
-    if (forward[s] + backward[s] > cutoff) continue;
-    kept.push_back(s);
-    for (const Arc &arc : lattice->Arcs(s))
-      forward[arc.nextstate] =
-          std::min(forward[arc.nextstate], forward[s] + arc.weight.Cost());
-  }
   Select(
-      kept,
+      TopologicalOrder(*lattice),
       [&](int32 from, int32 to, const Weight &weight) {
-        return forward[from] + weight.Cost() +
-                   (to == kNoState ? 0.0 : backward[to]) <=
-               cutoff;
+        return costs.Excess(from, weight, to) <= beam + kRoundingAllowance;
       },
       lattice);
+  TopSortAndTrim(lattice);
 }
 
 std::vector<double> BackwardCosts(const FlatLattice &lattice) {
@@ -179,34 +168,21 @@ LatticePosteriors ComputePosteriors(const FlatLattice &lattice) {
   LatticePosteriors result;
   if (lattice.Empty()) return result;
   const std::vector<int32> times = StateTimes(lattice);
-  std::vector<double> forward(times.size(), -kInfiniteCost),
-      backward(times.size());
-  for (int32 s = lattice.NumStates() - 1; s >= 0; --s) {
-    backward[s] = -lattice.finals[s].Cost();
-    for (const Arc &arc : lattice.Arcs(s))
-      backward[s] =
-          LogAdd(backward[s], backward[arc.nextstate] - arc.weight.Cost());
-  }
-  result.log_likelihood = backward[0];
+  const PathCosts costs(lattice, Semiring::kLog);
+  result.log_likelihood = -costs.Total();
   Posterior &frames = result.transition_ids;
-  const auto add = [&](int32 from, const Weight &weight, double log_rest) {
+  const auto add = [&](int32 from, const Weight &weight, int32 to) {
     if (!weight.IsPossible() || times[from] < 0) return;
-    const double posterior =
-        std::exp(forward[from] - weight.Cost() + log_rest - backward[0]);
+    const double posterior = std::exp(-costs.Excess(from, weight, to));
     result.acoustic_log_likelihood -= posterior * weight.acoustic_cost;
     size_t frame = times[from];
     frames.resize(std::max(frames.size(), frame + weight.num_frames));
     for (const int32 id : lattice.Alignment(weight))
       frames[frame++].emplace_back(id, static_cast<float>(posterior));
   };
-  forward[0] = 0.0;
   for (int32 s = 0; s < lattice.NumStates(); ++s) {
-    add(s, lattice.finals[s], 0.0);
-    for (const Arc &arc : lattice.Arcs(s)) {
-      add(s, arc.weight, backward[arc.nextstate]);
-      forward[arc.nextstate] =
-          LogAdd(forward[arc.nextstate], forward[s] - arc.weight.Cost());
-    }
+    add(s, lattice.finals[s], kNoState);
+    for (const Arc &arc : lattice.Arcs(s)) add(s, arc.weight, arc.nextstate);
   }
   for (auto &frame : frames) MergePosteriorEntries(&frame);
   return result;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "fstext/fst-builder.h"
 #include "fstext/fst-edits.h"
 #include "lat/lattice-algorithms.h"
 
@@ -15,6 +16,9 @@ int32 InsertPhoneLabels(const std::vector<int32> &marked_phones,
     last_word = std::max(last_word, arc.word);
   for (size_t i = 0, end = lattice->arcs.size(); i < end; ++i) {
     RawLattice::Arc &arc = lattice->arcs[i];
+    if (static_cast<size_t>(arc.transition_id) >= marked_phones.size())
+      KALDI_ERR << "The model has no transition id " << arc.transition_id
+                << "; use the model that the lattice was made with.";
     const int32 phone = marked_phones[arc.transition_id];
     if (phone == 0) continue;
     if (arc.word == 0) {
@@ -26,6 +30,26 @@ int32 InsertPhoneLabels(const std::vector<int32> &marked_phones,
     }
   }
   return last_word;
+}
+
+void RemovePhoneLabels(int32 last_word, FlatLattice *lattice) {
+  for (FlatLattice::Arc &arc : lattice->arcs)
+    if (arc.word > last_word) arc.word = 0;
+}
+
+void RemoveAlignments(FlatLattice *lattice) {
+  for (FlatLattice::Arc &arc : lattice->arcs)
+    arc.weight.first_id = arc.weight.num_frames = 0;
+  for (FlatLattice::Weight &final : lattice->finals)
+    final.first_id = final.num_frames = 0;
+  lattice->transition_ids.clear();
+}
+
+RawLattice ProjectOnWords(FlatLattice lattice) {
+  RemoveAlignments(&lattice);
+  RawLattice raw = ToRawLattice(lattice);
+  for (RawLattice::Arc &arc : raw.arcs) arc.transition_id = arc.word;
+  return raw;
 }
 
 // The lattice's weights pass through the composition as input labels.
@@ -66,6 +90,30 @@ FlatLattice ComposeLattice(const FlatLattice &lattice, const FlatFst &fst,
     }
   }
   TopSortAndTrim(&result);
+  return result;
+}
+
+// The other's arcs pass through the composition as output labels.
+FlatLattice ComposeLattices(const FlatLattice &lattice,
+                            const RawLattice &other) {
+  if (other.num_states == 0) return {};
+  FstBuilder builder(other.num_states);
+  const int32 end = builder.AddState(0.0f);
+  std::vector<RawLattice::Arc> arcs(1);
+  arcs.insert(arcs.end(), other.arcs.begin(), other.arcs.end());
+  for (const RawLattice::Final &final : other.finals)
+    arcs.push_back(
+        {final.state, end, 0, 0, final.graph_cost, final.acoustic_cost});
+  for (size_t a = 1; a < arcs.size(); ++a)
+    builder.AddArc(arcs[a].from, {arcs[a].transition_id, static_cast<int32>(a),
+                                  arcs[a].graph_cost, arcs[a].to});
+  FlatFst fst = builder.Build(other.start);
+  SortArcs(Side::kInput, &fst);
+  FlatLattice result = ComposeLattice(lattice, fst, {});
+  for (FlatLattice::Arc &arc : result.arcs) {
+    arc.weight.acoustic_cost += arcs[arc.word].acoustic_cost;
+    arc.word = arcs[arc.word].word;
+  }
   return result;
 }
 

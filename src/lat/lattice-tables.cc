@@ -1,9 +1,8 @@
 #include "lat/lattice-tables.h"
 
+#include "lat/frame-costs.h"
 #include "lat/rescore-lattice.h"
 #include "util/entry-context.h"
-#include "util/object-pool.h"
-#include "util/ordered-tasks.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -13,10 +12,12 @@ int LatticeCounts::Report() const {
   return done > 0 ? 0 : 1;
 }
 
-LatticeCounts ForEachLattice(const std::string &rspecifier,
-                             const LatticeVisitor &use) {
+namespace {
+
+template <typename Lattice, typename Use>
+LatticeCounts Visit(const std::string &rspecifier, Use use) {
   LatticeCounts counts;
-  for (auto &entry : ReadTable<FlatLattice>(rspecifier)) {
+  for (auto &entry : ReadTable<Lattice>(rspecifier)) {
     const bool done = WithEntryContext("Lattice", entry.first, rspecifier, [&] {
       return use(entry.first, &entry.second);
     });
@@ -25,43 +26,38 @@ LatticeCounts ForEachLattice(const std::string &rspecifier,
   return counts;
 }
 
-namespace {
-
-// Writes lattices in the compact form or the state-level one.
-class LatticeOutput {
- public:
-  LatticeOutput(const std::string &wspecifier, bool compact)
-      : compact_(compact ? wspecifier : ""),
-        expanded_(compact ? "" : wspecifier) {}
-
-  void Write(const std::string &key, const FlatLattice &lattice) {
-    compact_.Write(key, lattice);
-    if (expanded_.IsOpen()) expanded_.Write(key, ToRawLattice(lattice));
-  }
-  void Close() {
-    compact_.Close();
-    expanded_.Close();
-  }
-
- private:
-  TableWriter<FlatLattice> compact_;
-  TableWriter<RawLattice> expanded_;
-};
+template <typename Lattice, typename Edit>
+LatticeCounts Rewrite(const std::string &rspecifier,
+                      const std::string &wspecifier, Edit edit) {
+  TableWriter<Lattice> writer(wspecifier);
+  const LatticeCounts counts =
+      Visit<Lattice>(rspecifier, [&](const std::string &key, Lattice *lattice) {
+        if (!edit(key, lattice)) return false;
+        writer.Write(key, *lattice);
+        return true;
+      });
+  writer.Close();
+  return counts;
+}
 
 }  // namespace
+
+LatticeCounts ForEachLattice(const std::string &rspecifier,
+                             const LatticeVisitor &use) {
+  return Visit<FlatLattice>(rspecifier, use);
+}
 
 LatticeCounts EditLattices(const std::string &rspecifier,
                            const std::string &wspecifier,
                            const LatticeVisitor &edit, bool write_compact) {
-  LatticeOutput output(wspecifier, write_compact);
-  const LatticeCounts counts = ForEachLattice(
-      rspecifier, [&](const std::string &key, FlatLattice *lattice) {
-        if (!edit(key, lattice)) return false;
-        output.Write(key, *lattice);
+  if (write_compact) return Rewrite<FlatLattice>(rspecifier, wspecifier, edit);
+  return Rewrite<RawLattice>(
+      rspecifier, wspecifier, [&](const std::string &key, RawLattice *raw) {
+        FlatLattice lattice = WithoutJoiningArcs(std::move(*raw));
+        if (!edit(key, &lattice)) return false;
+        *raw = ToRawLattice(lattice);
         return true;
       });
-  output.Close();
-  return counts;
 }
 
 int RescoreLattices(const std::string &rspecifier,
@@ -79,67 +75,30 @@ int RescoreLattices(const std::string &rspecifier,
       .Report();
 }
 
-int DeterminizeLattices(const std::string &rspecifier,
-                        const std::string &wspecifier,
-                        const DeterminizeLatticeOptions &options,
-                        const LatticeScaleOptions &scales, float beam,
-                        bool write_compact, int32 num_threads) {
-  if (!(beam > 0.0f)) KALDI_ERR << "--beam must be positive.";
-  const LatticeScales inverse = scales.InverseScales();
-  ObjectPool<LatticeDeterminizer> determinizers(
-      [&] { return std::make_unique<LatticeDeterminizer>(options); });
-  const auto determinize = [&](const std::string &key, FlatLattice *lattice) {
-    ScaleLattice(scales.Scales(), lattice);
-    const float applied = determinizers.With([&](LatticeDeterminizer *lent) {
-      return lent->Determinize(ToRawLattice(*lattice), beam, lattice);
-    });
-    if (applied < beam)
-      KALDI_WARN << "The beam was narrowed to " << applied << " for " << key
-                 << " to stay within --max-mem.";
-    ScaleLattice(inverse, lattice);
-    HasPaths(key, *lattice);
-  };
-  LatticeOutput output(wspecifier, write_compact);
+int AlignLatticeWords(const std::string &rspecifier,
+                      const std::string &wspecifier,
+                      const std::function<bool(FlatLattice *)> &align,
+                      const std::string &words_file, bool writes_faulty,
+                      bool writes_input_if_empty) {
   LatticeCounts counts;
-  OrderedTasks tasks(num_threads);
-  for (auto &entry : ReadTable<FlatLattice>(rspecifier)) {
-    tasks.Run(
-        [&, key = entry.first,
-         lattice = std::make_shared<FlatLattice>(std::move(entry.second))] {
-          WithEntryContext("Lattice", key, rspecifier,
-                           [&] { determinize(key, lattice.get()); });
-          return [&output, key, lattice] { output.Write(key, *lattice); };
-        });
-    ++counts.done;
-  }
-  tasks.Finish();
-  output.Close();
-  return counts.Report();
-}
-
-int RunPrunedDeterminization(ParseOptions *po, int argc, char **argv) {
-  LatticeScaleOptions scale_options;
-  DeterminizeLatticeOptions options;
-  float beam = 10.0f;
-  bool write_compact = true;
-  int32 num_threads = 1;
-  scale_options.RegisterAcoustic(po);
-  options.Register(po);
-  RegisterNumThreads(po, &num_threads);
-  po->Register("beam", &beam, "Keep paths this far behind the best");
-  po->Register("write-compact", &write_compact,
-               "Write the compact form, with a word on each arc");
-  po->RegisterUnsupported("max-arcs", -1,
-                          "limit the size with --beam or --max-mem");
-  po->RegisterUnsupported("max-states", -1,
-                          "limit the size with --beam or --max-mem");
-  po->RegisterIgnored("max-loop", 0);
-  po->RegisterUnsupported(
-      "retry-cutoff", 0.5,
-      "the beam narrows by itself until --max-mem is enough");
-  const auto [from, to] = po->Positional<2>(argc, argv);
-  return DeterminizeLattices(from, to, options, scale_options, beam,
-                             write_compact, num_threads);
+  EditLattices(rspecifier, wspecifier,
+               [&](const std::string &key, FlatLattice *lattice) {
+                 FlatLattice aligned = *lattice;
+                 const bool fits = align(&aligned);
+                 if (!fits)
+                   KALDI_WARN << "Lattice for " << key
+                              << " did not align correctly: it ends inside a "
+                                 "word, outgrew --max-expand, or does not fit "
+                              << words_file;
+                 ++(fits && !aligned.Empty() ? counts.done : counts.failed);
+                 if (aligned.Empty() && writes_input_if_empty)
+                   return HasPaths(key, *lattice);
+                 *lattice = std::move(aligned);
+                 return (fits || writes_faulty) && HasPaths(key, *lattice);
+               });
+  KALDI_LOG << "Successfully aligned " << counts.done << " lattices; "
+            << counts.failed << " had errors.";
+  return counts.done > counts.failed ? 0 : 1;
 }
 
 bool HasPaths(const std::string &key, const FlatLattice &lattice) {

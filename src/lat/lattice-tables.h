@@ -5,7 +5,6 @@
 #include <functional>
 #include <string>
 
-#include "lat/determinize-lattice.h"
 #include "lat/lattice-algorithms.h"
 #include "lm/language-model.h"
 #include "util/kaldi-table.h"
@@ -27,7 +26,8 @@ using LatticeVisitor =
 LatticeCounts ForEachLattice(const std::string &rspecifier,
                              const LatticeVisitor &use);
 
-// Also writes each lattice for which `edit` succeeds.
+// Also writes each lattice for which `edit` succeeds. For the state-level form,
+// each frame's costs stay on an arc of their own.
 LatticeCounts EditLattices(const std::string &rspecifier,
                            const std::string &wspecifier,
                            const LatticeVisitor &edit,
@@ -37,6 +37,14 @@ LatticeCounts EditLattices(const std::string &rspecifier,
 int RescoreLattices(const std::string &rspecifier,
                     const std::string &wspecifier, float scale,
                     LanguageModel *model);
+
+// The work of the programs that align words with the help of `words_file`.
+// `align` returns whether all went well. Returns the exit status.
+int AlignLatticeWords(const std::string &rspecifier,
+                      const std::string &wspecifier,
+                      const std::function<bool(FlatLattice *)> &align,
+                      const std::string &words_file, bool writes_faulty,
+                      bool writes_input_if_empty = false);
 
 // Warns and returns false if `lattice` is empty.
 bool HasPaths(const std::string &key, const FlatLattice &lattice);
@@ -54,17 +62,6 @@ struct LatticeScaleOptions {
   LatticeScales Scales() const;
   LatticeScales InverseScales() const;
 };
-
-// The work of lattice-determinize and lattice-determinize-pruned. Returns the
-// exit status.
-int DeterminizeLattices(const std::string &rspecifier,
-                        const std::string &wspecifier,
-                        const DeterminizeLatticeOptions &options,
-                        const LatticeScaleOptions &scales, float beam,
-                        bool write_compact, int32 num_threads = 1);
-
-// The flags and the work of lattice-determinize-pruned.
-int RunPrunedDeterminization(ParseOptions *po, int argc, char **argv);
 
 }  // namespace cortado
 }  // namespace kaldi

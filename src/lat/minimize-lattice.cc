@@ -25,7 +25,7 @@ struct Exit {
 };
 
 // Removes from `exits` the costs of the best and the ids that all begin with.
-Value TakeShared(std::vector<Exit> *exits) {
+Value TakeShared(const PushOptions &options, std::vector<Exit> *exits) {
   Value shared =
       std::min_element(exits->begin(), exits->end(),
                        [](const Exit &a, const Exit &b) {
@@ -33,6 +33,8 @@ Value TakeShared(std::vector<Exit> *exits) {
                                 b.value.graph_cost + b.value.acoustic_cost;
                        })
           ->value;
+  if (!options.costs) shared.graph_cost = shared.acoustic_cost = 0.0;
+  if (!options.transition_ids) shared.ids.clear();
   for (const Exit &exit : *exits) {
     const std::vector<int32> &ids = exit.value.ids;
     shared.ids.erase(std::mismatch(shared.ids.begin(), shared.ids.end(),
@@ -63,45 +65,67 @@ std::vector<int64> Signature(const std::vector<Exit> &exits, float delta) {
   return signature;
 }
 
-}  // namespace
-
-void MinimizeLattice(float delta, FlatLattice *lattice) {
-  FlatLattice result;
-  std::vector<Value> pushed(lattice->NumStates());
-  std::vector<int32> new_state(lattice->NumStates());
-  std::map<std::vector<int64>, int32> known;
-  for (int32 s = lattice->NumStates() - 1; s >= 0; --s) {
-    std::vector<Exit> exits;
+// Each state's exits after pushing.
+std::vector<std::vector<Exit>> PushedExits(const PushOptions &options,
+                                           const FlatLattice &lattice) {
+  std::vector<std::vector<Exit>> exits(lattice.NumStates());
+  std::vector<Value> pushed(lattice.NumStates());
+  for (int32 s = lattice.NumStates() - 1; s >= 0; --s) {
     const auto add_exit = [&](int32 word, int32 nextstate,
                               const FlatLattice::Weight &weight, Value value) {
-      const Span<const int32> ids = lattice->Alignment(weight);
+      const Span<const int32> ids = lattice.Alignment(weight);
       value.graph_cost += weight.graph_cost;
       value.acoustic_cost += weight.acoustic_cost;
       value.ids.insert(value.ids.begin(), ids.begin(), ids.end());
-      exits.push_back({word, nextstate, std::move(value)});
+      exits[s].push_back({word, nextstate, std::move(value)});
     };
-    if (lattice->finals[s].IsPossible())
-      add_exit(0, kNoState, lattice->finals[s], {});
-    for (const FlatLattice::Arc &arc : lattice->Arcs(s))
-      add_exit(arc.word, new_state[arc.nextstate], arc.weight,
-               pushed[arc.nextstate]);
-    KALDI_ASSERT(!exits.empty());
-    if (s > 0) pushed[s] = TakeShared(&exits);
-    const auto [entry, is_new] =
-        known.emplace(Signature(exits, delta), result.NumStates());
-    result.start = new_state[s] = entry->second;
-    if (!is_new) continue;
-    result.AddState();
-    for (const auto &[word, nextstate, value] : exits) {
-      const FlatLattice::Weight weight =
-          result.MakeWeight(static_cast<float>(value.graph_cost),
+    if (lattice.finals[s].IsPossible())
+      add_exit(0, kNoState, lattice.finals[s], {});
+    for (const FlatLattice::Arc &arc : lattice.Arcs(s))
+      add_exit(arc.word, arc.nextstate, arc.weight, pushed[arc.nextstate]);
+    KALDI_ASSERT(!exits[s].empty());
+    if (s > 0) pushed[s] = TakeShared(options, &exits[s]);
+  }
+  return exits;
+}
+
+void AddStateWith(const std::vector<Exit> &exits, FlatLattice *lattice) {
+  lattice->AddState();
+  for (const auto &[word, nextstate, value] : exits) {
+    const FlatLattice::Weight weight =
+        lattice->MakeWeight(static_cast<float>(value.graph_cost),
                             static_cast<float>(value.acoustic_cost), value.ids);
-      if (nextstate == kNoState) {
-        result.finals.back() = weight;
-      } else {
-        result.AddArcToLastState({word, nextstate, weight});
-      }
+    if (nextstate == kNoState) {
+      lattice->finals.back() = weight;
+    } else {
+      lattice->AddArcToLastState({word, nextstate, weight});
     }
+  }
+}
+
+}  // namespace
+
+void PushLattice(const PushOptions &options, FlatLattice *lattice) {
+  FlatLattice result;
+  result.start = lattice->start;
+  for (const std::vector<Exit> &exits : PushedExits(options, *lattice))
+    AddStateWith(exits, &result);
+  *lattice = std::move(result);
+}
+
+void MinimizeLattice(float delta, FlatLattice *lattice) {
+  std::vector<std::vector<Exit>> exits = PushedExits({}, *lattice);
+  FlatLattice result;
+  std::vector<int32> new_state(lattice->NumStates());
+  std::map<std::vector<int64>, int32> known;
+  for (int32 s = lattice->NumStates() - 1; s >= 0; --s) {
+    for (Exit &exit : exits[s])
+      if (exit.nextstate != kNoState)
+        exit.nextstate = new_state[exit.nextstate];
+    const auto [entry, is_new] =
+        known.emplace(Signature(exits[s], delta), result.NumStates());
+    result.start = new_state[s] = entry->second;
+    if (is_new) AddStateWith(exits[s], &result);
   }
   TopSortAndTrim(&result);
   *lattice = std::move(result);

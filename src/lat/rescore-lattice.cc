@@ -36,32 +36,58 @@ FlatLattice RescoreLattice(FlatLattice lattice, float scale,
     LatticeDeterminizer(unlimited).Determinize(ToRawLattice(lattice),
                                                kInfiniteCost, &lattice);
   }
-  FlatLattice result;
-  result.start = 0;
-  result.transition_ids = lattice.transition_ids;
-  using Pair = std::pair<int32, int32>;  // states of the lattice and the model
-  std::vector<Pair> pairs{{lattice.start, model->Start()}};
-  std::map<Pair, int32> states{{pairs[0], 0}};
+  return ComposeWithModel(std::move(lattice), scale, kInfiniteCost, model);
+}
+
+FlatLattice ComposeWithModel(FlatLattice lattice, float scale, float beam,
+                             LanguageModel *model) {
+  TopSortAndTrim(&lattice);
+  if (lattice.Empty()) return lattice;
   const auto plus = [scale](FlatLattice::Weight weight, float cost) {
     weight.graph_cost += scale * cost;
     return cost == kInfiniteCost ? FlatLattice::Weight::Impossible() : weight;
   };
-  while (static_cast<size_t>(result.NumStates()) < pairs.size()) {
-    const auto [state, history] = pairs[result.NumStates()];
-    const FlatLattice::Weight &final = lattice.finals[state];
-    result.AddState(final.IsPossible() ? plus(final, model->Final(history))
-                                       : final);
-    for (const FlatLattice::Arc &arc : lattice.Arcs(state)) {
-      const std::optional<LanguageModel::Step> step =
-          model->Next(history, arc.word);
-      if (!step) continue;
-      const auto [entry, is_new] =
-          states.emplace(Pair(arc.nextstate, step->nextstate), pairs.size());
-      if (is_new) pairs.push_back(entry->first);
-      result.AddArcToLastState(
-          {arc.word, entry->second, plus(arc.weight, step->cost)});
+  // A state of the lattice with one of the model. Until the end, the result's
+  // arcs lead to these.
+  struct Pair {
+    double cost;  // of the best way here
+    int32 becomes = kNoState;
+  };
+  std::vector<Pair> pairs{{0.0}};
+  std::vector<std::map<int32, int32>> pairs_by_history(lattice.NumStates());
+  pairs_by_history[0][model->Start()] = 0;
+  FlatLattice result;
+  result.start = 0;
+  result.transition_ids = lattice.transition_ids;
+  for (int32 state = 0; state < lattice.NumStates(); ++state) {
+    const std::map<int32, int32> histories = std::move(pairs_by_history[state]);
+    double best = kInfiniteCost;
+    for (const auto &[history, pair] : histories)
+      best = std::min(best, pairs[pair].cost);
+    for (const auto &[history, pair] : histories) {
+      pairs[pair].becomes = result.AddState();
+      const double cost = pairs[pair].cost;
+      if (cost > best + beam) continue;
+      if (lattice.finals[state].IsPossible())
+        result.finals.back() =
+            plus(lattice.finals[state], model->Final(history));
+      for (const FlatLattice::Arc &arc : lattice.Arcs(state)) {
+        const std::optional<LanguageModel::Step> step =
+            arc.word != 0 ? model->Next(history, arc.word)
+                          : LanguageModel::Step{history, 0.0f};
+        if (!step) continue;
+        const auto [entry, is_new] = pairs_by_history[arc.nextstate].emplace(
+            step->nextstate, pairs.size());
+        if (is_new) pairs.push_back({kInfiniteCost});
+        const FlatLattice::Weight weight = plus(arc.weight, step->cost);
+        double &next_cost = pairs[entry->second].cost;
+        next_cost = std::min(next_cost, cost + weight.Cost());
+        result.AddArcToLastState({arc.word, entry->second, weight});
+      }
     }
   }
+  for (FlatLattice::Arc &arc : result.arcs)
+    arc.nextstate = pairs[arc.nextstate].becomes;
   TopSortAndTrim(&result);
   return result;
 }

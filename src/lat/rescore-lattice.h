@@ -12,5 +12,10 @@ inline namespace cortado {
 FlatLattice RescoreLattice(FlatLattice lattice, float scale,
                            LanguageModel *model);
 
+// The same without determinizing. A state is split by the model's histories,
+// and those that reach it more than `beam` behind the best go no further.
+FlatLattice ComposeWithModel(FlatLattice lattice, float scale, float beam,
+                             LanguageModel *model);
+
 }  // namespace cortado
 }  // namespace kaldi

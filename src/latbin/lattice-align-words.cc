@@ -37,25 +37,11 @@ int main(int argc, char **argv) {
     const auto args = po.Positional<4>(argc, argv);
     const WordBoundaryInfo info(options, args[0]);
     const auto model = ReadKaldiObject<TransitionModel>(args[1]);
-    int64 num_partial = 0;
-    const LatticeCounts counts = EditLattices(
-        args[2], args[3], [&](const std::string &key, FlatLattice *lattice) {
-          if (!WordAlignLattice(*lattice, model, info,
-                                MaxAlignedStates(max_expand, *lattice),
-                                lattice)) {
-            KALDI_WARN << "Lattice for " << key
-                       << " did not align correctly: it ends inside a word, "
-                          "outgrew --max-expand, or does not fit "
-                       << args[0];
-            if (!output_error_lats) return false;
-            num_partial += lattice->Empty() ? 0 : 1;
-          }
-          return HasPaths(key, *lattice);
-        });
-    const LatticeCounts whole{counts.done - num_partial,
-                              counts.failed + num_partial};
-    KALDI_LOG << "Successfully aligned " << whole.done << " lattices; "
-              << whole.failed << " had errors.";
-    return whole.done > whole.failed ? 0 : 1;
+    const auto align = [&](FlatLattice *lattice) {
+      return WordAlignLattice(*lattice, model, info,
+                              MaxAlignedStates(max_expand, *lattice), lattice);
+    };
+    return AlignLatticeWords(args[2], args[3], align, args[0],
+                             output_error_lats);
   });
 }

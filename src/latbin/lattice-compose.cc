@@ -11,11 +11,12 @@ namespace {
 using namespace kaldi;
 
 constexpr const char *kUsage = R"(
-Passes the words of lattices through an FST, or each through its own from a
-table, and adds the costs to the graph costs.
+Passes the words of lattices through an FST, or each through its own FST or
+lattice from a table, and adds the costs. Such a lattice comes from
+lattice-project.
 
 Usage: lattice-compose [options] <lattice-rspecifier> \
-         <fst-in|fsts-rspecifier> <lattice-wspecifier>
+         <fst-in|fsts-rspecifier|lattice-rspecifier> <lattice-wspecifier>
  e.g.: lattice-compose --phi-label=583 ark:in.lats G.fst ark:out.lats
 )";
 
@@ -37,25 +38,37 @@ int main(int argc, char **argv) {
                 "Write the compact form, with a word on each arc");
     po.Register(
         "compose-with-fst", &with_fst,
-        "Must be true for a table: composing with lattices is not supported");
+        "Whether a table holds FSTs instead of lattices: true, false or auto");
     po.RegisterIgnored("num-states-cache", 50000);
-    const auto [from, fst_name, to] = po.Positional<3>(argc, argv);
+    const auto args = po.Positional<3>(argc, argv);
+    const std::string &fst_name = args[1];
     const bool is_table = ParseRspecifier(fst_name).has_value();
-    if (with_fst != "true" && (is_table || with_fst != "auto"))
-      KALDI_ERR << "Composing with lattices is not supported; turn " << fst_name
-                << " into FSTs with lattice-to-fst, and give "
-                   "--compose-with-fst=true.";
-    RandomAccessTableReader<FlatFst> table(is_table ? fst_name : "");
+    if (with_fst != "true" && with_fst != "auto" &&
+        (with_fst != "false" || !is_table))
+      KALDI_ERR
+          << "--compose-with-fst must be true, auto or, for a table, false.";
+    const bool with_lattices = is_table && with_fst != "true";
+    if (with_lattices && (fallbacks.phi > 0 || fallbacks.rho > 0))
+      KALDI_ERR << "--phi-label and --rho-label need FSTs; if " << fst_name
+                << " holds those, give --compose-with-fst=true.";
+    RandomAccessTableReader<RawLattice> lattices(with_lattices ? fst_name : "");
+    RandomAccessTableReader<FlatFst> fsts(is_table && !with_lattices ? fst_name
+                                                                     : "");
     FlatFst fst = is_table ? FlatFst() : ReadFlatFst(fst_name);
     SortArcs(Side::kInput, &fst);
     const auto compose = [&](const std::string &key, FlatLattice *lattice) {
-      if (is_table) {
-        fst = table.HasKey(key) ? table.Value(key) : FlatFst();
+      if (is_table && !lattices.HasKey(key) && !fsts.HasKey(key)) {
+        KALDI_WARN << "Skipping " << key << ", which is not in " << fst_name;
+        return false;
+      }
+      if (fsts.IsOpen()) {
+        fst = fsts.Value(key);
         SortArcs(Side::kInput, &fst);
       }
-      *lattice = ComposeLattice(*lattice, fst, fallbacks);
+      *lattice = with_lattices ? ComposeLattices(*lattice, lattices.Value(key))
+                               : ComposeLattice(*lattice, fst, fallbacks);
       return HasPaths(key, *lattice);
     };
-    return EditLattices(from, to, compose, write_compact).Report();
+    return EditLattices(args[0], args[2], compose, write_compact).Report();
   });
 }

@@ -1,4 +1,5 @@
 
+#include "lat/lattice-depth.h"
 #include "lat/lattice-tables.h"
 #include "util/parse-options.h"
 #include "util/program.h"
@@ -26,19 +27,7 @@ int main(int argc, char **argv) {
     const LatticeCounts counts = EditLattices(
         from, to, [&](const std::string &key, FlatLattice *lattice) {
           TopSortAndTrim(lattice);
-          const std::vector<int32> times =
-              lattice->Empty() ? std::vector<int32>() : StateTimes(*lattice);
-          std::vector<int32> depths;
-          const auto count = [&](size_t first, size_t length) {
-            depths.resize(std::max(depths.size(), first + length));
-            for (size_t t = first; t < first + length; ++t) ++depths[t];
-          };
-          for (int32 state = 0; state < lattice->NumStates(); ++state) {
-            count(times[state], lattice->finals[state].num_frames);
-            for (const FlatLattice::Arc &arc : lattice->Arcs(state))
-              count(times[state], arc.weight.num_frames);
-          }
-          writer.Write(key, depths);
+          writer.Write(key, FrameDepths(*lattice));
           return true;
         });
     writer.Close();

@@ -1,5 +1,5 @@
 
-#include "lat/lattice-tables.h"
+#include "lat/determinize-table.h"
 #include "util/parse-options.h"
 #include "util/program.h"
 

@@ -1,6 +1,5 @@
 
-#include "lat/determinize-lattice.h"
-#include "lat/lattice-tables.h"
+#include "lat/determinize-table.h"
 #include "util/parse-options.h"
 #include "util/program.h"
 
@@ -21,16 +20,14 @@ Usage: lattice-determinize [options] <lattice-rspecifier> \
 
 int main(int argc, char **argv) {
   return RunProgram([&] {
-    LatticeScaleOptions scales;
-    DeterminizeLatticeOptions options;
-    float beam = 10;
+    TableDeterminizer determinizer;
     bool prune = false;
     ParseOptions po(kUsage);
-    scales.RegisterAcoustic(&po);
-    options.Register(&po);
+    determinizer.scales.RegisterAcoustic(&po);
+    determinizer.options.Register(&po);
     po.Register("prune", &prune,
                 "Keep only the paths within --beam of the best");
-    po.Register("beam", &beam, "The beam for --prune");
+    po.Register("beam", &determinizer.beam, "The beam for --prune");
     po.RegisterIgnored("max-loop", 500000);
     for (const auto &[name, value] :
          {std::pair<const char *, OptionsItf::Value>("beam-ratio", 0.9),
@@ -38,7 +35,7 @@ int main(int argc, char **argv) {
       po.RegisterUnsupported(
           name, value, "the beam narrows by itself until --max-mem is enough");
     const auto [from, to] = po.Positional<2>(argc, argv);
-    return DeterminizeLattices(from, to, options, scales,
-                               prune ? beam : kInfiniteCost, true);
+    if (!prune) determinizer.beam = kInfiniteCost;
+    return determinizer.Run(from, to);
   });
 }

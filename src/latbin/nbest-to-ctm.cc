@@ -33,7 +33,11 @@ int main(int argc, char **argv) {
                 "Also list silences, as word 0");
     const auto [from, to] = po.Positional<2>(argc, argv);
     CheckCtmDigits("--precision", format.time_digits);
-    if (!po.WasGiven("precision")) format.FitTimeDigits();
+    if (!po.WasGiven("precision")) {
+      if (format.frame_shift <= 0.01f)
+        format.time_digits = 3;  // as Kaldi prints
+      format.FitTimeDigits();
+    }
     Output output(CheckedCtmName(to));
     const LatticeCounts counts =
         ForEachLattice(from, [&](const std::string &key, FlatLattice *lattice) {
