@@ -1,8 +1,5 @@
 
-#include "hmm/training-graphs.h"
-#include "util/entry-context.h"
-#include "util/kaldi-io.h"
-#include "util/kaldi-table.h"
+#include "hmm/graph-table-compiler.h"
 #include "util/parse-options.h"
 #include "util/program.h"
 
@@ -23,37 +20,16 @@ Usage: compile-train-graphs [options] <tree> <model> <lexicon-fst> \
 
 int main(int argc, char **argv) {
   return RunProgram([&] {
-    TrainingGraphOptions options;
-    std::string disambig_file;
+    GraphTableCompiler program;
     ParseOptions po(kUsage);
-    options.Register(&po);
-    po.Register("read-disambig-syms", &disambig_file,
-                "File of the lexicon's disambiguation symbols");
-    po.RegisterIgnored("batch-size", 250);
-    const auto [tree_file, model_file, lexicon_file, from, to] =
-        po.Positional<5>(argc, argv);
-    const auto tree = ReadKaldiObject<ContextDependency>(tree_file);
-    const auto model = ReadKaldiObject<TransitionModel>(model_file);
-    const TrainingGraphCompiler compiler(
-        model, tree, ReadFlatFst(lexicon_file),
-        IntegerSet(ReadIntegerList(disambig_file)), options);
-    TableWriter<FlatFst> writer(to);
-    int64 num_failed = 0;
-    for (const auto &entry : ReadTable<std::vector<int32>>(from)) {
-      const FlatFst graph =
-          WithEntryContext("Utterance", entry.first, from,
-                           [&] { return compiler.Compile(entry.second); });
-      if (graph.start != kNoState) {
-        writer.Write(entry.first, graph);
-      } else {
-        KALDI_WARN << "Empty decoding graph for utterance " << entry.first
-                   << ": one of its words is not in " << lexicon_file;
-        ++num_failed;
-      }
-    }
-    const int64 num_done = writer.Close();
-    KALDI_LOG << "compile-train-graphs: succeeded for " << num_done
-              << " graphs, failed for " << num_failed;
+    program.Register(&po);
+    const auto [tree, model, lexicon, from, to] = po.Positional<5>(argc, argv);
+    const int64 num_done = program.Run<std::vector<int32>>(
+        tree, model, lexicon, from, to,
+        [](const TrainingGraphCompiler &compiler, const std::string & /*key*/,
+           const std::vector<int32> &words) {
+          return compiler.Compile(words);
+        });
     return num_done > 0 ? 0 : 1;
   });
 }

@@ -85,6 +85,19 @@ void DecodeTableInParallel(const TransitionModel &model,
         [&](const DecoderUse &use) { return decoders.With(use); },
         matrix_rspecifier, num_threads, make_search, writer);
   }
+  const auto with_decoder = [&](const FlatFst &fst, const DecoderUse &use) {
+    const DecodingGraph graph(fst, model);
+    LatticeFasterDecoder decoder(graph, config);
+    return use(&decoder);
+  };
+  DecodeGraphTable(with_decoder, graphs, matrix_rspecifier, num_threads,
+                   make_search, writer);
+}
+
+void DecodeGraphTable(const GraphDecoderLender &with_decoder,
+                      const std::string &graphs,
+                      const std::string &matrix_rspecifier, int32 num_threads,
+                      const SearchMaker &make_search, DecodeWriter *writer) {
   RandomAccessTableReader<Matrix<float>> matrices(matrix_rspecifier);
   OrderedTasks tasks(num_threads);
   for (auto &entry : ReadTable<FlatFst>(graphs)) {
@@ -103,10 +116,11 @@ void DecodeTableInParallel(const TransitionModel &model,
     }
     tasks.Run([&, key = entry.first, fst = std::move(entry.second),
                search = std::move(search)] {
-      const DecodingGraph graph = WithEntryContext(
-          "Graph", key, graphs, [&] { return DecodingGraph(fst, model); });
-      LatticeFasterDecoder decoder(graph, config);
-      return DecodeOne(key, search, &decoder, writer);
+      return WithEntryContext("Graph", key, graphs, [&] {
+        return with_decoder(fst, [&](LatticeFasterDecoder *decoder) {
+          return DecodeOne(key, search, decoder, writer);
+        });
+      });
     });
   }
   tasks.Finish();

@@ -56,5 +56,13 @@ void DecodeTableWith(const DecoderLender &with_decoder,
                      const std::string &matrix_rspecifier, int32 num_threads,
                      const SearchMaker &make_search, DecodeWriter *writer);
 
+using GraphDecoderLender = std::function<OrderedTasks::Ending(
+    const FlatFst &graph, const DecoderUse &)>;
+// The same for a table of graphs, of which the caller makes decoders.
+void DecodeGraphTable(const GraphDecoderLender &with_decoder,
+                      const std::string &graphs,
+                      const std::string &matrix_rspecifier, int32 num_threads,
+                      const SearchMaker &make_search, DecodeWriter *writer);
+
 }  // namespace cortado
 }  // namespace kaldi

@@ -8,18 +8,23 @@ namespace kaldi {
 inline namespace cortado {
 
 LazyGraph::LazyGraph(std::unique_ptr<LookaheadFst::Expander> expander,
-                     int32 largest_input, const FlatFst &some_loops,
                      const TransitionModel &model)
     : model_(model),
       expander_(std::move(expander)),
       graph_(expander_->Start(), model) {
+  workspace_.token_of_state.resize(graph_.NumStates());
+}
+
+LazyGraph::LazyGraph(std::unique_ptr<LookaheadFst::Expander> expander,
+                     int32 largest_input, const FlatFst &some_loops,
+                     const TransitionModel &model)
+    : LazyGraph(std::move(expander), model) {
   if (largest_input > model.NumTransitionIds())
     KALDI_ERR << "The graph has input label " << largest_input
               << " but the model has only " << model.NumTransitionIds()
               << " transition ids; use the model and the disambig_tid.int "
                  "that the graph was built with.";
   CheckGraphFitsModel(some_loops, model);
-  workspace_.token_of_state.resize(graph_.NumStates());
 }
 
 size_t LazyGraph::Bytes() const {

@@ -20,6 +20,9 @@ class LazyGraph {
   LazyGraph(const LookaheadFst &fst, const TransitionModel &model)
       : LazyGraph(fst.NewExpander(), fst.LargestInputLabel(), fst.SomeLoops(),
                   model) {}
+  // The same for any expander, whose labels the caller has checked.
+  LazyGraph(std::unique_ptr<LookaheadFst::Expander> expander,
+            const TransitionModel &model);
 
   // An estimate of all that it has gathered, with OpenFst's table of states.
   size_t Bytes() const;

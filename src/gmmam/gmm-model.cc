@@ -102,7 +102,7 @@ void GmmModel::Write(std::ostream &os, bool binary) const {
 }
 
 void PrintTransitionInfo(const TransitionModel &model, std::ostream &os) {
-  os << "number of phones " << model.NumPhones() << "\nnumber of pdfs "
+  os << "number of phones " << model.GetPhones().size() << "\nnumber of pdfs "
      << model.NumPdfs() << "\nnumber of transition-ids "
      << model.NumTransitionIds() << "\nnumber of transition-states "
      << model.NumTransitionStates() << '\n';

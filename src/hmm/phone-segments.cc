@@ -83,15 +83,17 @@ PhoneMap::PhoneMap(const std::string &rxfilename) : rxfilename_(rxfilename) {
                 << " must be another old phone and its new one.";
 }
 
+int32 PhoneMap::Mapped(int32 phone) const {
+  if (rxfilename_.empty()) return phone;
+  const auto found = phones_.find(phone);
+  if (found == phones_.end())
+    KALDI_ERR << "Phone " << phone << " is not in " << rxfilename_
+              << "; add it.";
+  return found->second;
+}
+
 void PhoneMap::Apply(std::vector<PhoneSegment> *segments) const {
-  if (rxfilename_.empty()) return;
-  for (PhoneSegment &segment : *segments) {
-    const auto found = phones_.find(segment.phone);
-    if (found == phones_.end())
-      KALDI_ERR << "Phone " << segment.phone << " is not in " << rxfilename_
-                << "; add it.";
-    segment.phone = found->second;
-  }
+  for (PhoneSegment &segment : *segments) segment.phone = Mapped(segment.phone);
 }
 
 }  // namespace cortado

@@ -41,7 +41,8 @@ int32 TransitionStateInContext(const ContextDependency &tree,
 class PhoneMap {
  public:
   explicit PhoneMap(const std::string &rxfilename = "");
-  // Throws if the file lacks a phone.
+  // These throw if the file lacks a phone.
+  int32 Mapped(int32 phone) const;
   void Apply(std::vector<PhoneSegment> *segments) const;
 
  private:

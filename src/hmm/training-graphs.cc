@@ -66,7 +66,15 @@ TrainingGraphCompiler::TrainingGraphCompiler(
 }
 
 FlatFst TrainingGraphCompiler::Compile(const std::vector<int32> &words) const {
-  FlatFst graph = Compose(lexicon_, LinearAcceptor(words));
+  return CompileGrammar(LinearAcceptor(words));
+}
+
+FlatFst TrainingGraphCompiler::CompileGrammar(FlatFst grammar) const {
+  SortArcs(Side::kInput, &grammar);
+  return CompilePhones(Compose(lexicon_, grammar));
+}
+
+FlatFst TrainingGraphCompiler::CompilePhones(FlatFst graph) const {
   Connect(&graph);
   std::vector<int32> disambiguation_ids;
   graph = DeterminizeStar(

@@ -30,6 +30,10 @@ class TrainingGraphCompiler {
 
   // Empty if the lexicon lacks a word.
   FlatFst Compile(const std::vector<int32> &words) const;
+  // The same for a weighted grammar.
+  FlatFst CompileGrammar(FlatFst grammar) const;
+  // The same from a transducer of phones to words, without the lexicon.
+  FlatFst CompilePhones(FlatFst graph) const;
 
  private:
   const TransitionModel &model_;

@@ -93,8 +93,9 @@ void CorpusAligner::Align(const GmmModel &model, float beam) {
   if (beam > 0) options.beam = beam;
   std::vector<ForcedAlignment> results(corpus_.Size());
   corpus_.ForEach([&](size_t u) {
-    results[u] = AlignWithGmms(options, boosted, corpus_.Key(u), graphs_[u],
-                               corpus_.Features(u));
+    results[u] =
+        AlignUtterance(options, boosted.transitions, corpus_.Key(u), graphs_[u],
+                       GmmScores(boosted, corpus_.Features(u)));
   });
   AlignmentTotals totals;
   for (size_t u = 0; u < corpus_.Size(); ++u) {
