@@ -143,5 +143,5 @@ expect_same cat nbest-to-ctm ark:words.ark -
 
 awk '{ $2 = ""; $NF = $NF " 7 8"; print }' text.int >wrong.int
 expect_same cat lattice-oracle --wildcard-symbols=8 ark:lat.ark ark:wrong.int ark:/dev/null ark,t:-
-lattice-best-path --acoustic-scale=0.001 ark:lat.ark ark:present.int
-expect_alike best_costs 1e-5 lattice-oracle --write-lattices=ark:- ark:lat.ark ark:present.int ark:/dev/null
+expect_same cat lattice-oracle ark:lat.ark ark:wrong.int ark,t:-
+expect_alike best_costs 1e-5 lattice-oracle --write-lattices=ark:- ark:lat.ark ark:wrong.int ark:/dev/null

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cmath>
 #include <sstream>
 
@@ -206,7 +207,7 @@ TEST(LatticeTest, ComposingWithItsBestPathDoublesThat) {
       });
 }
 
-TEST(LatticeTest, TheOracleIsTheCheapestOfTheClosestPaths) {
+TEST(LatticeTest, TheOracleIsTheCheapestPathOfAClosestSentence) {
   const auto spell = [](const std::vector<int32> &words) {
     std::vector<std::string> spelled;
     for (const int32 word : words)
@@ -217,15 +218,21 @@ TEST(LatticeTest, TheOracleIsTheCheapestOfTheClosestPaths) {
   const auto errors = [&](const PathSummary &path) {
     return CountEdits(spell(transcript), spell(path.words)).Total();
   };
-  ForRandomLattices(
-      [&](const FlatLattice &lattice, const std::vector<PathSummary> &paths) {
-        const PathSummary *closest = paths.data();
-        for (const PathSummary &path : paths)
-          if (errors(path) < errors(*closest)) closest = &path;
-        const OraclePath oracle(lattice, transcript, IntegerSet({3}));
-        EXPECT_EQ(oracle.edits.Total(), errors(*closest));
-        ExpectSamePath(SummarizePath(oracle.path), *closest);
-      });
+  ForRandomLattices([&](const FlatLattice &lattice,
+                        const std::vector<PathSummary> &paths) {
+    const PathSummary *closest = paths.data();
+    for (const PathSummary &path : paths)
+      if (errors(path) < errors(*closest)) closest = &path;
+    const OraclePath oracle(lattice, transcript, IntegerSet({3}));
+    const PathSummary found = SummarizePath(oracle.path);
+    EXPECT_EQ(oracle.edits.Total(), errors(*closest));
+    EXPECT_EQ(errors(found), errors(*closest));
+    ExpectSamePath(
+        found,
+        *std::find_if(paths.begin(), paths.end(), [&](const PathSummary &path) {
+          return spell(path.words) == spell(oracle.words);
+        }));
+  });
 }
 
 }  // namespace

@@ -14,6 +14,23 @@ namespace {
 using Arc = FlatLattice::Arc;
 using Weight = FlatLattice::Weight;
 
+FlatLattice LinearLattice(const FlatLattice &source,
+                          const std::vector<const Arc *> &arcs) {
+  FlatLattice path;
+  const auto copy = [&](const Weight &weight) {
+    return path.MakeWeight(weight.graph_cost, weight.acoustic_cost,
+                           source.Alignment(weight));
+  };
+  path.start = 0;
+  for (const Arc *arc : arcs) {
+    const int32 state = path.AddState();
+    path.AddArcToLastState({arc->word, state + 1, copy(arc->weight)});
+  }
+  path.AddState(copy(
+      source.finals[arcs.empty() ? source.start : arcs.back()->nextstate]));
+  return path;
+}
+
 // Calls visit(word, weight) for each arc and then, with word 0, the final
 // weight.
 template <typename Visit>
@@ -33,23 +50,6 @@ void WalkPath(const FlatLattice &path, Visit visit) {
 }
 
 }  // namespace
-
-FlatLattice LinearLattice(const FlatLattice &source,
-                          const std::vector<const Arc *> &arcs) {
-  FlatLattice path;
-  const auto copy = [&](const Weight &weight) {
-    return path.MakeWeight(weight.graph_cost, weight.acoustic_cost,
-                           source.Alignment(weight));
-  };
-  path.start = 0;
-  for (const Arc *arc : arcs) {
-    const int32 state = path.AddState();
-    path.AddArcToLastState({arc->word, state + 1, copy(arc->weight)});
-  }
-  path.AddState(copy(
-      source.finals[arcs.empty() ? source.start : arcs.back()->nextstate]));
-  return path;
-}
 
 FlatLattice BestPath(const FlatLattice &lattice) {
   const std::vector<double> costs = BackwardCosts(lattice);

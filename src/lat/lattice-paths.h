@@ -11,10 +11,6 @@
 namespace kaldi {
 inline namespace cortado {
 
-// The path along these arcs of `source`, from its start to a final state.
-FlatLattice LinearLattice(const FlatLattice &source,
-                          const std::vector<const FlatLattice::Arc *> &arcs);
-
 // A linear lattice; empty if there is no complete path.
 FlatLattice BestPath(const FlatLattice &lattice);
 // Up to `n` linear lattices, best first.

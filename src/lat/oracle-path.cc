@@ -1,78 +1,124 @@
 #include "lat/oracle-path.h"
 
-#include <tuple>
+#include <algorithm>
 
+#include "fstext/fst-edits.h"
 #include "lat/lattice-paths.h"
+#include "lat/lattice-relabeling.h"
 
 namespace kaldi {
 inline namespace cortado {
 
 namespace {
 
-// The best way on from a state, with some of the reference still to come.
+struct Edge {
+  int32 from, to;
+  int32 word;  // 0 for none, or a wildcard
+};
+
+// The arcs, and the final weights as edges into one more state, in the order in
+// which they win ties: the reverse of that in which a depth-first search by
+// word id is done with them. So all edges into a state precede those out of it.
+std::vector<Edge> RankedEdges(const FlatLattice &lattice,
+                              const IntegerSet &wildcards) {
+  const int32 end = lattice.NumStates();
+  std::vector<Edge> done, open{{kNoState, 0, 0}};
+  std::vector<bool> seen(end + 1);
+  seen[end] = true;
+  while (!open.empty()) {
+    const int32 state = open.back().to;
+    if (seen[state]) {
+      done.push_back(open.back());
+      open.pop_back();
+      continue;
+    }
+    seen[state] = true;
+    const auto first = static_cast<int64>(open.size());
+    for (const auto &[word, next, weight] : lattice.Arcs(state))
+      open.push_back({state, next, wildcards.Has(word) ? 0 : word});
+    std::stable_sort(
+        open.begin() + first, open.end(),
+        [](const Edge &a, const Edge &b) { return a.word > b.word; });
+    if (lattice.finals[state].IsPossible())
+      open.insert(open.begin() + first, {state, end, 0});
+  }
+  return {done.rbegin() + 1, done.rend()};
+}
+
+// The best way to a state that uses up some of the reference.
 struct Way {
   int32 errors = std::numeric_limits<int32>::max() / 2;
-  double cost = kInfiniteCost;
-  // Its first step takes an arc, a word of the reference, or both; or it ends.
-  const FlatLattice::Arc *arc = nullptr;
+  const Edge *edge =
+      nullptr;  // the last; words of the reference after it are deleted
+  int32 used_before = 0;  // words of the reference before that edge
   bool takes_word = false;
-
-  void Consider(const Way &rest, bool is_error, const FlatLattice::Arc *step,
-                bool with_word) {
-    const Way way{rest.errors + (is_error ? 1 : 0),
-                  rest.cost + (step != nullptr ? step->weight.Cost() : 0.0),
-                  step, with_word};
-    if (std::tie(way.errors, way.cost) < std::tie(errors, cost)) *this = way;
-  }
 };
+using Ways = std::vector<Way>;  // by the number of words used up
+
+// Of equal ways, a word on both sides comes first, then a deletion.
+void Extend(const Ways &before, const Edge &edge,
+            const std::vector<int32> &reference, Ways *after) {
+  Way way;
+  for (int32 i = 0; i < static_cast<int32>(before.size()); ++i) {
+    ++way.errors;
+    if (i > 0 && edge.word != 0) {
+      const int32 errors =
+          before[i - 1].errors + (edge.word != reference[i - 1] ? 1 : 0);
+      if (errors <= way.errors) way = {errors, &edge, i - 1, true};
+    }
+    const int32 errors = before[i].errors + (edge.word != 0 ? 1 : 0);
+    if (errors < way.errors || edge.word == 0) way = {errors, &edge, i, false};
+    if (way.errors < (*after)[i].errors) (*after)[i] = way;
+  }
+}
+
+FlatLattice CheapestPathWith(const std::vector<int32> &words,
+                             const IntegerSet &wildcards,
+                             const FlatLattice &lattice) {
+  FlatFst sentence;
+  sentence.start = 0;
+  for (size_t i = 0; i <= words.size(); ++i) {
+    const int32 state =
+        sentence.AddState(i < words.size() ? kInfiniteCost : 0.0f);
+    if (i < words.size())
+      sentence.AddArcToLastState({words[i], words[i], 0.0f, state + 1});
+    for (const int32 word : wildcards.Sorted())
+      if (word > 0) sentence.AddArcToLastState({word, word, 0.0f, state});
+  }
+  SortArcs(Side::kInput, &sentence);
+  return BestPath(ComposeLattice(lattice, sentence, {}));
+}
 
 }  // namespace
 
 OraclePath::OraclePath(const FlatLattice &lattice,
                        const std::vector<int32> &transcript,
                        const IntegerSet &wildcards) {
-  const auto counts = [&](int32 word) {
-    return word != 0 && !wildcards.Has(word);
-  };
   for (const int32 word : transcript)
-    if (counts(word)) reference.push_back(word);
-  const size_t length = reference.size();
-  // By state, and by the number of the reference's words that are used up.
-  std::vector<std::vector<Way>> ways(lattice.NumStates(),
-                                     std::vector<Way>(length + 1));
-  for (int32 s = lattice.NumStates() - 1; s >= 0; --s) {
-    std::vector<Way> &here = ways[s];
-    if (lattice.finals[s].IsPossible())
-      here[length] = {0, lattice.finals[s].Cost()};
-    for (const FlatLattice::Arc &arc : lattice.Arcs(s)) {
-      const std::vector<Way> &next = ways[arc.nextstate];
-      const bool has_word = counts(arc.word);
-      for (size_t i = 0; i <= length; ++i) {
-        if (has_word && i < length)
-          here[i].Consider(next[i + 1], arc.word != reference[i], &arc, true);
-        here[i].Consider(next[i], has_word, &arc, false);
-      }
-    }
-    for (size_t i = length; i > 0; --i)
-      here[i - 1].Consider(here[i], true, nullptr, true);
-  }
+    if (word != 0 && !wildcards.Has(word)) reference.push_back(word);
+  auto used = static_cast<int32>(reference.size());
+  std::vector<Ways> ways(lattice.NumStates() + 1, Ways(used + 1));
+  for (int32 i = 0; i <= used; ++i) ways[0][i].errors = i;
+  const std::vector<Edge> edges = RankedEdges(lattice, wildcards);
+  for (const Edge &edge : edges)
+    Extend(ways[edge.from], edge, reference, &ways[edge.to]);
 
-  std::vector<const FlatLattice::Arc *> arcs;
-  for (size_t i = 0;;) {
-    const Way &way = ways[arcs.empty() ? 0 : arcs.back()->nextstate][i];
-    if (way.arc == nullptr && !way.takes_word) break;
-    if (way.arc == nullptr) {
-      ++edits.deletions;
-    } else {
-      arcs.push_back(way.arc);
-      if (counts(way.arc->word)) words.push_back(way.arc->word);
-      if (counts(way.arc->word) && !way.takes_word) ++edits.insertions;
-      if (way.takes_word && way.arc->word != reference[i])
-        ++edits.substitutions;
+  edits.deletions = used;
+  for (int32 state = lattice.NumStates(); state != 0;) {
+    const Way &way = ways[state][used];
+    const int32 word = way.edge->word;
+    state = way.edge->from;
+    used = way.used_before;
+    if (word != 0) words.push_back(word);
+    if (way.takes_word) {
+      --edits.deletions;
+      if (word != reference[used]) ++edits.substitutions;
+    } else if (word != 0) {
+      ++edits.insertions;
     }
-    if (way.takes_word) ++i;
   }
-  path = LinearLattice(lattice, arcs);
+  std::reverse(words.begin(), words.end());
+  path = CheapestPathWith(words, wildcards, lattice);
 }
 
 }  // namespace cortado

@@ -14,8 +14,7 @@ using namespace kaldi;
 
 constexpr const char *kUsage = R"(
 Writes the words of the path in each lattice that is closest to a transcript,
-and optionally its number of errors. Of equally close paths it takes the
-cheapest.
+and optionally its number of errors.
 
 Usage: lattice-oracle [options] <lattice-rspecifier> <transcripts-rspecifier> \
          <words-wspecifier> [<errors-wspecifier>]
