@@ -16,15 +16,13 @@ struct Edge {
   int32 word;  // 0 for none, or a wildcard
 };
 
-// The arcs, and the final weights as edges into one more state, in the order in
-// which they win ties: the reverse of that in which a depth-first search by
-// word id is done with them. So all edges into a state precede those out of it.
+// The arcs in the order in which they win ties: the reverse of that in which a
+// depth-first search by word id is done with them. So all arcs into a state
+// precede those out of it.
 std::vector<Edge> RankedEdges(const FlatLattice &lattice,
                               const IntegerSet &wildcards) {
-  const int32 end = lattice.NumStates();
   std::vector<Edge> done, open{{kNoState, 0, 0}};
-  std::vector<bool> seen(end + 1);
-  seen[end] = true;
+  std::vector<bool> seen(lattice.NumStates());
   while (!open.empty()) {
     const int32 state = open.back().to;
     if (seen[state]) {
@@ -39,8 +37,6 @@ std::vector<Edge> RankedEdges(const FlatLattice &lattice,
     std::stable_sort(
         open.begin() + first, open.end(),
         [](const Edge &a, const Edge &b) { return a.word > b.word; });
-    if (lattice.finals[state].IsPossible())
-      open.insert(open.begin() + first, {state, end, 0});
   }
   return {done.rbegin() + 1, done.rend()};
 }
@@ -48,8 +44,8 @@ std::vector<Edge> RankedEdges(const FlatLattice &lattice,
 // The best way to a state that uses up some of the reference.
 struct Way {
   int32 errors = std::numeric_limits<int32>::max() / 2;
-  const Edge *edge =
-      nullptr;  // the last; words of the reference after it are deleted
+  // The last, if any. Words of the reference after it are deleted.
+  const Edge *edge = nullptr;
   int32 used_before = 0;  // words of the reference before that edge
   bool takes_word = false;
 };
@@ -96,23 +92,25 @@ OraclePath::OraclePath(const FlatLattice &lattice,
                        const IntegerSet &wildcards) {
   for (const int32 word : transcript)
     if (word != 0 && !wildcards.Has(word)) reference.push_back(word);
-  auto used = static_cast<int32>(reference.size());
-  std::vector<Ways> ways(lattice.NumStates() + 1, Ways(used + 1));
-  for (int32 i = 0; i <= used; ++i) ways[0][i].errors = i;
+  const auto length = static_cast<int32>(reference.size());
+  std::vector<Ways> ways(lattice.NumStates(), Ways(length + 1));
+  for (int32 i = 0; i <= length; ++i) ways[0][i].errors = i;
+  Way way = lattice.finals[0].IsPossible() ? ways[0][length] : Way();
   const std::vector<Edge> edges = RankedEdges(lattice, wildcards);
-  for (const Edge &edge : edges)
+  for (const Edge &edge : edges) {
     Extend(ways[edge.from], edge, reference, &ways[edge.to]);
+    const Way &whole = ways[edge.to][length];
+    if (lattice.finals[edge.to].IsPossible() && whole.errors < way.errors)
+      way = whole;
+  }
 
-  edits.deletions = used;
-  for (int32 state = lattice.NumStates(); state != 0;) {
-    const Way &way = ways[state][used];
+  edits.deletions = length;
+  for (; way.edge != nullptr; way = ways[way.edge->from][way.used_before]) {
     const int32 word = way.edge->word;
-    state = way.edge->from;
-    used = way.used_before;
     if (word != 0) words.push_back(word);
     if (way.takes_word) {
       --edits.deletions;
-      if (word != reference[used]) ++edits.substitutions;
+      if (word != reference[way.used_before]) ++edits.substitutions;
     } else if (word != 0) {
       ++edits.insertions;
     }
