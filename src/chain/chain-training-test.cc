@@ -282,9 +282,7 @@ TEST_P(ChainObjectiveTest, TiledDenominatorAgreesWithThePlainOne) {
     Matrix<float> expected(sequences * frames, pdfs);
     const double log_prob = CpuDenominator(problem.graph, leak)
                                 .Compute(problem.output, sequences, expected);
-    GpuLimits limits;
-    limits.multiprocessors = 3;
-    const auto tiled = MakeTiledDenominator({stream(), pdfs, leak, limits},
+    const auto tiled = MakeTiledDenominator({stream(), pdfs, leak, {}},
                                             SplitStatesByPdf(problem.graph));
     ASSERT_EQ(tiled->Prepare(sequences, frames), sequences);
     const DeviceMatrix output(stream(), problem.output, "test"),

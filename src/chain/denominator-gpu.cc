@@ -23,8 +23,7 @@ std::unique_ptr<GpuDenominator> MakeGpuDenominator(
   const NodeGraph split = SplitStatesByPdf(graph);
   std::unique_ptr<GpuDenominator> resident =
       MakeResidentDenominator(setup, split);
-  return resident && !getenv("TILED") ? std::move(resident)
-                                      : MakeTiledDenominator(setup, split);
+  return resident ? std::move(resident) : MakeTiledDenominator(setup, split);
 }
 
 }  // namespace chain

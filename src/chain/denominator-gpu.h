@@ -96,13 +96,17 @@ struct NodeStep {
 // Posteriors are summed as integers, which is exact and has a fast atomic.
 constexpr float kFixedOne = 1 << 30;
 
+// Zero for NaN, and for what rounding has made negative.
+KALDI_HD inline uint32 InFixedPoint(float posterior) {
+  return static_cast<uint32>(rintf(fminf(fmaxf(posterior, 0), 2) * kFixedOne));
+}
+
 KALDI_HD inline void AddPosterior(uint32 *sum, float posterior) {
-  if (!(posterior >= 0.5f / kFixedOne)) return;
+  const uint32 amount = InFixedPoint(posterior);
 #ifdef __CUDA_ARCH__
-  atomicAdd(sum, __float2uint_rn(posterior * kFixedOne));
+  if (amount != 0) atomicAdd(sum, amount);
 #else
-  *sum +=
-      static_cast<uint32>(std::rint(std::fmin(posterior, 2.0f) * kFixedOne));
+  *sum += amount;
 #endif
 }
 

@@ -133,6 +133,7 @@ TiledMatrix TileArcs(const NodeGraph &graph, bool reverse) {
     for (int32 r = 0; r < kRows; ++r) {
       tile.rows[r] = first + r < num_rows ? order[first + r] : -1;
       if (tile.rows[r] < 0) continue;
+      tile.nodes[r] = graph.nodes[tile.rows[r]];
       for (const auto &[column, value] : rows[tile.rows[r]].entries) {
         int64 &place = places[column];
         if (place < first_place) place = next_place++;

@@ -72,6 +72,7 @@ struct TiledMatrix {
   static constexpr int32 kRows = 8, kChunk = 4;
 
   struct Tile {
+    DenominatorNode nodes[kRows];
     int32 rows[kRows];  // -1 for none
     int32 first_chunk, end_chunk;
   };

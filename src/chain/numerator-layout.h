@@ -77,6 +77,12 @@ KALDI_HD inline double LogSum(const double *terms, int32 count) {
 
 // The threads that share a sequence, as one of them sees it.
 struct Workers {
+#ifdef __CUDA_ARCH__
+  static constexpr int kLoadsAtOnce = 4;
+#else
+  static constexpr int kLoadsAtOnce = 1;
+#endif
+
   int32 own = 0, count = 1;
 
   KALDI_HD void Sync() const {
@@ -201,8 +207,15 @@ struct Numerator {
     const int32 first = states[frame.first_state].*first_arc,
                 end = states[frame.end_state].*first_arc;
     workers.Sync();
-    for (int32 a = first + workers.own; a < end; a += workers.count)
-      terms[a - first] = term_of(a);
+    // On the GPU, several are asked for before any is stored.
+    constexpr int kBatch = Workers::kLoadsAtOnce;
+    for (int32 a = first + workers.own; a < end; a += kBatch * workers.count) {
+      double batch[kBatch];
+      for (int k = 0; k < kBatch; ++k)
+        batch[k] = term_of(std::min(a + k * workers.count, end - 1));
+      for (int k = 0; k < kBatch && a + k * workers.count < end; ++k)
+        terms[a + k * workers.count - first] = batch[k];
+    }
     workers.Sync();
     for (int32 s = frame.first_state + workers.own; s < frame.end_state;
          s += workers.count) {

@@ -57,12 +57,12 @@ KALDI_HD Pack<kWidth> LoadValues(const Activation &a, int32 r, int32 c) {
 
 template <int kWidth>
 KALDI_HD Pack<kWidth> Masked(const Activation &a, int32 r, int32 c,
-                             Pack<kWidth> values) {
+                             const Pack<kWidth> &values) {
   if (!a.mask_steps) return values;
-  const auto mask =
+  auto mask =
       Pack<kWidth>::Load(&a.mask(RowThrough(a.mask_steps, a.step_rows, r), c));
-  for (int i = 0; i < kWidth; ++i) values[i] *= mask[i];
-  return values;
+  for (int i = 0; i < kWidth; ++i) mask[i] *= values[i];
+  return mask;
 }
 
 template <typename T, int kWidth, Nonlinearity kFunction>

@@ -1,6 +1,7 @@
 #include "cudamatrix/blas.h"
 
 #include "cudamatrix/device-matrix.h"
+#include "cudamatrix/gpu-startup.h"
 #include "device/cpu-threads.h"
 #include "device/cu-device.h"
 #include "matrix/few-rows-product.h"
@@ -118,6 +119,21 @@ struct Algorithm {
   cublasLtMatmulHeuristicResult_t choice;
 };
 
+// Each layer has its own number of rows, and each kernel of bfloats takes
+// cuBLASLt milliseconds to load. So similar numbers get the same kernel.
+std::array<AnyMatrix, 3> WithTypicalRows(const GemmCall &product) {
+  auto [b, a, c] = product.operands;
+  if (a.element == Element::kFloat || a.rows <= 1024) return product.operands;
+  int32 step = 1;
+  while (4 * step < a.rows) step *= 2;
+  const int32 rows = RoundUpToMultiple(a.rows, step);
+  if (product.transposes[1] == kNoTrans)
+    a.rows = c.rows = rows;
+  else if (product.transposes[0] == kNoTrans)
+    a.rows = b.rows = rows;
+  return {b, a, c};
+}
+
 Algorithm ChooseAlgorithm(cublasLtHandle_t handle, const GemmCall &product,
                           uint64 workspace_bytes) {
   const LtLibrary &lt = LtLibrary::Get();
@@ -158,18 +174,20 @@ Algorithm ChooseAlgorithm(cublasLtHandle_t handle, const GemmCall &product,
   prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES,
          AlignmentOf(product.operands[2]));
   auto &layouts = algorithm.layouts;
-  for (int i = 0; i < 3; ++i) {
-    const AnyMatrix &operand = product.operands[i];
-    Check(lt.MatrixLayoutInit_internal(
-        &layouts[i], sizeof(layouts[i]),
-        operand.element == Element::kFloat ? CUDA_R_32F : CUDA_R_16BF,
-        operand.cols, operand.rows, operand.stride));
-  }
+  const auto describe = [&](const std::array<AnyMatrix, 3> &operands) {
+    for (int i = 0; i < 3; ++i)
+      Check(lt.MatrixLayoutInit_internal(
+          &layouts[i], sizeof(layouts[i]),
+          operands[i].element == Element::kFloat ? CUDA_R_32F : CUDA_R_16BF,
+          operands[i].cols, operands[i].rows, operands[i].stride));
+  };
+  describe(WithTypicalRows(product));
   int found = 0;
   Check(lt.MatmulAlgoGetHeuristic(handle, &algorithm.operation, &layouts[0],
                                   &layouts[1], &layouts[2], &layouts[2],
                                   &preference, 1, &algorithm.choice, &found));
   if (found == 0) Check(CUBLAS_STATUS_NOT_SUPPORTED);
+  describe(product.operands);
   return algorithm;
 }
 
@@ -211,6 +229,28 @@ struct Blas::Gpu {
 
 void PreloadGpuBlas() { LtLibrary::Get(); }
 
+std::vector<std::future<void>> WarmUpGpuBlas(const Stream &stream,
+                                             MatmulPrecision precision) {
+  if (!stream.OnGpu()) return {};
+  std::vector<std::future<void>> tasks;
+  const auto start = [&](Element factors, Element result, int32 size) {
+    tasks.push_back(std::async(std::launch::async, [=, &stream] {
+      stream.Native();  // makes its card current
+      const AnyMatrix factor(nullptr, size, size, size, factors);
+      ChooseAlgorithm(SharedHandle().get(),
+                      {{factor, factor, {nullptr, size, size, size, result}},
+                       {kTrans, kNoTrans},
+                       precision},
+                      Blas::kGpuWorkspaceBytes);
+    }));
+  };
+  start(Element::kFloat, Element::kFloat, 128);
+  if (precision != MatmulPrecision::kBfloat16) return tasks;
+  start(Element::kBfloat, Element::kBfloat, 1024);
+  start(Element::kBfloat, Element::kFloat, 1024);
+  return tasks;
+}
+
 #else
 
 struct Blas::Gpu {
@@ -218,6 +258,10 @@ struct Blas::Gpu {
 };
 
 void PreloadGpuBlas() {}
+
+std::vector<std::future<void>> WarmUpGpuBlas(const Stream &, MatmulPrecision) {
+  return {};
+}
 
 #endif
 

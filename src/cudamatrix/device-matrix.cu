@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cudamatrix/kernel-pack.h"
 #include "device/kernel.h"
 
 namespace kaldi {
@@ -25,6 +26,20 @@ void Transfer(const Stream &stream, MatrixView<const float> from,
 #endif
   for (int32 r = 0; r < from.rows; ++r)
     std::copy_n(from.RowData(r), from.cols, to.RowData(r));
+}
+
+template <int kWidth>
+void AddPacks(const Stream &stream, float scale, MatrixView<const float> from,
+              MatrixView<float> to, const float *first_factor,
+              const float *second_factor) {
+  KALDI_FOR_EACH(
+      stream, to.rows, to.cols / kWidth, (int32 r, int32 pack) {
+        auto sum = Pack<kWidth>::Load(&to(r, pack * kWidth));
+        sum.AddScaled(scale * (first_factor ? *first_factor : 1.0f) *
+                          (second_factor ? *second_factor : 1.0f),
+                      Pack<kWidth>::Load(&from(r, pack * kWidth)));
+        sum.Store(&to(r, pack * kWidth));
+      });
 }
 
 }  // namespace
@@ -58,11 +73,9 @@ void AddScaled(const Stream &stream, float scale, MatrixView<const float> from,
                MatrixView<float> to, const float *first_factor,
                const float *second_factor) {
   KALDI_ASSERT(from.rows == to.rows && from.cols == to.cols);
-  KALDI_FOR_EACH(
-      stream, to.rows, to.cols, (int32 r, int32 c) {
-        to(r, c) += scale * (first_factor ? *first_factor : 1.0f) *
-                    (second_factor ? *second_factor : 1.0f) * from(r, c);
-      });
+  const bool wide = HoldsWidePacks(from) && HoldsWidePacks(to);
+  (wide ? AddPacks<4> : AddPacks<1>)(stream, scale, from, to, first_factor,
+                                     second_factor);
 }
 
 void Fill(const Stream &stream, float value, MatrixView<float> matrix) {

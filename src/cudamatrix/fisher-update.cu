@@ -173,9 +173,8 @@ void UpdateOnGpu(const Stream &stream, Span<const FisherEstimate> estimates,
   SquareKernel<<<dim3(tiles, tiles, estimates.size), dim3(kTile, kTile), 0,
                  native>>>(estimates.data);
   const int32 pairs = DivideRoundingUp(max_rank, 2);
-  const int32 threads = RoundUpToMultiple(
-      DivideRoundingUp(pairs * pairs, DivideRoundingUp(pairs * pairs, 1024)),
-      32);
+  const int32 threads = std::min(
+      RoundUpToMultiple(pairs * std::max(pairs / 2 + 1, 16) + 32, 32), 1024);
   const size_t factor_bytes = max_rank * sizeof(double),
                all_bytes =
                    factor_bytes +

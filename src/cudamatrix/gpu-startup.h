@@ -3,6 +3,8 @@
 #pragma once
 
 #include <functional>
+#include <future>
+#include <vector>
 
 #include "cudamatrix/compute-device.h"
 
@@ -16,6 +18,11 @@ class GpuProgram;
 // TF32, and training is in bfloats where the card has them.
 ComputeDevice SelectDeviceWhile(GpuProgram *gpu,
                                 const std::function<void()> &read_inputs);
+// cuBLASLt unpacks each family of kernels when it first chooses from it. This
+// starts that on other threads, for the families that training uses. Failures
+// are left for the first product to report.
+std::vector<std::future<void>> WarmUpGpuBlas(const Stream &stream,
+                                             MatmulPrecision precision);
 // What training would use on a recent GPU.
 MatmulPrecision TrainingPrecision(const GpuProgram &gpu);
 // SelectDeviceWhile() for a decoder, whose layers are in half precision unless

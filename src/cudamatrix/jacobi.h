@@ -29,13 +29,14 @@ class JacobiSolver {
  public:
   KALDI_HD static int32 WorkspaceSize(int32 dim) {
     const int32 even = dim + dim % 2;
-    return 2 * even * (even + 1) + 2 * even;
+    return 2 * even * (even + 1) + 3 * even;
   }
 
   // An odd dimension gets a spare row and column of zeros, which never rotate.
   KALDI_HD JacobiSolver(int32 dim, double *workspace)
       : dim_(dim),
         even_(dim + dim % 2),
+        pairs_(even_ / 2),
         a_(workspace, even_, even_, even_ + 1),
         v_(a_.RowData(even_), even_, even_, even_ + 1),
         rotations_(reinterpret_cast<Rotation *>(v_.RowData(even_))) {}
@@ -45,24 +46,30 @@ class JacobiSolver {
                       MatrixView<const double> symmetric) const {
     for (int32 i = crew.rank; i < even_ * even_; i += crew.size) {
       const int32 r = i / even_, c = i % even_;
-      a_(r, c) = r >= dim_ || c >= dim_ ? 0.0
-                 : r > c                ? symmetric(r, c)
-                                        : symmetric(c, r);
+      a_(r, c) = r < dim_ && c <= r ? symmetric(r, c) : 0.0;
       v_(r, c) = r == c ? 1.0 : 0.0;
     }
     crew.SyncAny();
-    bool unsettled = true;
-    for (int32 sweep = 0; sweep < kMaxSweeps && unsettled; ++sweep) {
-      unsettled = false;
+    // Planning takes few threads and long, so the others meanwhile apply the
+    // round before to the vectors.
+    const int32 planners =
+        crew.size > pairs_ + 64 ? RoundUpToMultiple(pairs_, 32) : 0;
+    const Crew others = {crew.rank - planners, crew.size - planners};
+    const Rotation *pending = nullptr;
+    for (int32 sweep = 0; sweep < kMaxSweeps && IsUnsettled(crew); ++sweep) {
       for (int32 round = 0; round < even_ - 1; ++round) {
-        bool large = false;
-        for (int32 pair = crew.rank; pair < even_ / 2; pair += crew.size)
-          large |= PlanRotation(round, pair);
-        unsettled |= crew.SyncAny(large);
-        Rotate(crew);
+        Rotation *planned = rotations_ + (pending == rotations_ ? pairs_ : 0);
+        for (int32 pair = crew.rank; pair < pairs_; pair += crew.size)
+          planned[pair] = PlanRotation(round, pair);
+        if (pending && others.rank >= 0) RotateVectors(others, pending);
+        crew.SyncAny();
+        RotateMatrix(crew, planned);
+        pending = planned;
         crew.SyncAny();
       }
     }
+    if (pending) RotateVectors(crew, pending);
+    crew.SyncAny();
   }
 
   // In no particular order; one vector per row.
@@ -73,29 +80,42 @@ class JacobiSolver {
 
  private:
   static constexpr int32 kMaxSweeps = 24;
-  // Convergence is quadratic, so a sweep that meets no correlation above this
-  // leaves the result good to float precision.
-  static constexpr double kSettled = 1e-5;
+  // Correlations below this leave the result good to float precision.
+  static constexpr double kSettled = 1e-6;
 
   struct Rotation {
     double cosine, sine;
     int32 p, q;
   };
 
-  // Pairs follow a round-robin tournament. Returns whether this one is
-  // unsettled.
-  KALDI_HD bool PlanRotation(int32 round, int32 pair) const {
+  // Only the lower triangle is kept.
+  KALDI_HD double &At(int32 r, int32 c) const {
+    return r > c ? a_(r, c) : a_(c, r);
+  }
+
+  KALDI_HD bool IsCorrelated(int32 p, int32 q) const {
+    return At(p, q) * At(p, q) >
+           kSettled * kSettled * fabs(a_(p, p) * a_(q, q));
+  }
+
+  KALDI_HD bool IsUnsettled(const Crew &crew) const {
+    bool found = false;
+    for (int32 i = crew.rank; i < even_ * even_; i += crew.size)
+      found |= i / even_ > i % even_ && IsCorrelated(i / even_, i % even_);
+    return crew.SyncAny(found);
+  }
+
+  // Pairs follow a round-robin tournament.
+  KALDI_HD Rotation PlanRotation(int32 round, int32 pair) const {
     const int32 last = even_ - 1;
-    const int32 p = (round + pair) % last,
-                q = pair == 0 ? last : (round + last - pair) % last;
-    const double off = a_(p, q), half_gap = 0.5 * (a_(q, q) - a_(p, p));
+    const int32 p = round + pair - (round + pair < last ? 0 : last),
+                q = pair == 0 ? last : round - pair + (round < pair ? last : 0);
+    if (!IsCorrelated(p, q)) return {1, 0, p, q};
+    const double off = At(p, q), half_gap = 0.5 * (a_(q, q) - a_(p, p));
     const double radius =
         fabs(half_gap) + sqrt(half_gap * half_gap + off * off);
-    const double tangent =
-        radius > 0 ? (half_gap < 0 ? -off : off) / radius : 0.0;
-    const double cosine = 1.0 / sqrt(1.0 + tangent * tangent);
-    rotations_[pair] = {cosine, tangent * cosine, p, q};
-    return off * off > kSettled * kSettled * fabs(a_(p, p) * a_(q, q));
+    const double scale = 1.0 / sqrt(radius * radius + off * off);
+    return {radius * scale, (half_gap < 0 ? -off : off) * scale, p, q};
   }
 
   KALDI_HD static void Turn(const Rotation &rotation, double *x, double *y) {
@@ -104,29 +124,45 @@ class JacobiSolver {
     *y = rotation.sine * old_x + rotation.cosine * old_y;
   }
 
-  // A work item is the 2 by 2 block where two pairs cross, in both matrices.
-  KALDI_HD void Rotate(const Crew &crew) const {
-    const int32 pairs = even_ / 2;
-    for (int32 i = crew.rank; i < pairs * pairs; i += crew.size) {
-      const Rotation row = rotations_[i / pairs], col = rotations_[i % pairs];
-      double pp = a_(row.p, col.p), pq = a_(row.p, col.q),
-             qp = a_(row.q, col.p), qq = a_(row.q, col.q);
+  // A work item is the 2 by 2 block where two pairs cross. Each pair crosses
+  // itself and the half of the others that follow it in a ring.
+  KALDI_HD void RotateMatrix(const Crew &crew,
+                             const Rotation *rotations) const {
+    for (int32 i = crew.rank; i < pairs_ * (pairs_ / 2 + 1); i += crew.size) {
+      const int32 first = i % pairs_, distance = i / pairs_,
+                  second = first + distance;
+      if (2 * distance == pairs_ && second >= pairs_) continue;
+      const Rotation row = rotations[first],
+                     col =
+                         rotations[second < pairs_ ? second : second - pairs_];
+      if (row.sine == 0 && col.sine == 0) continue;
+      double pp = At(row.p, col.p), pq = At(row.p, col.q),
+             qp = At(row.q, col.p), qq = At(row.q, col.q);
       Turn(row, &pp, &qp);
       Turn(row, &pq, &qq);
       Turn(col, &pp, &pq);
       Turn(col, &qp, &qq);
-      a_(row.p, col.p) = pp;
-      a_(row.p, col.q) = pq;
-      a_(row.q, col.p) = qp;
-      a_(row.q, col.q) = qq;
-      Turn(row, &v_(row.p, col.p), &v_(row.q, col.p));
-      Turn(row, &v_(row.p, col.q), &v_(row.q, col.q));
+      At(row.p, col.p) = pp;
+      At(row.p, col.q) = pq;
+      At(row.q, col.p) = qp;
+      At(row.q, col.q) = qq;
     }
   }
 
-  int32 dim_, even_;
+  // A work item is every kParts-th column of a pair's rows.
+  KALDI_HD void RotateVectors(const Crew &crew,
+                              const Rotation *rotations) const {
+    constexpr int32 kParts = 16;
+    for (int32 i = crew.rank; i < pairs_ * kParts; i += crew.size) {
+      const Rotation row = rotations[i / kParts];
+      for (int32 c = i % kParts; row.sine != 0 && c < even_; c += kParts)
+        Turn(row, &v_(row.p, c), &v_(row.q, c));
+    }
+  }
+
+  int32 dim_, even_, pairs_;
   MatrixView<double> a_, v_;
-  Rotation *rotations_;
+  Rotation *rotations_;  // of two rounds
 };
 
 }  // namespace cortado

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "cudamatrix/blas.h"
+#include "cudamatrix/jacobi.h"
 #include "matrix/linear-algebra.h"
 #include "testing/front-end-samples.h"
 #include "testing/on-each-device.h"
@@ -50,6 +51,30 @@ Preconditioned Learn(const Stream &stream, int32 rank) {
 }
 
 float Norm(Span<const float> values) { return std::sqrt(Dot(values, values)); }
+
+TEST(JacobiTest, FindsTheEigenvectorsOfGradedMatrices) {
+  Rng rng(1);
+  for (const int32 dim : {1, 2, 3, 6, 9, 20, 80}) {
+    Matrix<double> factor(RandomFrames(dim, 2 * dim, 0, &rng).View()),
+        square(dim, dim);
+    for (int32 r = 0; r < dim; ++r)
+      for (double &value : factor.Row(r))
+        value *= std::pow(1e-3, 1.0 * r / dim);
+    Gemm(1.0, factor, kNoTrans, factor, kTrans, 0.0, square);
+    std::vector<double> workspace(JacobiSolver::WorkspaceSize(dim));
+    const JacobiSolver solver(dim, workspace.data());
+    solver.Solve({}, square);
+    Matrix<double> turned(dim, 2 * dim), diagonal(dim, dim);
+    Gemm(1.0, solver.Vectors(), kNoTrans, factor, kNoTrans, 0.0, turned);
+    Gemm(1.0, turned, kNoTrans, turned, kTrans, 0.0, diagonal);
+    for (int32 r = 0; r < dim; ++r)
+      for (int32 c = 0; c < dim; ++c)
+        ASSERT_NEAR(
+            diagonal(r, c) / std::sqrt(solver.Value(r) * solver.Value(c)),
+            r == c, 2e-6)
+            << dim;
+  }
+}
 
 using NaturalGradientTest = OnEachDevice;
 

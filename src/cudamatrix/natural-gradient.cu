@@ -75,6 +75,11 @@ void SumNorms(const Stream &stream, MatrixView<T> samples,
       });
 }
 
+PreconditionerOptions WithRankBelow(int32 dim, PreconditionerOptions options) {
+  options.rank = std::min(options.rank, dim - 1);
+  return options;
+}
+
 // Orthogonal rows of length `norm` that between them cover every column. The
 // first element of each is a little larger, to break symmetry.
 void SetFirstBasis(const Stream &stream, float norm, MatrixView<float> basis) {
@@ -92,10 +97,11 @@ void SetFirstBasis(const Stream &stream, float norm, MatrixView<float> basis) {
 
 Preconditioner::Preconditioner(const Stream &stream, int32 dim,
                                const PreconditionerOptions &options)
-    : options_(options),
-      basis_(stream, std::min(options.rank, dim - 1), dim, kOwner),
-      correlation_(stream, Rank(), dim, kOwner),
-      rounded_basis_(stream, size_t{1} * Rank() * AlignedStride(dim), kOwner),
+    : options_(WithRankBelow(dim, options)),
+      basis_(stream, AlignedStride(Rank()), dim, kOwner),
+      correlation_(stream, basis_.NumRows(), dim, kOwner),
+      rounded_basis_(stream, size_t{1} * basis_.NumRows() * AlignedStride(dim),
+                     kOwner),
       doubles_(stream,
                Rank() * (Rank() + 2) + JacobiSolver::WorkspaceSize(Rank()),
                kOwner),
@@ -109,8 +115,8 @@ FisherEstimate Preconditioner::Initialize(const Stream &stream) {
   KALDI_ASSERT(rank > 0);
   const MatrixView<double> rows(doubles_.Data(), rank + 2, rank);
   const FisherEstimate estimate = {
-      basis_,
-      correlation_,
+      basis_.View().RowRange(0, rank),
+      correlation_.View().RowRange(0, rank),
       rows.RowRange(2, rank),
       rows.RowData(0),
       rows.RowData(1),
@@ -125,7 +131,7 @@ FisherEstimate Preconditioner::Initialize(const Stream &stream) {
   stream.Upload(estimate.d, d_and_e.data(), d_and_e.size() * sizeof(double));
   const FisherEstimate::Scalars scalars = {kFisherFloor, 0, 0, 0, 1};
   stream.Upload(estimate.scalars, &scalars, sizeof(scalars));
-  SetFirstBasis(stream, static_cast<float>(std::sqrt(e)), basis_);
+  SetFirstBasis(stream, static_cast<float>(std::sqrt(e)), estimate.basis);
   rounded_basis_.SetZero();
   Convert(stream, estimate.basis, estimate.rounded_basis);
   return estimate;
@@ -152,9 +158,17 @@ void Preconditioner::Measure(const Stream &stream, AnyMatrix samples,
   const int32 rank = Rank();
   KALDI_FOR_EACH_TEAM(
       stream, 1, (Team team) {
-        const double total = team.SumOf(norms.totals, norms.teams),
-                     remaining =
-                         total - team.SumOf(norms.removals, norms.teams);
+        double total = 0, removal = 0;
+        for (int32 i = team.lane * 4; i < norms.teams; i += Team::kSize * 4) {
+          const auto totals = Pack<4>::Load(norms.totals + i),
+                     removals = Pack<4>::Load(norms.removals + i);
+          for (int k = 0; k < 4; ++k) {
+            total += i + k < norms.teams ? totals[k] : 0;
+            removal += i + k < norms.teams ? removals[k] : 0;
+          }
+        }
+        total = team.Sum(total);
+        const double remaining = total - team.Sum(removal);
         // No direction shrinks by more than 1 - e, whatever rounding suggests.
         float largest_e = 0;
         for (int32 k = team.lane; k < rank; k += Team::kSize)

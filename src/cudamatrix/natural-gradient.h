@@ -42,8 +42,13 @@ struct FisherEstimate {
   float alpha;
   MatrixView<Bfloat> rounded_basis;  // for samples of bfloats
 
-  AnyMatrix BasisIn(Element element) const {
-    return element == Element::kFloat ? AnyMatrix(basis) : rounded_basis;
+  // Rows of zeros follow the basis and the correlation, up to an aligned
+  // number, which products are faster with.
+  AnyMatrix PaddedBasisIn(Element element) const {
+    AnyMatrix padded =
+        element == Element::kFloat ? AnyMatrix(basis) : rounded_basis;
+    padded.rows = AlignedStride(padded.rows);
+    return padded;
   }
 };
 
@@ -65,7 +70,7 @@ class Preconditioner {
   Preconditioner(const Stream &stream, int32 dim,
                  const PreconditionerOptions &options);
 
-  int32 Rank() const { return basis_.NumRows(); }
+  int32 Rank() const { return options_.rank; }
   const FisherEstimate &Estimate() const { return estimate_; }
   // A device scalar that Measure() sets.
   const float *Rescaling() const { return &estimate_.scalars->rescaling; }

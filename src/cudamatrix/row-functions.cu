@@ -61,21 +61,28 @@ void SoftmaxBackward(const Stream &stream, MatrixView<const float> output,
       });
 }
 
+template <int kWidth>
 void LogSoftmaxBackward(const Stream &stream, MatrixView<const float> output,
                         MatrixView<const float> output_deriv,
                         MatrixView<float> input_deriv) {
   KALDI_FOR_EACH_TEAM(
       stream, output.rows, (Team team) {
-        const float *__restrict__ y = output.RowData(team.item),
-                                  *__restrict__ g =
-                                      output_deriv.RowData(team.item);
+        using Values = Pack<kWidth>;
+        const int32 first = team.lane * kWidth, step = Team::kSize * kWidth;
+        const float *__restrict__ y = output.RowData(team.item);
+        const float *__restrict__ g = output_deriv.RowData(team.item);
         float *__restrict__ d = input_deriv.RowData(team.item);
         float total = 0;
-        for (int32 c = team.lane; c < output.cols; c += Team::kSize)
-          total += g[c];
+        for (int32 c = first; c < output.cols; c += step)
+          for (const float value : Values::Load(g + c).lanes) total += value;
         total = team.Sum(total);
-        for (int32 c = team.lane; c < output.cols; c += Team::kSize)
-          d[c] = g[c] - total * expf(y[c]);
+        for (int32 c = first; c < output.cols; c += step) {
+          const Values log_probs = Values::Load(y + c);
+          Values deriv = Values::Load(g + c);
+          for (int i = 0; i < kWidth; ++i)
+            deriv[i] -= total * expf(log_probs[i]);
+          deriv.Store(d + c);
+        }
       });
 }
 
@@ -135,11 +142,15 @@ void RowFunctionBackward(const Stream &stream, RowFunction function,
                          MatrixView<const float> kept,
                          MatrixView<const float> output_deriv,
                          MatrixView<float> input_deriv) {
+  const bool wide = HoldsWidePacks(kept) && HoldsWidePacks(output_deriv) &&
+                    HoldsWidePacks(input_deriv);
   switch (function.kind) {
     case RowFunction::kSoftmax:
       return SoftmaxBackward(stream, kept, output_deriv, input_deriv);
     case RowFunction::kLogSoftmax:
-      return LogSoftmaxBackward(stream, kept, output_deriv, input_deriv);
+      return (wide ? LogSoftmaxBackward<4>
+                   : LogSoftmaxBackward<1>)(stream, kept, output_deriv,
+                                            input_deriv);
     case RowFunction::kNormalize:
       return NormalizeBackward(stream, function.target_rms, kept, output_deriv,
                                input_deriv);

@@ -1,5 +1,7 @@
 #include "device/gpu-program.h"
 
+#include <future>
+
 #include <utility>
 
 #include "device/cu-device.h"
@@ -9,6 +11,15 @@
 
 namespace kaldi {
 inline namespace cortado {
+
+namespace {
+
+void ReportAndReset() {
+  CuDevice::Instantiate().PrintProfile();
+  CuDevice::Instantiate().Shutdown(CuDevice::kResetContext);
+}
+
+}  // namespace
 
 GpuProgram::GpuProgram(OptionsItf *options, std::string default_use_gpu)
     : options_(options),
@@ -33,15 +44,19 @@ DeviceKind GpuProgram::SelectDevice() {
     DeferStopSignals(kGraceSeconds, [&device] {
       device.Shutdown(CuDevice::kResetContext, CuDevice::kBuffersMayRemain);
     });
-    AddProgramExitHook([&device] {
-      device.PrintProfile();
-      device.Shutdown(CuDevice::kResetContext);
-    });
+    AddProgramExitHook(ReportAndReset);
   }
   device.SelectGpuId(fall_back ? "optional" : use_gpu_, card_);
   if (MayUseGpu() && device.Enabled()) return DeviceKind::kGpu;
   ObeyStopSignals();
   return DeviceKind::kCpu;
+}
+
+void GpuProgram::ShutDownWhile(const std::function<void()> &finish) const {
+  const std::future<void> reset =
+      MayUseGpu() ? std::async(std::launch::async, ReportAndReset)
+                  : std::future<void>();
+  finish();
 }
 
 bool GpuProgram::WasGiven(const std::string &flag,

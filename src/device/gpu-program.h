@@ -3,6 +3,7 @@
 
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -26,6 +27,9 @@ class GpuProgram {
   // SIGINT or SIGTERM. May run on another thread while the program reads its
   // inputs. A build without CUDA takes the CPU unless the user asked for a GPU.
   DeviceKind SelectDevice();
+  // Does the exit's work on the GPU now, on another thread, while `finish` runs
+  // on this one. No buffer or stream may be left.
+  void ShutDownWhile(const std::function<void()> &finish) const;
   // Whether SelectDevice() will look for a GPU.
   bool MayUseGpu() const { return use_gpu_ != "no"; }
 

@@ -31,7 +31,8 @@ int main(int argc, char **argv) {
       return 0;
     }
 
-    WriteKaldiObject(job.Train(options, false, {from, examples}), to, binary);
+    const Nnet trained = job.Train(options, false, {from, examples});
+    gpu.ShutDownWhile([&, &to = to] { WriteKaldiObject(trained, to, binary); });
     KALDI_LOG << "Wrote model to " << to;
     return 0;
   });

@@ -77,6 +77,8 @@ class CommandList {
  public:
   using Body = std::function<void(const CommandContext &)>;
   // Lane 0 is the main one. The others take work that it need not wait for.
+  // More gain nothing: CUDA has 8 queues, and streams that share one take
+  // turns.
   static constexpr int32 kNumLanes = 5;
 
   explicit CommandList(int32 step_rows) : step_rows_(step_rows) {}

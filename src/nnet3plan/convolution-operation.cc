@@ -99,8 +99,8 @@ void ConvolutionOperation::WriteGradient(CommandList *commands,
         if (!map.use) return;
         // As in Kaldi, the samples are the gradient's own rows and columns.
         const MatrixView<float> own = map.Trimmed(c[gradient]);
-        map.AddPreconditioned(c.blas, {own}, {own, kTrans}, own,
-                              c[scratch].data);
+        map.AddPadded(c.blas, {c[gradient]}, {own, kTrans}, c[gradient],
+                      c[scratch].data);
       });
 }
 

@@ -22,13 +22,15 @@ std::unique_ptr<Preconditioner> NewSide(
 void MeasureSamples(Blas *blas, const Preconditioner &side,
                     const Samples &samples, bool correlates, float *scratch) {
   const Element element = samples.values.element;
-  const AnyMatrix projections(scratch, samples.Count(), side.Rank(),
-                              AlignedStride(side.Rank()), element);
-  samples.Project(blas, side.Estimate().BasisIn(element), projections);
+  const AnyMatrix basis = side.Estimate().PaddedBasisIn(element),
+                  projections(scratch, samples.Count(), basis.rows, basis.rows,
+                              element);
+  samples.Project(blas, basis, projections);
   side.Measure(blas->GetStream(), samples.values, samples.splice.step_counts,
-               samples.splice.step_rows, projections);
+               samples.splice.step_rows, projections.FirstCols(side.Rank()));
   if (correlates)
-    samples.Correlate(blas, 1, projections, 0, side.Estimate().correlation);
+    samples.Correlate(blas, 1, projections, 0,
+                      side.Estimate().correlation.RowRange(0, basis.rows));
 }
 
 void Observe(Blas *blas, const Preconditioner &side,
@@ -65,10 +67,9 @@ GradientPreconditioner::Phase GradientPreconditioner::NextPhase(bool frozen) {
 
 int64 GradientPreconditioner::ScratchFloats(int32 input_samples,
                                             int32 output_samples) const {
-  return std::max(
-      int64{AlignedStride(InputRank())} * std::max(input_samples, output_dim_),
-      int64{AlignedStride(output_ ? output_->Rank() : 0)} *
-          std::max(output_samples, AlignedStride(input_dim_)));
+  return std::max(int64{InputRank()} * std::max(input_samples, output_dim_),
+                  int64{AlignedStride(output_ ? output_->Rank() : 0)} *
+                      std::max(output_samples, AlignedStride(input_dim_)));
 }
 
 // Removing the basis's directions cancels most of the gradient there, so those
@@ -84,17 +85,19 @@ void GradientPreconditioner::AddPreconditioned(Blas *blas, Phase phase,
                                    : MatmulPrecision::kFloat32;
   if (input_) {
     Observe(blas, *input_, phase, inputs, scratch);
-    const MatrixView<float> basis = input_->Estimate().basis,
-                            overlap(scratch, output_dim_, basis.rows,
-                                    AlignedStride(basis.rows));
+    const MatrixView<float> basis = input_->Estimate()
+                                        .PaddedBasisIn(Element::kFloat)
+                                        .FirstCols(gradient.cols)
+                                        .As<float>(),
+                            overlap(scratch, output_dim_, basis.rows);
     blas->Gemm(fine, 1, gradient, kNoTrans, basis, kTrans, 0, overlap);
     blas->Gemm(fine, -1, overlap, kNoTrans, basis, kNoTrans, 1, gradient);
   }
   if (output_) {
     Observe(blas, *output_, phase, output_derivs, scratch);
-    const MatrixView<float> basis = output_->Estimate().basis,
-                            overlap(scratch, basis.rows, input_dim_,
-                                    AlignedStride(input_dim_));
+    const MatrixView<float>
+        basis = output_->Estimate().PaddedBasisIn(Element::kFloat).As<float>(),
+        overlap(scratch, basis.rows, gradient.cols, AlignedStride(input_dim_));
     blas->Gemm(fine, 1, basis, kNoTrans, gradient, kNoTrans, 0, overlap);
     blas->Gemm(fine, -1, basis, kTrans, overlap, kNoTrans, 1, gradient);
   }

@@ -34,12 +34,14 @@ class GradientPreconditioner {
   // Counts one use. A frozen one does not learn.
   Phase NextPhase(bool frozen);
 
-  int32 InputRank() const { return input_ ? input_->Rank() : 0; }
+  // With the padding of its basis.
+  int32 InputRank() const { return input_ ? AlignedStride(input_->Rank()) : 0; }
   int64 ScratchFloats(int32 input_samples, int32 output_samples) const;
 
   // Preconditions `gradient` in place, and adds `scale` times the result to
-  // `change`. The samples may be the gradient itself. In a phase that learns,
-  // follow this with Learn() or a FisherUpdate of Estimates().
+  // `change`. Both may include columns of zeros up to an aligned stride,
+  // which is faster. The samples may be the gradient itself. In a phase that
+  // learns, follow this with Learn() or a FisherUpdate of Estimates().
   void AddPreconditioned(Blas *blas, Phase phase, const Samples &inputs,
                          const Samples &output_derivs,
                          MatrixView<float> gradient, float *scratch,

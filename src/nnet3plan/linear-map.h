@@ -37,9 +37,15 @@ struct LinearMap {
   void AddPreconditioned(Blas *blas, const Samples &inputs,
                          const Samples &output_derivs,
                          MatrixView<float> gradient, float *scratch) const {
-    use->preconditioner->AddPreconditioned(blas, use->phase, inputs,
-                                           output_derivs, Trimmed(gradient),
-                                           scratch, learning_rate, change);
+    AddPadded(blas, inputs, output_derivs, Trimmed(gradient), scratch);
+  }
+  // The same, but faster if zeros fill the gradient up to the weights' stride.
+  void AddPadded(Blas *blas, const Samples &inputs,
+                 const Samples &output_derivs, MatrixView<float> gradient,
+                 float *scratch) const {
+    use->preconditioner->AddPreconditioned(
+        blas, use->phase, inputs, output_derivs, gradient, scratch,
+        learning_rate, change.ColRange(0, gradient.cols));
     if (use->phase.learns && use->learns_at_once)
       use->preconditioner->Learn(blas->GetStream());
   }

@@ -104,8 +104,10 @@ void LinearOperation::WriteGradient(CommandList *commands,
           return samples.Correlate(c.blas, map.learning_rate, derivs, 1,
                                    map.change);
         samples.Correlate(c.blas, 1, derivs, 0, c[gradient]);
-        map.AddPreconditioned(c.blas, samples, {derivs}, c[gradient],
-                              c[scratch].data);
+        map.AddPadded(
+            c.blas, samples, {derivs},
+            c[gradient].ColRange(0, samples.values.cols * samples.splice.terms),
+            c[scratch].data);
       });
 }
 

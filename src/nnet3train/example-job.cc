@@ -56,6 +56,7 @@ Nnet ExampleJob::Train(const NnetTrainerOptions &options,
   const ComputeDevice device = Start(files);
   // The side lanes and the Fisher updates yield to the critical path.
   const Stream stream(device.kind, Stream::kHighPriority);
+  const auto warming_up = WarmUpGpuBlas(stream, device.training_precision);
   NnetTrainer trainer(stream, device.training_precision, options, Chain(),
                       &nnet_);
   loader.Feed(stream, nnet_, staging_, &trainer);

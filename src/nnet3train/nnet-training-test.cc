@@ -139,13 +139,18 @@ TEST_P(TrainingTest, EveryMethodRaisesEveryObjective) {
   }
 }
 
-// Over many more steps, any two roundings drift apart.
-TEST_P(TrainingTest, BfloatsFollowTheObjectiveOfFloats) {
+// So small a network takes another path with any other rounding; nnet3plan's
+// tests compare single steps.
+TEST_P(TrainingTest, BfloatsGainAsMuchAsFloats) {
+  const auto gain = [](const Trained &trained) {
+    return trained.objectives.back() - trained.objectives.front();
+  };
   for (const bool constrained : {false, true}) {
     const NnetChainExample example = ChainExample(constrained);
-    EXPECT_NEAR(Train(stream(), {}, example, 8, MatmulPrecision::kBfloat16)
-                    .objectives.back(),
-                Train(Stream(), {}, example, 8).objectives.back(), 0.02);
+    EXPECT_NEAR(
+        gain(Train(stream(), {}, example, 30, MatmulPrecision::kBfloat16)) /
+            gain(Train(Stream(), {}, example, 30)),
+        1, 0.1);
   }
 }
 

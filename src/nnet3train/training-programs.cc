@@ -26,7 +26,8 @@ int RunChainTrain(ParseOptions *po, int argc, char **argv, bool by_language) {
     job.ReportMemory(options, files);
     return 0;
   }
-  WriteKaldiObject(job.Train(options, apply_deriv_weights, files), to, binary);
+  const Nnet trained = job.Train(options, apply_deriv_weights, files);
+  gpu.ShutDownWhile([&, &to = to] { WriteKaldiObject(trained, to, binary); });
   KALDI_LOG << "Wrote raw model to " << to;
   return 0;
 }
