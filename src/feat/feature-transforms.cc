@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/kaldi-error.h"
+#include "base/wide-floats.h"
 #include "matrix/linear-algebra.h"
 
 namespace kaldi {
@@ -30,6 +31,20 @@ Span<const float> ClampedRow(MatrixView<const float> feats, int32 row) {
   return feats.Row(std::clamp(row, 0, feats.rows - 1));
 }
 
+// Each row of `sums` weights the rows of `frames` from the same one on.
+KALDI_ALSO_FOR_AVX void Convolve(const std::vector<float> &filter,
+                                 const float *frames, Matrix<float> *sums) {
+  const size_t size = sums->Elements().size, cols = sums->NumCols();
+  for (size_t i = 0; i < size; i += kWidth) {
+    WideFloats sum{}, values;
+    for (size_t tap = 0; tap < filter.size(); ++tap) {
+      LoadWide(frames + tap * cols + i, &values);
+      sum += filter[tap] * values;
+    }
+    std::memcpy(sums->Data() + i, &sum, sizeof(sum));
+  }
+}
+
 }  // namespace
 
 void DeltaFeaturesOptions::Register(OptionsItf *options) {
@@ -51,19 +66,21 @@ Matrix<float> ComputeDeltas(const DeltaFeaturesOptions &options,
                             MatrixView<const float> feats) {
   options.Check();
   Matrix<float> result(feats.rows, feats.cols * (options.order + 1));
+  if (feats.Empty()) return result;
+  // With the first and last frame repeated, each offset is one run of values.
+  // The spare rows make its length whole vectors, which are all rounded alike.
+  const int32 margin = options.order * options.window;
+  const int32 rows = RoundUpToMultiple(feats.rows, kWidth);
+  const Matrix<float> padded =
+      SpliceFrames({0, 0}, feats, -margin, rows + 2 * margin);
+  Matrix<float> sums(rows, feats.cols);
   std::vector<float> filter{1};
   for (int32 order = 0; order <= options.order; ++order) {
     if (order > 0) filter = Differentiate(filter, options.window);
-    const int32 reach = order * options.window;
-    const MatrixView<float> block =
-        result.View().ColRange(order * feats.cols, feats.cols);
-    for (int32 t = 0; t < feats.rows; ++t) {
-      for (int32 offset = -reach; offset <= reach; ++offset) {
-        const float weight = filter[offset + reach];
-        if (weight != 0)
-          Axpy(weight, ClampedRow(feats, t + offset), block.Row(t));
-      }
-    }
+    Convolve(filter, padded.RowData(margin - order * options.window), &sums);
+    for (int32 t = 0; t < feats.rows; ++t)
+      std::copy_n(sums.RowData(t), feats.cols,
+                  result.RowData(t) + order * feats.cols);
   }
   return result;
 }

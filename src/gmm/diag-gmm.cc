@@ -71,6 +71,11 @@ KALDI_ALSO_FOR_AVX void DiagGmm::LogDensities(int32 first, int32 count,
                                               const float *frame,
                                               float *result) const {
   const int32 dim = Dim(), whole = dim - dim % kWidth;
+  // The rest is one more vector, which overlaps the last and is zero there.
+  const bool has_wide_rest = whole > 0 && whole < dim;
+  WideFloats rest{};
+  for (int32 d = whole; has_wide_rest && d < dim; ++d)
+    rest[d + kWidth - dim] = frame[d];
   const float *linear = means_invvars_.RowData(first),
               *quadratic = inv_vars_.RowData(first);
   for (int32 g = 0; g < count; ++g, linear += dim, quadratic += dim) {
@@ -81,8 +86,13 @@ KALDI_ALSO_FOR_AVX void DiagGmm::LogDensities(int32 first, int32 count,
       LoadWide(quadratic + d, &b);
       sums += x * (a - 0.5f * x * b);
     }
+    if (has_wide_rest) {
+      LoadWide(linear + dim - kWidth, &a);
+      LoadWide(quadratic + dim - kWidth, &b);
+      sums += rest * (a - 0.5f * rest * b);
+    }
     float sum = SumOf(sums);
-    for (int32 d = whole; d < dim; ++d)
+    for (int32 d = 0; whole == 0 && d < dim; ++d)
       sum += frame[d] * (linear[d] - 0.5f * frame[d] * quadratic[d]);
     result[g] = gconsts_.Data()[first + g] + sum;
   }

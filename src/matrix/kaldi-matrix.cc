@@ -56,7 +56,8 @@ void Matrix<Real>::Resize(int32 rows, int32 cols, MatrixResizeType type) {
     *this = std::move(resized);
     return;
   }
-  values_.assign(static_cast<size_t>(rows) * cols, 0);
+  values_.clear();
+  values_.resize(static_cast<size_t>(rows) * cols);  // faster than assign()
   rows_ = rows;
   cols_ = cols;
 }
