@@ -8,11 +8,11 @@
 
 make_data 200 'my corpus/data'
 print_lexicon >lexicon
-recipe=("$KALDI_ROOT/egs/custom/s5/run.sh" --use-gpu no --epochs 6)
+recipe=("$KALDI_ROOT/egs/custom/s5/run.sh" --use-gpu no --gmm-iters 12 --epochs 6)
 inputs=('my corpus/data' lexicon)
 # shellcheck disable=SC2016  # No shell may expand it.
 first='run [1] "Zoë'\''s" $(false) `false` <b>#JOB; *'
-"${recipe[@]}" --nj 2 --dir "$first" "${inputs[@]}" >summary
+"${recipe[@]}" --nj 4 --dir "$first" "${inputs[@]}" >summary
 tdnn="$first/exp/chain/tdnn"
 expect_between "$(wer_in "$first/exp/tri3b/decode_test/scoring_kaldi/best_wer")" 0 10
 expect_between "$(wer_in "$tdnn/decode_test/scoring_kaldi/best_wer")" 0 10
@@ -93,15 +93,73 @@ expect_equal "$(stages_run --lm unigram.arpa)" 'exp/tri1_ali exp/model'
     "output-layer name=output output-delay=3 include-log-softmax=false dim=$(tree-info --print-args=false $chain/tree/tree | awk 'NR == 1 { print $2 }')" \
     >xconfig
   steps/nnet3/xconfig_to_configs.py --xconfig-file xconfig --config-dir configs
-  steps/nnet3/chain/train.py --use-gpu false --feat-dir $data/train_sp_hires --tree-dir $chain/tree --lat-dir $chain/lats \
-    --dir . --egs.chunk-width 100,50 --egs.chunk-left-context 12 --egs.chunk-left-context-initial 0 \
+  # Stand-ins for cards, on which the programs fall back to the CPU.
+  mkdir cards
+  cat >cards/cuda-gpu-available <<'END'
+#!/bin/sh
+printf 'LOG (main()) GPU %s\n' '0: A, runs native code' '1: B, cannot run this build' '2: C, runs native code' >&2
+END
+  chmod +x cards/*
+  with_cards=(env "PATH=$PWD/cards:$PATH" CUDA_VISIBLE_DEVICES=)
+  train=("${with_cards[@]}" steps/nnet3/chain/train.py --use-gpu optional --feat-dir "$data/train_sp_hires"
+    --tree-dir "$chain/tree" --lat-dir "$chain/lats")
+  "${train[@]}" --shards 2 --dir . --egs.chunk-width 100,50 --egs.chunk-left-context 12 --egs.chunk-left-context-initial 0 \
     --trainer.num-chunk-per-minibatch 4:16 --trainer.num-epochs 4 --trainer.dropout-schedule 0,0.2@0.5,0 \
-    --trainer.optimization.num-jobs-final 2 --trainer.optimization.initial-effective-lrate 0.004 \
+    --trainer.optimization.num-jobs-final 3 --trainer.optimization.initial-effective-lrate 0.004 \
     --trainer.optimization.final-effective-lrate 0.001
-  steps/nnet3/decode.sh --acwt 1.0 --post-decode-acwt 10.0 --frames-per-chunk 100 --extra-left-context 12 \
-    --extra-left-context-initial 0 $chain/tdnn/graph $data/test_hires ./decode
+  "${with_cards[@]}" steps/nnet3/decode.sh --acwt 1.0 --post-decode-acwt 10.0 --frames-per-chunk 100 \
+    --extra-left-context 12 --extra-left-context-initial 0 $chain/tdnn/graph $data/test_hires ./decode
   expect_between "$(wer_in decode/scoring_kaldi/best_wer)" 0 10
+  expect_equal "$(echo log/train.*)" 'log/train.1.log log/train.2.log'
+  grep -q nnet3-latgen-faster-batch decode/log/decode.log
+
+  # Far more archives than files may be open, and all are trained on.
+  printf '%s\n' 'input name=input dim=40' "$(tail -n 1 xconfig | sed 's/output-delay=3//')" >xconfig.many
+  steps/nnet3/xconfig_to_configs.py --xconfig-file xconfig.many --config-dir many/configs
+  ulimit -n 256
+  frames=$(awk '{ sum += $2 } END { print int(sum / 2000) }' $data/train_sp_hires/utt2num_frames)
+  "${train[@]}" --dir many --egs.chunk-width 30 --trainer.frames-per-iter "$frames" --trainer.num-epochs 0.34 \
+    --trainer.num-chunk-per-minibatch 1:8 --trainer.optimization.num-jobs-{initial=100,final=100}
+  expect_between "$(grep -o 'archives=[^ ]*' many/schedule | tr '=,' '\n' | sort -u | wc -l)" 2000 2100
 )
+
+# A shard's pass may run twice, as after a failure, and the shards change only the rounding.
+(
+  mkdir sharded
+  cd sharded
+  link_steps
+  printf '%s\n' '#!/bin/sh' 'run.pl "$@" && run.pl "$@"' >twice.pl
+  chmod +x twice.pl
+  sat() {  # FOLDER OPTION...
+    steps/train_sat.sh --num-iters 4 --fmllr-iters '1 2' --realign-iters 2 "${@:2}" 60 300 \
+      ../second/data/{train,lang_nosp} ../second/exp/tri2b_ali "$1" 2>&1 | sed 's/.*likelihood//'
+  }
+  expect_equal "$(sat once --shards 2)" "$(sat whole)"
+  sat twice --shards 2 --cmd ./twice.pl
+  expect_same_file once/final.mdl twice/final.mdl
+  expect_same_file once/trans.2 twice/trans.2
+)
+
+# The model learns a corpus in which two words have swapped their sounds.
+make_data 60 swapped
+sed -i 's/ one/ 2/g; s/ two/ one/g; s/ 2/ two/g' swapped/text
+adapt=("$KALDI_ROOT/egs/custom/s5/run.sh" --use-gpu no --gmm-iters 8 --adapt second/exp/model --dir adapted)
+echo 'ten E X' | cat lexicon - >foreign
+expect_script_error 'ten has the phone X' "${adapt[@]}" swapped foreign
+"${adapt[@]}" --epochs 8 --test swapped swapped lexicon
+before=$(wer_in adapted/exp/given/decode_test/scoring_kaldi/best_wer)
+expect_between "$before" 10 100
+expect_between "$(wer_in adapted/exp/chain/tdnn/decode_test/scoring_kaldi/best_wer)" 0 "$((${before%.*} - 5))"
+expect_same_file {second,adapted}/exp/model/tree
+
+# A new word takes the place of an old one, with a language model that lacks that.
+echo 'uno I A' >new-words
+cut -d ' ' -f 2- 'my corpus/data/text' | sed 's/one/uno/g' >sentences
+change=("$KALDI_ROOT/egs/wsj/s5/steps/online/nnet3/change_vocabulary.sh" --words new-words --text sentences)
+expect_script_error 'another folder' "${change[@]}" second/exp/model second/exp/model/
+"${change[@]}" second/exp/model 'new model'
+line=$(grep -n -m 1 uno sentences)
+expect_equal "$('new model/transcribe.sh' "$(sed -n "${line%%:*}s/[^ ]* //p" 'my corpus/data/wav.scp')")" "${line#*:}"
 
 mv second/exp/model 'moved model'
 rm -r second "$first"

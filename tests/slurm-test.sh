@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# slurm.pl and egs/custom on a real Slurm of one node. The daemons run in a
-# network and a process table of their own, so they end with this driver.
+# slurm.pl and egs/custom on a real Slurm of three nodes. The controller and each
+# node have a network and a process table of their own, which end with this driver.
 if [ "${1:-}" != --isolated ]; then
   isolate=(unshare --net --uts --pid --fork --kill-child --mount-proc)
   for daemon in slurmctld slurmd munged ip; do
@@ -20,25 +20,26 @@ fi
 . "$KALDI_ROOT/tests/corpus.sh"
 
 ip link set lo up
-# Slurm resolves no name while loopback has only 127.0.0.1.
-ip address add 127.0.0.2/8 dev lo
-hostname localhost
+ip link add switch type bridge
+ip address add 192.0.2.254/24 dev switch
+ip link set switch up
+hostname head
 chmod 755 .
-mkdir state spool
+mkdir state spool-n{1,2,3}
 head -c 128 /dev/urandom >munge.key
 chmod 600 munge.key
-munged --force --socket="$PWD/munge.socket" --key-file="$PWD/munge.key" --pid-file="$PWD/munge.pid" \
+munged --force --origin=192.0.2.254 --socket="$PWD/munge.socket" --key-file="$PWD/munge.key" --pid-file="$PWD/munge.pid" \
   --log-file="$PWD/munge.log" --seed-file="$PWD/munge.seed"
 export SLURM_CONF=$PWD/slurm.conf
 cat >slurm.conf <<END
 ClusterName=test
-SlurmctldHost=localhost(127.0.0.1)
+SlurmctldHost=head(192.0.2.254)
 AuthInfo=socket=$PWD/munge.socket
 SlurmUser=root
 StateSaveLocation=$PWD/state
-SlurmdSpoolDir=$PWD/spool
+SlurmdSpoolDir=$PWD/spool-%n
 SlurmctldPidFile=$PWD/slurmctld.pid
-SlurmdPidFile=$PWD/slurmd.pid
+SlurmdPidFile=$PWD/slurmd-%n.pid
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 JobAcctGatherType=jobacct_gather/none
@@ -50,15 +51,26 @@ SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,sched_interval=1
 ReturnToService=2
 MaxArraySize=4
-NodeName=localhost NodeAddr=127.0.0.1 CPUs=4 RealMemory=4000
+JobCompType=jobcomp/filetxt
+JobCompLoc=$PWD/finished
+NodeName=n[1-3] NodeAddr=192.0.2.[1-3] CPUs=2 RealMemory=2000
 PartitionName=all Nodes=ALL Default=YES State=UP
 END
 echo CgroupPlugin=cgroup/v1 >cgroup.conf
 slurmctld -D >slurmctld.log 2>&1 &
-slurmd -D >slurmd.log 2>&1 &
+nodes=()
+for n in 1 2 3; do
+  unshare --net --uts --pid --fork --kill-child --mount-proc bash -c "
+    touch apart$n
+    until ip address add 192.0.2.$n/24 dev card$n 2>/dev/null; do sleep 0.05; done
+    ip link set card$n up && ip link set lo up && hostname n$n && slurmd -D" >>slurmd.log 2>&1 &
+  nodes[n]=$!
+  until [ -e apart$n ]; do sleep 0.05; done
+  ip link add port$n master switch up type veth peer name card$n netns $!
+done
 # The daemons would write into the folder while it is removed.
-trap 'kill $(jobs -p) 2>/dev/null || true; wait; rm -rf "$scratch"' EXIT
-until [ "$(sinfo -h -o %t 2>/dev/null)" = idle ]; do
+trap 'kill -KILL $(jobs -p) 2>/dev/null || true; wait 2>/dev/null; rm -rf "$scratch"' EXIT
+until [ "$(sinfo -h -o '%D %t' 2>/dev/null)" = '3 idle' ]; do
   [ $SECONDS -lt 60 ] || fail "Slurm did not start: $(cat slurmctld.log slurmd.log)"
   sleep 0.3
 done
@@ -81,7 +93,8 @@ until [ -e tried ]; do sleep 0.1; done
 job=$(squeue -h -t running -o %i)
 scontrol requeue "$job"
 until [ "$(squeue -h -j "$job" -o %T)" = PENDING ]; do sleep 0.1; done
-scontrol update JobId="$job" StartTime=now
+# A node refuses a job in the second in which it ended that.
+scontrol update JobId="$job" StartTime=now+2
 wait $! || fail 'a requeued job was called failed'
 if slurm.pl --gpu 1 log/gpu.log true 2>errors; then fail 'a job got a GPU that is not there'; fi
 grep -q 'Slurm refused' errors
@@ -100,15 +113,39 @@ kill $!
 if wait $!; then fail 'the recipe outlived SIGTERM'; fi
 expect_equal "$(squeue -h -t running)" ''
 
-make_data 200 data
-"$KALDI_ROOT/egs/custom/s5/run.sh" --cmd 'slurm.pl --mem 500M' --nj 2 --use-gpu no --epochs 6 --dir run data lexicon
-tdnn=run/exp/chain/tdnn
-expect_between "$(wer_in $tdnn/decode_test/scoring_kaldi/best_wer)" 0 10
-grep -q nnet3-chain-train $tdnn/log/q/train.1.command
-[ -s $tdnn/log/train.1.2.log ] || fail 'there was no second training job'
+# Every pass over the data is spread over the nodes, and gives what one machine does.
+make_data 100 data
+recipe=("$KALDI_ROOT/egs/custom/s5/run.sh" --shards 3 --use-gpu no --gmm-iters 3 --epochs 2)
+: >finished
+"${recipe[@]}" --cmd 'slurm.pl --mem 500M' --nj 2 --dir run data lexicon
+"${recipe[@]}" --nj 1 --dir local data lexicon
+expect_equal "$(grep -o 'NodeList=[^ ]*' finished | sort -u | cut -d = -f 2 | xargs)" 'n1 n2 n3'
+tdnn=exp/chain/tdnn
+ls run/{data/train/log/{make_mfcc,cmvn}_train,exp/{mono,tri3b}/log/train.pass,exp/chain/lats/log/align}.3.log \
+  run/{exp/nnet3/ivectors_train/log/extract,$tdnn/log/make_egs,$tdnn/decode_test/log/decode}.3.log \
+  run/$tdnn/log/train.1.2.log >/dev/null
+for file in exp/{tri3b/final.mdl,model/final.mdl} $tdnn/decode_test/scoring_kaldi/best.txt; do
+  expect_same_file "run/$file" "local/$file"
+done
 
 echo damaged >run/exp/tri1/final.mdl
 if steps/align_si.sh --cmd slurm.pl run/data/train run/data/lang_nosp run/exp/tri1 failed 2>errors; then
   fail 'a step outlived its failed job'
 fi
-grep -q 'failed/log/.*\.log' errors
+grep -q 'ERROR.*failed/log/align\.log' errors
+
+# A node dies under the second of three shards, and only that one is read again.
+make_data 12 three
+# shellcheck disable=SC2016  # The job's shell expands it.
+sed -i -e '1~4s/^\([^ ]*\) \(.*\)/\1 echo \1 >>read; cat \2 |/' \
+  -e '5s/; /; test -e doomed || { hostname >doomed; sleep 60; }; /' three/wav.scp
+echo --sample-frequency="$(sed -n 's/--sample-frequency=//p' run/data/local/conf/mfcc.conf)" >mfcc.conf
+SBATCH_NO_REQUEUE=1 steps/make_mfcc.sh --cmd slurm.pl --nj 2 --shards 3 --mfcc-config mfcc.conf three &
+until [[ -s doomed && $(squeue -h | wc -l) -eq 1 ]]; do
+  kill -0 $! || fail 'the step ended before its node'
+  sleep 0.1
+done
+kill -KILL "${nodes[$(tr -d n <doomed)]}"
+scontrol update NodeName="$(<doomed)" State=DOWN Reason=test
+wait $! || fail 'the step died with its node'
+expect_equal "$(sort read | uniq -c | awk '{ print $1 }' | xargs) $(wc -l <three/feats.scp)" '1 2 1 12'

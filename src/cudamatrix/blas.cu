@@ -1,6 +1,7 @@
 #include "cudamatrix/blas.h"
 
 #include "cudamatrix/device-matrix.h"
+#include "cudamatrix/fixed-strips.h"
 #include "cudamatrix/gpu-startup.h"
 #include "device/cpu-threads.h"
 #include "device/cu-device.h"
@@ -295,21 +296,30 @@ void Blas::Gemm([[maybe_unused]] MatmulPrecision precision, float alpha,
   const bool has_few_rows = !by_rows && trans_a == kNoTrans &&
                             trans_b == kTrans && PrefersFewRowsProduct(c.rows);
   const int32 length = std::max(c.rows, c.cols);
+  const auto multiply = [&](int32 start, int32 end) {
+    const auto part = [&](auto matrix, bool of_rows) {
+      const int32 count = std::min(end, length) - start;
+      return of_rows ? matrix.RowRange(start, count)
+                     : matrix.ColRange(start, count);
+    };
+    if (has_few_rows)
+      return FewRowsProduct(alpha, a, part(b, true), beta, part(c, false));
+    kaldi::Gemm(alpha, by_rows ? part(a, trans_a != kTrans) : a, trans_a,
+                by_rows ? b : part(b, trans_b == kTrans), trans_b, beta,
+                part(c, by_rows));
+  };
+  constexpr int32 kMostFixed = 16, kNarrowestFixed = 192;
+  const bool is_fixed = FixedStrips::AreWanted();
+  const int32 num_fixed = std::clamp(length / kNarrowestFixed, 1, kMostFixed);
+  const int32 strip =
+      kStrip * (is_fixed ? DivideRoundingUp(length, kStrip * num_fixed) : 1);
   CpuThreads::Share(
-      DivideRoundingUp(length, kStrip),
-      int64{depth} * std::min(c.rows, c.cols) * kStrip / kProductsInAnOperation,
+      DivideRoundingUp(length, strip),
+      int64{depth} * std::min(c.rows, c.cols) * strip / kProductsInAnOperation,
       [&](int32 first, int32 end) {
-        const auto part = [&](auto matrix, bool of_rows) {
-          const int32 start = first * kStrip,
-                      count = std::min(end * kStrip, length) - start;
-          return of_rows ? matrix.RowRange(start, count)
-                         : matrix.ColRange(start, count);
-        };
-        if (has_few_rows)
-          return FewRowsProduct(alpha, a, part(b, true), beta, part(c, false));
-        kaldi::Gemm(alpha, by_rows ? part(a, trans_a != kTrans) : a, trans_a,
-                    by_rows ? b : part(b, trans_b == kTrans), trans_b, beta,
-                    part(c, by_rows));
+        for (const int32 step = is_fixed ? 1 : end - first; first < end;
+             first += step)
+          multiply(first * strip, (first + step) * strip);
       });
 }
 

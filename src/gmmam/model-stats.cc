@@ -2,8 +2,10 @@
 
 #include <cmath>
 #include <queue>
+#include <utility>
 
 #include "gmm/gaussians.h"
+#include "util/ordered-tasks.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -55,14 +57,20 @@ ModelStats::ModelStats(const GmmModel &model, int32 dim, uint16 flags)
     pdfs_.emplace_back(pdf.NumGauss(), dim, flags);
 }
 
-void ModelStats::Accumulate(const GmmModel &model, const Posterior &posterior,
-                            MatrixView<const float> scored,
-                            MatrixView<const float> summed) {
+void ModelStats::CheckFeatures(const GmmModel &model,
+                               MatrixView<const float> scored,
+                               MatrixView<const float> summed) const {
   model.CheckFeatures(scored);
   if (summed.rows != scored.rows || (summed.rows > 0 && summed.cols != dim_))
     KALDI_ERR << "The features to sum are " << summed.rows << " by "
               << summed.cols << ", but should be " << scored.rows << " by "
               << dim_ << '.';
+}
+
+void ModelStats::Accumulate(const GmmModel &model, const Posterior &posterior,
+                            MatrixView<const float> scored,
+                            MatrixView<const float> summed) {
+  CheckFeatures(model, scored, summed);
   std::vector<float> shares;
   for (int32 t = 0; t < scored.rows; ++t) {
     for (const auto &[id, weight] : posterior[t]) {
@@ -74,6 +82,44 @@ void ModelStats::Accumulate(const GmmModel &model, const Posterior &posterior,
       pdfs_[pdf].Accumulate(summed.Row(t), shares, weight);
     }
   }
+}
+
+void ModelStats::Accumulate(const GmmModel &model,
+                            Span<const AlignedFrames> utterances,
+                            int32 num_threads) {
+  // Neighbouring frames of one pdf.
+  struct Stretch {
+    MatrixView<const float> scored, summed;
+  };
+  std::vector<std::vector<Stretch>> by_pdf(pdfs_.size());
+  for (const auto &[alignment, scored, other] : utterances) {
+    const Matrix<float> &summed = other.NumRows() > 0 ? other : scored;
+    CheckFeatures(model, scored, summed);
+    KALDI_ASSERT(alignment.size() == static_cast<size_t>(scored.NumRows()));
+    for (int32 t = 0, last_pdf = -1; t < scored.NumRows(); ++t) {
+      const int32 pdf = model.transitions.TransitionIdToPdf(alignment[t]);
+      ++transition_counts_(alignment[t]);
+      if (std::exchange(last_pdf, pdf) != pdf)
+        by_pdf[pdf].push_back(
+            {scored.View().RowRange(t, 0), summed.View().RowRange(t, 0)});
+      ++by_pdf[pdf].back().scored.rows;
+      ++by_pdf[pdf].back().summed.rows;
+    }
+    num_frames_ += scored.NumRows();
+  }
+  Vector<double> log_likelihoods(static_cast<int32>(pdfs_.size()));
+  ParallelFor(num_threads, pdfs_.size(), [&](size_t pdf) {
+    std::vector<float> shares;
+    double total = 0;
+    for (const auto &[scored, summed] : by_pdf[pdf]) {
+      for (int32 t = 0; t < scored.rows; ++t) {
+        total += model.pdfs[pdf].Posteriors(scored.Row(t), &shares);
+        pdfs_[pdf].Accumulate(summed.Row(t), shares);
+      }
+    }
+    log_likelihoods.Data()[pdf] = total;
+  });
+  log_likelihood_ += log_likelihoods.Sum();
 }
 
 void ModelStats::Add(const ModelStats &other) {
@@ -109,12 +155,13 @@ void ModelStats::Update(const ModelUpdateOptions &options,
   if ((options.flags & kGmmTransitions) != 0)
     UpdateTransitions(options.transitions, transition_counts_,
                       &model->transitions);
-  double gain = 0;
-  for (size_t pdf = 0; pdf < pdfs_.size(); ++pdf)
-    gain +=
+  Vector<double> gains(static_cast<int32>(pdfs_.size()));
+  ParallelFor(options.num_threads, pdfs_.size(), [&](size_t pdf) {
+    gains.Data()[pdf] =
         pdfs_[pdf].Update(options.gaussians, options.flags, &model->pdfs[pdf]);
+  });
   LogFlooredVariances(*model, options.gaussians.min_variance);
-  KALDI_LOG << "GMM update: Overall " << gain / num_frames_
+  KALDI_LOG << "GMM update: Overall " << gains.Sum() / num_frames_
             << " objective function improvement per frame over " << num_frames_
             << " frames";
   KALDI_LOG << "GMM update: Overall avg like per frame = "

@@ -13,6 +13,14 @@ struct ModelUpdateOptions {
   GmmUpdateOptions gaussians;
   uint16 flags = kGmmAll;
   TransitionUpdateOptions transitions;
+  int32 num_threads = 1;
+};
+
+// An utterance, with a transition id for each frame.
+struct AlignedFrames {
+  std::vector<int32> alignment;
+  Matrix<float> scored;
+  Matrix<float> summed;  // empty if they are the same
 };
 
 class ModelStats {
@@ -26,6 +34,10 @@ class ModelStats {
   void Accumulate(const GmmModel &model, const Posterior &posterior,
                   MatrixView<const float> scored,
                   MatrixView<const float> summed);
+  // The same for many utterances. Threads share the work by pdf, so they need
+  // no copies of the statistics, and their number changes nothing.
+  void Accumulate(const GmmModel &model, Span<const AlignedFrames> utterances,
+                  int32 num_threads);
   // Throws if they are of different models.
   void Add(const ModelStats &other);
 
@@ -39,6 +51,9 @@ class ModelStats {
   void Write(std::ostream &os, bool binary) const;
 
  private:
+  void CheckFeatures(const GmmModel &model, MatrixView<const float> scored,
+                     MatrixView<const float> summed) const;
+
   int32 dim_ = 0;
   Vector<double> transition_counts_;
   std::vector<GmmStats> pdfs_;

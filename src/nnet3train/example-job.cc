@@ -2,6 +2,7 @@
 
 #include <iostream>
 
+#include "cudamatrix/fixed-strips.h"
 #include "device/cpu-threads.h"
 #include "nnet3am/am-nnet-simple.h"
 #include "nnet3train/memory-estimate.h"
@@ -68,6 +69,7 @@ Nnet ExampleJob::Train(const NnetTrainerOptions &options,
 Nnet ExampleJob::Combine(const CombineOptions &options, const Files &files,
                          const std::vector<std::string> &others) {
   const CpuThreads threads(num_threads_);
+  const FixedStrips fixed_strips;
   const ComputeDevice device = Start(files);
   const Stream stream(device.kind);
   const ExampleEvaluation evaluation(stream, device.precision, Chain(),

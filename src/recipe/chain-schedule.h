@@ -1,4 +1,4 @@
-// All the iterations of chain training, in one process.
+// The iterations of chain training, in one process or shared among several.
 
 #pragma once
 
@@ -34,14 +34,37 @@ struct ScheduledIteration {
 
 std::vector<ScheduledIteration> ReadSchedule(const std::string &rxfilename);
 
+// The processes that run one schedule meet in the model's folder. Number 0
+// joins each iteration's jobs, and gets the fewest of them: none, if there are
+// more workers than jobs. The model does not depend on any of this.
+struct ChainWorker {
+  int32 number = 0, num_workers = 1;
+  int32 num_threads = 0;
+
+  void Register(OptionsItf *options);
+  // Throws, naming the flag, if a value is out of range.
+  void Check() const;
+  bool Leads() const { return number == 0; }
+  bool Trains(size_t job) const {
+    return (job + 1) % num_workers == static_cast<size_t>(number);
+  }
+  // The iterations in which it has something to do.
+  std::vector<ScheduledIteration> ShareOf(
+      std::vector<ScheduledIteration> schedule) const;
+  // NUMBER.raw, once it is there.
+  Nnet AwaitModel(const std::string &model_dir, int32 iteration) const;
+};
+
 struct ChainScheduleRunner {
   ComputeDevice device;
   const ChainSetup &chain;
   StagingOptions staging;
   NnetTrainerOptions trainer;
+  ChainWorker worker;
   std::string egs_dir, model_dir;
 
-  // Appends a line for each iteration to objectives.tsv: its number and the
+  // Takes the worker's share, and the model that it starts from. The leader
+  // appends a line for each iteration to objectives.tsv: its number and the
   // objectives of training, of the training sample and of the held-out sample.
   void Run(const std::vector<ScheduledIteration> &schedule, Nnet nnet) const;
 };

@@ -1,7 +1,10 @@
 #include "recipe/corpus-aligner.h"
 
+#include <mutex>
+
 #include "util/kaldi-io.h"
 #include "util/kaldi-table.h"
+#include "util/ordered-tasks.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -29,36 +32,38 @@ void CorpusAlignerOptions::Register(OptionsItf *options) {
 
 CorpusAligner::CorpusAligner(const CorpusAlignerOptions &options,
                              GmmCorpus *corpus, const std::string &lang_dir,
-                             const std::string &transcripts_rspecifier)
-    : alignments(corpus->Size()),
-      options_(options),
+                             std::string transcripts_rspecifier)
+    : options_(options),
       corpus_(*corpus),
       lang_dir_(lang_dir),
-      phones_(lang_dir),
-      transcripts_(corpus->Size()),
-      graphs_(corpus->Size()) {
-  RandomAccessTableReader<std::vector<int32>> transcripts(
-      transcripts_rspecifier);
-  for (size_t u = 0; u < corpus_.Size(); ++u) {
-    if (transcripts.HasKey(corpus_.Key(u)))
-      transcripts_[u] = transcripts.Value(corpus_.Key(u));
-    else
-      KALDI_WARN << "No transcript for utterance " << corpus_.Key(u);
-  }
+      transcripts_(std::move(transcripts_rspecifier)),
+      phones_(lang_dir) {}
+
+void CorpusAligner::SetAlignments(
+    const std::function<std::optional<std::vector<int32>>(size_t)> &align) {
+  RecordFile found = corpus_.NewRecords();
+  corpus_.ForEach([&](size_t u) {
+    if (const auto alignment = align(u); alignment && !alignment->empty())
+      found.Put(u, *alignment);
+  });
+  alignments = found;
 }
 
 void CorpusAligner::ReadAlignments(const std::string &rspecifier) {
-  RandomAccessTableReader<std::vector<int32>> table(rspecifier);
+  alignments = corpus_.NewRecords();
   bool any = false;
-  for (size_t u = 0; u < corpus_.Size(); ++u) {
-    if (!table.HasKey(corpus_.Key(u))) continue;
-    alignments[u] = table.Value(corpus_.Key(u));
+  for (const auto &[key, alignment] :
+       ReadTable<std::vector<int32>>(rspecifier)) {
+    const std::optional<size_t> u = corpus_.Find(key);
+    if (!u) continue;
+    const int32 num_frames =
+        corpus_.InContext(*u, [&] { return corpus_.NumFrames(*u); });
+    if (alignment.size() != static_cast<size_t>(num_frames))
+      KALDI_ERR << "The alignment of " << key << " in " << rspecifier << " has "
+                << alignment.size() << " frames but its features have "
+                << num_frames << "; align this data again.";
+    if (num_frames > 0) alignments.Put(*u, alignment);
     any = true;
-    if (alignments[u].size() != static_cast<size_t>(corpus_.NumFrames(u)))
-      KALDI_ERR << "The alignment of " << corpus_.Key(u) << " in " << rspecifier
-                << " has " << alignments[u].size()
-                << " frames but its features have " << corpus_.NumFrames(u)
-                << "; align this data again.";
   }
   if (!any)
     KALDI_ERR << rspecifier
@@ -68,7 +73,7 @@ void CorpusAligner::ReadAlignments(const std::string &rspecifier) {
 void CorpusAligner::WriteAlignments(const std::string &wspecifier) const {
   TableWriter<std::vector<int32>> writer(wspecifier);
   for (size_t u = 0; u < corpus_.Size(); ++u)
-    if (!alignments[u].empty()) writer.Write(corpus_.Key(u), alignments[u]);
+    if (alignments.Has(u)) writer.Write(corpus_.Key(u), Alignment(u));
   writer.Close();
 }
 
@@ -77,9 +82,20 @@ void CorpusAligner::CompileGraphs(const TransitionModel &model,
   const TrainingGraphCompiler compiler(
       model, tree, ReadFlatFst(lang_dir_ + "/L.fst"),
       IntegerSet(ReadIntegerList(lang_dir_ + "/phones/disambig.int")));
-  corpus_.ForEach([&](size_t u) {
-    if (transcripts_[u]) graphs_[u] = compiler.Compile(*transcripts_[u]);
-  });
+  graphs = corpus_.NewRecords();
+  OrderedTasks tasks(corpus_.NumThreads());
+  for (auto &entry : ReadTable<std::vector<int32>>(transcripts_)) {
+    const std::optional<size_t> found = corpus_.Find(entry.first);
+    if (!found) continue;
+    tasks.Run([&, u = *found, words = std::move(entry.second)] {
+      corpus_.InContext(u, [&] { graphs.Put(u, compiler.Compile(words)); });
+      return [] {};
+    });
+  }
+  tasks.Finish();
+  for (size_t u = 0; u < corpus_.Size(); ++u)
+    if (!graphs.Has(u))
+      KALDI_WARN << "No transcript for utterance " << corpus_.Key(u);
 }
 
 GmmModel CorpusAligner::WithSilenceBoosted(GmmModel model) const {
@@ -87,31 +103,27 @@ GmmModel CorpusAligner::WithSilenceBoosted(GmmModel model) const {
   return model;
 }
 
-void CorpusAligner::Align(const GmmModel &model, float beam) {
+int64 CorpusAligner::Align(const GmmModel &model, float beam) {
   const GmmModel boosted = WithSilenceBoosted(model);
   AlignOptions options = options_.align;
   if (beam > 0) options.beam = beam;
-  std::vector<ForcedAlignment> results(corpus_.Size());
-  corpus_.ForEach([&](size_t u) {
-    results[u] =
-        AlignUtterance(options, boosted.transitions, corpus_.Key(u), graphs_[u],
-                       GmmScores(boosted, corpus_.Features(u)));
-  });
   AlignmentTotals totals;
-  for (size_t u = 0; u < corpus_.Size(); ++u) {
-    totals.Add(results[u]);
-    alignments[u] = std::move(results[u].transition_ids);
-  }
+  std::mutex totals_mutex;
+  SetAlignments([&](size_t u) {
+    ForcedAlignment result =
+        AlignUtterance(options, boosted.transitions, corpus_.Key(u), Graph(u),
+                       GmmScores(boosted, corpus_.Features(u)));
+    const std::lock_guard<std::mutex> lock(totals_mutex);
+    totals.Add(result);
+    return std::move(result.transition_ids);
+  });
   totals.Log(options.acoustic_scale);
-  if (totals.NumDone() == 0)
-    KALDI_ERR << "No utterance could be aligned; check that the transcripts "
-                 "belong to the audio, and to "
-              << lang_dir_ << '.';
+  return totals.NumDone();
 }
 
 Posterior CorpusAligner::SpeechPosterior(const TransitionModel &model,
                                          size_t u) const {
-  Posterior posterior = AlignmentToPosterior(alignments[u]);
+  Posterior posterior = AlignmentToPosterior(Alignment(u));
   WeightSilence(model, phones_.silence, options_.silence_weight, false,
                 &posterior);
   return posterior;
@@ -119,10 +131,10 @@ Posterior CorpusAligner::SpeechPosterior(const TransitionModel &model,
 
 void CorpusAligner::Adapt(const GmmModel &scorer, const GmmModel &target) {
   corpus_.AdaptSpeakers(options_.fmllr, target, [&](size_t u) {
-    return alignments[u].empty() ? GaussPost()
-                                 : scorer.GaussianPosteriors(
-                                       corpus_.Features(u),
-                                       SpeechPosterior(scorer.transitions, u));
+    return !alignments.Has(u) ? GaussPost()
+                              : scorer.GaussianPosteriors(
+                                    corpus_.Features(u),
+                                    SpeechPosterior(scorer.transitions, u));
   });
 }
 

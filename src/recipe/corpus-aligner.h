@@ -30,23 +30,29 @@ class CorpusAligner {
   // `corpus` must outlive this. The transcripts are word ids.
   CorpusAligner(const CorpusAlignerOptions &options, GmmCorpus *corpus,
                 const std::string &lang_dir,
-                const std::string &transcripts_rspecifier);
+                std::string transcripts_rspecifier);
+
+  RecordFile alignments, graphs;  // by utterance
 
   // Empty for an utterance that has none.
-  std::vector<std::vector<int32>> alignments;
-
+  std::vector<int32> Alignment(size_t u) const {
+    return alignments.Get<std::vector<int32>>(u);
+  }
+  // Gives each utterance align(u), which is called from many threads.
+  void SetAlignments(
+      const std::function<std::optional<std::vector<int32>>(size_t)> &align);
   void ReadAlignments(const std::string &rspecifier);
   void WriteAlignments(const std::string &wspecifier) const;
 
   // Call before the functions below, and again for another tree.
   void CompileGraphs(const TransitionModel &model,
                      const ContextDependency &tree);
-  const FlatFst &Graph(size_t u) const { return graphs_[u]; }
+  FlatFst Graph(size_t u) const { return graphs.Get<FlatFst>(u); }
 
   GmmModel WithSilenceBoosted(GmmModel model) const;
-  // Logs the totals. Throws if no utterance aligns. `beam` is 0 for that of the
+  // Logs the totals, and returns how many aligned. `beam` is 0 for that of the
   // options.
-  void Align(const GmmModel &model, float beam = 0);
+  int64 Align(const GmmModel &model, float beam = 0);
 
   // Of the alignment, with silence weighted down; empty if there is none.
   Posterior SpeechPosterior(const TransitionModel &model, size_t u) const;
@@ -57,10 +63,8 @@ class CorpusAligner {
  private:
   const CorpusAlignerOptions options_;
   GmmCorpus &corpus_;
-  const std::string lang_dir_;
+  const std::string lang_dir_, transcripts_;
   const LangPhones phones_;
-  std::vector<std::optional<std::vector<int32>>> transcripts_;
-  std::vector<FlatFst> graphs_;
 };
 
 // From a file such as phones/silence.csl.

@@ -1,10 +1,13 @@
 #include "recipe/gmm-corpus.h"
 
+#include <algorithm>
 #include <map>
+#include <numeric>
 
 #include "feat/cmvn.h"
 #include "feat/feature-tables.h"
 #include "gmmam/fmllr-table.h"
+#include "transform/affine-transforms.h"
 #include "util/kaldi-io.h"
 #include "util/kaldi-table.h"
 #include "util/ordered-tasks.h"
@@ -22,87 +25,145 @@ void GmmCorpusOptions::Register(OptionsItf *options) {
       "transform", &transform_file,
       "Splice the frames and apply this matrix, instead of adding deltas");
   RegisterNumThreads(options, &num_threads);
+  RegisterScratchDir(options, &scratch_dir);
 }
 
 GmmCorpus::GmmCorpus(const GmmCorpusOptions &options,
                      const std::string &data_dir)
-    : options_(options), data_dir_(data_dir) {
+    : options_(options),
+      data_dir_(data_dir),
+      utterances_(ReadScriptFile(data_dir + "/feats.scp")),
+      by_key_(Size()),
+      speaker_of_(Size()) {
   options.deltas.Check();
   options.splice.Check();
   if (options.norm_vars && !options.norm_means)
     KALDI_ERR << "--norm-vars=true needs --norm-means=true.";
-  RandomAccessTableReader<std::string> utt2spk("ark:" + data_dir + "/utt2spk");
-  RandomAccessTableReader<Matrix<double>> cmvn_stats(
-      options.norm_means ? "scp:" + data_dir + "/cmvn.scp" : "");
-  std::map<std::string, size_t> numbers;
-  for (auto &[key, feats] :
-       ReadTable<GeneralMatrix>("scp:" + data_dir + "/feats.scp")) {
-    if (feats.NumRows() == 0) {
-      KALDI_WARN << "Skipping utterance " << key << ", which has no frames.";
-      continue;
-    }
-    const std::string &name = utt2spk.Value(key);
-    const auto [entry, is_new] = numbers.emplace(name, speakers_.size());
-    if (is_new)
-      speakers_.push_back(
-          {name,
-           {},
-           options.norm_means ? cmvn_stats.Value(name) : Matrix<double>()});
-    speakers_[entry->second].utterances.push_back(utterances_.size());
-    utterances_.push_back({key, entry->second, std::move(feats)});
-  }
-  if (utterances_.empty())
+  std::iota(by_key_.begin(), by_key_.end(), 0);
+  std::sort(by_key_.begin(), by_key_.end(),
+            [this](size_t a, size_t b) { return Key(a) < Key(b); });
+  for (size_t i = 1; i < Size(); ++i)
+    if (Key(by_key_[i]) == Key(by_key_[i - 1]))
+      KALDI_ERR << data_dir << "/feats.scp has " << Key(by_key_[i])
+                << " twice; remove one.";
+  ReadSpeakers();
+  while (specimen_ < Size() &&
+         InContext(specimen_, [this] { return NumFrames(specimen_); }) == 0)
+    ++specimen_;
+  if (specimen_ == Size())
     KALDI_ERR << data_dir
               << "/feats.scp has no frames; compute the features first.";
   if (!options.transform_file.empty())
     ReadKaldiObject(options.transform_file, &transform_);
 }
 
+void GmmCorpus::ReadSpeakers() {
+  std::map<std::string, std::vector<size_t>> by_name;
+  std::vector<bool> has_speaker(Size());
+  for (const auto &[key, name] :
+       ReadTable<std::string>("ark:" + data_dir_ + "/utt2spk")) {
+    if (const std::optional<size_t> u = Find(key); u && !has_speaker[*u]) {
+      by_name[name].push_back(*u);
+      has_speaker[*u] = true;
+    }
+  }
+  for (size_t u = 0; u < Size(); ++u)
+    if (!has_speaker[u])
+      KALDI_ERR << data_dir_ << "/utt2spk lacks " << Key(u)
+                << "; run utils/fix_data_dir.sh.";
+  for (auto &[name, utterances] : by_name) {
+    for (const size_t u : utterances) speaker_of_[u] = speakers_.size();
+    speakers_.push_back({name, std::move(utterances)});
+  }
+  if (!options_.norm_means) return;
+  for (ScriptEntry &entry : ReadScriptFile(data_dir_ + "/cmvn.scp"))
+    if (const std::optional<size_t> s = FindSpeaker(entry.key))
+      speakers_[*s].cmvn_file = std::move(entry.filename);
+}
+
+std::optional<size_t> GmmCorpus::Find(const std::string &key) const {
+  const auto found = std::partition_point(
+      by_key_.begin(), by_key_.end(), [&](size_t u) { return Key(u) < key; });
+  if (found == by_key_.end() || Key(*found) != key) return std::nullopt;
+  return *found;
+}
+
+std::optional<size_t> GmmCorpus::FindSpeaker(const std::string &name) const {
+  const auto found = std::partition_point(
+      speakers_.begin(), speakers_.end(),
+      [&](const Speaker &speaker) { return speaker.name < name; });
+  if (found == speakers_.end() || found->name != name) return std::nullopt;
+  return found - speakers_.begin();
+}
+
+GeneralMatrix GmmCorpus::Stored(size_t u) const {
+  return ReadKaldiObject<GeneralMatrix>(utterances_[u].filename);
+}
+
 Matrix<float> GmmCorpus::Normalized(size_t u) const {
-  Matrix<float> feats = utterances_[u].feats.ToMatrix();
-  if (utterances_[u].feats.Compressed() == nullptr)
-    CheckFeaturesAreFinite(feats);
-  if (options_.norm_means)
-    ApplyCmvn(speakers_[utterances_[u].speaker].cmvn_stats,
-              {options_.norm_vars, false, ""}, feats);
+  const GeneralMatrix stored = Stored(u);
+  Matrix<float> feats = stored.ToMatrix();
+  if (stored.Compressed() == nullptr) CheckFeaturesAreFinite(feats);
+  if (!options_.norm_means || feats.NumRows() == 0) return feats;
+  const Speaker &speaker = speakers_[speaker_of_[u]];
+  if (speaker.cmvn_file.empty())
+    KALDI_ERR << "cmvn.scp lacks its speaker " << speaker.name
+              << "; run steps/compute_cmvn_stats.sh.";
+  ApplyCmvn(ReadKaldiObject<Matrix<double>>(speaker.cmvn_file),
+            {options_.norm_vars, false, ""}, feats);
   return feats;
 }
 
 Matrix<float> GmmCorpus::Spliced(size_t u) const {
-  return SpliceFrames(options_.splice, Normalized(u), 0, NumFrames(u));
+  const Matrix<float> feats = Normalized(u);
+  return SpliceFrames(options_.splice, feats, 0, feats.NumRows());
 }
 
-Matrix<float> GmmCorpus::Unadapted(size_t u) const {
-  if (transform_.NumRows() == 0)
-    return ComputeDeltas(options_.deltas, Normalized(u));
-  const Matrix<float> spliced = Spliced(u);
+Matrix<float> GmmCorpus::Transformed(size_t u,
+                                     const Matrix<float> &adaptation) const {
+  const bool has_deltas = transform_.NumRows() == 0,
+             is_adapted = adaptation.NumRows() > 0;
+  Matrix<float> spliced =
+      has_deltas ? ComputeDeltas(options_.deltas, Normalized(u)) : Spliced(u);
+  if (spliced.NumRows() == 0) return {};
+  if (is_adapted &&
+      !TransformAccepts(adaptation,
+                        has_deltas ? spliced.NumCols() : transform_.NumRows()))
+    KALDI_ERR << "Its speaker's transform is of other features.";
+  if (has_deltas) {
+    if (is_adapted) return TransformFrames(adaptation, spliced);
+    return spliced;
+  }
   if (!TransformAccepts(transform_, spliced.NumCols()))
     KALDI_ERR
         << "The spliced features have dimension " << spliced.NumCols()
         << " but the transform has " << transform_.NumCols()
         << " columns; use the features and splicing that it was estimated on.";
-  return TransformFrames(transform_, spliced);
+  if (!is_adapted) return TransformFrames(transform_, spliced);
+  const bool is_affine = transform_.NumCols() > spliced.NumCols();
+  return TransformFrames(ComposeTransforms(adaptation, transform_, is_affine),
+                         spliced);
 }
 
 Matrix<float> GmmCorpus::Features(size_t u) const {
-  Matrix<float> feats = Unadapted(u);
-  const Matrix<float> &transform = speakers_[utterances_[u].speaker].transform;
-  if (transform.NumRows() == 0) return feats;
-  if (!TransformAccepts(transform, feats.NumCols()))
-    KALDI_ERR << "Its speaker's transform is of other features.";
-  return TransformFrames(transform, feats);
+  return Transformed(u, speaker_transforms.Get<Matrix<float>>(speaker_of_[u]));
 }
 
 void GmmCorpus::ReadSpeakerTransforms(const std::string &rspecifier) {
-  RandomAccessTableReader<Matrix<float>> transforms(rspecifier);
-  for (Speaker &speaker : speakers_)
-    speaker.transform = transforms.Value(speaker.name);
+  speaker_transforms = NewRecords();
+  for (const auto &[name, transform] : ReadTable<Matrix<float>>(rspecifier))
+    if (const std::optional<size_t> s = FindSpeaker(name))
+      speaker_transforms.Put(*s, transform);
+  for (size_t s = 0; s < speakers_.size(); ++s)
+    if (!speaker_transforms.Has(s))
+      KALDI_ERR << rspecifier << " has no transform for speaker "
+                << speakers_[s].name << "; align this data again.";
 }
 
 void GmmCorpus::WriteSpeakerTransforms(const std::string &wspecifier) const {
   TableWriter<Matrix<float>> writer(wspecifier);
-  for (const Speaker &speaker : speakers_)
-    writer.Write(speaker.name, speaker.transform);
+  for (size_t s = 0; s < speakers_.size(); ++s)
+    writer.Write(speakers_[s].name, speaker_transforms.Get<Matrix<float>>(s));
   writer.Close();
 }
 
@@ -111,6 +172,7 @@ void GmmCorpus::AdaptSpeakers(
     const std::function<GaussPost(size_t)> &posteriors) {
   constexpr size_t kSpeakersAtOnce = 256;
   double gain = 0, num_frames = 0;
+  RecordFile transforms = NewRecords();
   for (size_t first = 0; first < speakers_.size(); first += kSpeakersAtOnce) {
     std::vector<FmllrStats> stats(
         std::min(kSpeakersAtOnce, speakers_.size() - first),
@@ -131,11 +193,10 @@ void GmmCorpus::AdaptSpeakers(
     tasks.Finish();
     for (size_t i = 0; i < stats.size(); ++i) {
       tasks.Run([&, i] {
-        Speaker &speaker = speakers_[first + i];
         const FmllrEstimate estimate =
-            WithEntryContext("Speaker", speaker.name, data_dir_,
+            WithEntryContext("Speaker", speakers_[first + i].name, data_dir_,
                              [&] { return stats[i].Estimate(options); });
-        speaker.transform = estimate.transform;
+        transforms.Put(first + i, estimate.transform);
         return [&, estimate] {
           gain += estimate.gain;
           num_frames += estimate.count;
@@ -144,6 +205,7 @@ void GmmCorpus::AdaptSpeakers(
     }
     tasks.Finish();
   }
+  speaker_transforms = transforms;
   LogFmllrGain(gain, num_frames);
 }
 

@@ -37,13 +37,14 @@ int WriteLattices(const GmmCorpus &corpus, const CorpusAligner &aligner,
     tasks.Run([&, u]() -> OrderedTasks::Ending {
       progress.Advance();
       FlatFst fst = aligner.Graph(u);
-      if (fst.start == kNoState) return [writer] { writer->CountFailure(); };
-      return corpus.InContext(u, [&] {
+      return corpus.InContext(u, [&]() -> OrderedTasks::Ending {
+        const Matrix<float> feats = corpus.Features(u);
+        if (fst.start == kNoState || feats.NumRows() == 0)
+          return [writer] { writer->CountFailure(); };
         AddTransitionCosts(model.transitions, options.scales, &fst);
         const DecodingGraph graph(fst, model.transitions);
         LatticeFasterDecoder decoder(graph, config);
-        SearchWithGmms(model, corpus.Features(u), options.acoustic_scale,
-                       &decoder);
+        SearchWithGmms(model, feats, options.acoustic_scale, &decoder);
         decoder.FinalizeDecoding();
         return writer->Prepare(corpus.Key(u), &decoder);
       });
@@ -83,14 +84,20 @@ int main(int argc, char **argv) {
     const auto model = ReadKaldiObject<GmmModel>(model_file);
     aligner.CompileGraphs(model.transitions,
                           ReadKaldiObject<ContextDependency>(tree_file));
+    const auto align = [&, &lang = lang_dir](const GmmModel &gmms) {
+      if (aligner.Align(gmms) == 0)
+        KALDI_ERR << "No utterance could be aligned; check that the "
+                     "transcripts belong to the audio, and to "
+                  << lang << '.';
+    };
     if (!first_model_file.empty()) {
       const auto first_model = ReadKaldiObject<GmmModel>(first_model_file);
-      aligner.Align(first_model);
+      align(first_model);
       aligner.Adapt(first_model, model);
       corpus.WriteSpeakerTransforms(transforms_out);
     }
     if (lattices_out.empty()) {
-      aligner.Align(model);
+      align(model);
       aligner.WriteAlignments(to);
       return 0;
     }

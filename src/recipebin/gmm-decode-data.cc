@@ -106,7 +106,7 @@ int main(int argc, char **argv) {
             first_model, u,
             [&](const Matrix<float> &feats, LatticeFasterDecoder *decoder) {
               const FlatLattice lattice = decoder->GetLattice();
-              if (lattice.Empty()) return GaussPost();
+              if (lattice.Empty() || feats.NumRows() == 0) return GaussPost();
               Posterior posterior = ComputePosteriors(lattice).transition_ids;
               WeightSilence(model.transitions, silence, silence_weight, false,
                             &posterior);
@@ -121,9 +121,14 @@ int main(int argc, char **argv) {
     for (size_t u = 0; u < corpus.Size(); ++u) {
       tasks.Run([&, u] {
         progress.Advance();
-        const auto prepare = [&](const Matrix<float> & /*feats*/,
-                                 LatticeFasterDecoder *decoder) {
-          return writer.Prepare(corpus.Key(u), decoder);
+        const auto prepare =
+            [&](const Matrix<float> &feats,
+                LatticeFasterDecoder *decoder) -> OrderedTasks::Ending {
+          if (feats.NumRows() > 0)
+            return writer.Prepare(corpus.Key(u), decoder);
+          KALDI_WARN << "Skipping utterance " << corpus.Key(u)
+                     << ", which has no frames.";
+          return [] {};
         };
         return corpus.InContext(
             u, [&] { return last_pass.Decode(model, u, prepare); });

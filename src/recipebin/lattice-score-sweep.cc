@@ -4,6 +4,7 @@
 #include "fstext/symbol-map.h"
 #include "lat/lattice-paths.h"
 #include "lat/lattice-tables.h"
+#include "recipe/record-file.h"
 #include "util/edit-distance.h"
 #include "util/entry-context.h"
 #include "util/kaldi-io.h"
@@ -34,7 +35,6 @@ struct Setting {
   int32 weight;
   std::string penalty_text;
   float penalty;
-  std::map<std::string, std::vector<int32>> hypotheses = {};
   WordErrors errors = {};
 };
 
@@ -76,22 +76,28 @@ int main(int argc, char **argv) {
       KALDI_ERR << "Give a penalty, and weights from 1 to " << kHighestWeight
                 << '.';
 
+    // A lattice has a record of the best words for each setting.
+    RecordFile records = RecordFile::Create(arguments[3]);
+    std::map<std::string, size_t> first_records;
+    size_t num_records = 0;
     OrderedTasks tasks(num_threads);
-    ForEachLattice(arguments[2],
-                   [&](const std::string &key, FlatLattice *lattice) {
-                     TopSortAndTrim(lattice);
-                     tasks.Run([&settings, key, sorted = std::move(*lattice)] {
-                       std::vector<std::vector<int32>> found;
-                       for (const Setting &setting : settings)
-                         found.push_back(BestWords(sorted, setting));
-                       return [&settings, key, found = std::move(found)] {
-                         for (size_t i = 0; i < settings.size(); ++i)
-                           settings[i].hypotheses[key] = found[i];
-                       };
-                     });
-                     return true;
-                   });
+    ForEachLattice(
+        arguments[2], [&](const std::string &key, FlatLattice *lattice) {
+          TopSortAndTrim(lattice);
+          first_records[key] = num_records;
+          tasks.Run([&, first = num_records, sorted = std::move(*lattice)] {
+            for (size_t i = 0; i < settings.size(); ++i)
+              records.Put(first + i, BestWords(sorted, settings[i]));
+            return [] {};
+          });
+          num_records += settings.size();
+          return true;
+        });
     tasks.Finish();
+    const auto hypothesis = [&](size_t first_record, size_t setting) {
+      return symbols.Join(
+          records.Get<std::vector<int32>>(first_record + setting));
+    };
 
     const Words ignored = Split(ignored_list);
     const auto scored = [&](Words words) {
@@ -99,20 +105,17 @@ int main(int argc, char **argv) {
         words.erase(std::remove(words.begin(), words.end(), word), words.end());
       return words;
     };
-    std::vector<std::pair<std::string, Words>> references;
-    for (const auto &[key, words] : ReadTable<Words>(arguments[1]))
-      references.emplace_back(key, scored(words));
-    ParallelFor(num_threads, settings.size(), [&](size_t i) {
-      Setting &setting = settings[i];
-      for (const auto &[key, reference] : references) {
-        const auto found = setting.hypotheses.find(key);
-        setting.errors.absent += found == setting.hypotheses.end() ? 1 : 0;
-        setting.errors.Add(reference,
-                           found == setting.hypotheses.end()
-                               ? Words()
-                               : scored(Split(symbols.Join(found->second))));
+    for (const auto &[key, words] : ReadTable<Words>(arguments[1])) {
+      const Words reference = scored(words);
+      const auto found = first_records.find(key);
+      const bool is_absent = found == first_records.end();
+      for (size_t i = 0; i < settings.size(); ++i) {
+        settings[i].errors.absent += is_absent ? 1 : 0;
+        settings[i].errors.Add(
+            reference,
+            is_absent ? Words() : scored(Split(hypothesis(found->second, i))));
       }
-    });
+    }
     const Setting &best = *std::min_element(
         settings.begin(), settings.end(),
         [](const Setting &a, const Setting &b) {
@@ -126,8 +129,8 @@ int main(int argc, char **argv) {
                   setting.penalty_text,
               [&](std::ostream &os) { os << setting.errors.Report(); });
     TableWriter<Words> writer(arguments[4]);
-    for (const auto &[key, words] : best.hypotheses)
-      writer.Write(key, Split(symbols.Join(words)));
+    for (const auto &[key, record] : first_records)
+      writer.Write(key, Split(hypothesis(record, &best - settings.data())));
     writer.Close();
     KALDI_LOG << "The best is wer_" << best.weight << '_' << best.penalty_text;
     return 0;

@@ -44,8 +44,8 @@ class Sample {
       kept_[slot] = example;
   }
 
-  void Write() const {
-    if (kept_.empty())
+  void Write(bool may_be_empty) const {
+    if (kept_.empty() && !may_be_empty)
       KALDI_ERR << "No chunk is left for " << file_
                 << "; add a smaller size to --num-frames, or hold out other "
                    "utterances.";
@@ -67,7 +67,7 @@ int main(int argc, char **argv) {
   return RunProgram([&] {
     ChainChunkOptions options;
     chain::SupervisionOptions supervision_options;
-    bool constrained = true;
+    bool constrained = true, allows_empty_samples = false;
     int32 num_threads = 1, seed = 0, num_archives = 1, num_diagnostic = 400,
           num_combine = 1000;
     std::string held_out_table;
@@ -84,6 +84,8 @@ int main(int argc, char **argv) {
                 "Most chunks in each diagnostic sample");
     po.Register("num-egs-combine", &num_combine,
                 "Most chunks in the sample for combination");
+    po.Register("allow-empty-samples", &allows_empty_samples,
+                "For a shard, whose samples are joined with others");
     po.Register("held-out", &held_out_table,
                 "File that lists the utterances not to train on");
     const auto arguments = po.Positional<7>(argc, argv);
@@ -181,7 +183,8 @@ int main(int argc, char **argv) {
     }
     tasks.Finish();
     archives.Close();
-    for (const Sample *sample : {&train, &combine, &valid}) sample->Write();
+    for (const Sample *sample : {&train, &combine, &valid})
+      sample->Write(allows_empty_samples);
     KALDI_LOG << "Used " << num_used << " of " << num_read
               << " utterances, for " << num_chunks << " training chunks.";
     return 0;

@@ -1,6 +1,5 @@
 
 #include "device/gpu-program.h"
-#include "nnet3am/am-nnet-simple.h"
 #include "recipe/chain-schedule.h"
 #include "util/parse-options.h"
 #include "util/program.h"
@@ -11,9 +10,9 @@ using namespace kaldi;
 using namespace kaldi::nnet3;
 
 constexpr const char *kUsage = R"(
-Runs the iterations of a schedule that steps/nnet3/chain/train.py wrote, in one
-process. Each reads N.raw in the model folder and writes the next. On the CPU,
-an iteration's jobs run side by side.
+Runs the iterations of a schedule that steps/nnet3/chain/train.py wrote. Each
+reads N.raw in the model folder and writes the next. On the CPU, an iteration's
+jobs run side by side. Several processes can share them, by --num-workers.
 
 Usage: nnet3-chain-train-schedule [options] <schedule> <den-fst> <egs-dir> \
          <model-dir>
@@ -30,9 +29,11 @@ int main(int argc, char **argv) {
     chain::ChainTrainingOptions chain_options;
     NnetTrainerOptions options;
     StagingOptions staging;
+    ChainWorker worker;
     staging.applies_deriv_weights = true;
     chain_options.Register(&po);
     options.Register(&po);
+    worker.Register(&po);
     staging.computation.Register(&po);
     po.Register(
         "apply-deriv-weights", &staging.applies_deriv_weights,
@@ -42,18 +43,19 @@ int main(int argc, char **argv) {
       KALDI_ERR
           << "--max-param-change is set by the schedule; change it there.";
     staging.has_xent_outputs = chain_options.xent_regularize != 0;
-    std::vector<ScheduledIteration> schedule;
+    worker.Check();
+    const std::vector<ScheduledIteration> schedule =
+        worker.ShareOf(ReadSchedule(arguments[0]));
+    if (schedule.empty()) return 0;
+    const std::string &dir = arguments[3];
     Nnet nnet;
     std::optional<ChainSetup> chain;
     const ComputeDevice device = SelectDeviceWhile(&gpu, [&] {
-      schedule = ReadSchedule(arguments[0]);
-      const std::string file =
-          arguments[3] + '/' + std::to_string(schedule[0].number) + ".raw";
-      nnet = ReadNnet(file);
-      chain = ReadChainSetup(chain_options, arguments[1], nnet, file);
+      nnet = worker.AwaitModel(dir, schedule[0].number);
+      chain = ReadChainSetup(chain_options, arguments[1], nnet, dir);
     });
-    ChainScheduleRunner{device,  *chain,       staging,
-                        options, arguments[2], arguments[3]}
+    ChainScheduleRunner{device, *chain,       staging, options,
+                        worker, arguments[2], dir}
         .Run(schedule, std::move(nnet));
     return 0;
   });

@@ -3,6 +3,7 @@
 # The road that the recipes share, as functions of stages (utils/stages.sh). They
 # start from $dir/data/{train,test} and $dir/data/local/dict, and use the
 # recipe's conf/mfcc.conf and conf/mfcc_hires.conf unless $conf is set.
+# After start_from_model, they fine-tune that model instead of training a new one.
 
 # What the functions below write within $dir, for start_stages.
 # shellcheck disable=SC2034  # The recipe reads it.
@@ -10,6 +11,8 @@ flow_outputs=(data/{train,train_short,train_sp,train_sp_hires,train_sp_hires_max
   data/{lang,lang_nosp,lang_test,lang_chain} data/local/{dict,dict_probs,lang}
   exp/{mono,tri1,tri2b}{,_ali} exp/{tri3b,model} exp/chain/{lats,tree,tdnn}
   exp/nnet3/{pca,diag_ubm,extractor,ivectors_train,ivectors_test})
+
+given='' network_config='' lang_options=() gmm_options=()
 
 # Refuses now what would otherwise fail after the early stages. Needs: epochs, use_gpu.
 check_before_starting() {  # FILE-OR-EMPTY...
@@ -29,17 +32,32 @@ check_before_starting() {  # FILE-OR-EMPTY...
   esac
 }
 
+# Takes the model's phones, features, i-vector extractor, tree and network.
+start_from_model() {  # EXPORTED-MODEL
+  given=$dir/exp/given
+  stage steps/online/nnet3/import_model.sh "$1" "$given"
+  network_config=$(printf %s "$given"/conf/*.conf)
+  lang_options=(--phone-symbol-table "$given/phones.txt")
+  grep -q '_B[[:blank:]]' "$given/phones.txt" || lang_options+=(--position-dependent-phones false)
+}
+
+# Prints mfcc for conf/mfcc_hires.conf.
+kind_of() {  # CONFIG
+  local name=${1##*/}
+  echo "${name%%[_.]*}"
+}
+
 add_features() {  # CONFIG DATA
-  steps/make_mfcc.sh "${jobs[@]}" --mfcc-config "$1" "$2"
-  steps/compute_cmvn_stats.sh "$2"
+  "steps/make_$(kind_of "$1").sh" "${jobs[@]}" "--$(kind_of "$1")-config" "$1" "$2"
+  steps/compute_cmvn_stats.sh "${jobs[@]}" "$2"
 }
 
 # Leaves exp/tri3b, and data/lang with the pronunciations' probabilities.
 # Needs: oov, mono_utterances, mono_gaussians, tri1_size, tri2_size.
 train_gmms() {
   local data=$dir/data exp=$dir/exp train=$dir/data/train lang=$dir/data/lang_nosp
-  local training=("${jobs[@]}" --srand "$seed")
-  stage utils/prepare_lang.sh "$data/local/dict" "$oov" "$data/local/lang" "$lang"
+  local training=("${jobs[@]}" --srand "$seed" "${gmm_options[@]}")
+  stage utils/prepare_lang.sh "${lang_options[@]}" "$data/local/dict" "$oov" "$data/local/lang" "$lang"
   stage add_features "${conf:-conf}/mfcc.conf" "$train"
   stage add_features "${conf:-conf}/mfcc.conf" "$data/test"
   stage utils/subset_data_dir.sh --shortest "$train" "$mono_utterances" "$data/train_short"
@@ -56,7 +74,7 @@ train_gmms() {
   stage steps/get_prons.sh "${jobs[@]}" "$train" "$lang" "$exp/tri3b"
   stage utils/dict_dir_add_pronprobs.sh "$data/local/dict" \
     "$exp"/tri3b/{pron_counts_nowb,sil_counts_nowb,pron_bigram_counts_nowb}.txt "$data/local/dict_probs"
-  stage utils/prepare_lang.sh "$data/local/dict_probs" "$oov" "$data/local/lang" "$data/lang"
+  stage utils/prepare_lang.sh "${lang_options[@]}" "$data/local/dict_probs" "$oov" "$data/local/lang" "$data/lang"
 }
 
 decode_gmm() {  # LANG
@@ -70,34 +88,48 @@ add_hires_copy() {  # CONFIG VARY-VOLUME SOURCE TARGET
   add_features "$1" "$4"
 }
 
-# Leaves the perturbed data, its lattices and i-vectors, and exp/chain/tree.
+train_extractor() {  # DATA
+  local nnet3=$dir/exp/nnet3
+  stage steps/online/nnet2/get_pca_transform.sh "${jobs[@]}" --max-utts 250 --subsample 2 \
+    --splice-opts '--left-context=3 --right-context=3' "$1" "$nnet3/pca"
+  stage steps/online/nnet2/train_diag_ubm.sh "${jobs[@]}" --srand "$seed" \
+    --num-frames $((700 * ubm_gaussians)) "$1" "$ubm_gaussians" "$nnet3/pca" "$nnet3/diag_ubm"
+  stage steps/online/nnet2/train_ivector_extractor.sh "${jobs[@]}" --srand "$seed" \
+    --max-utts $((25 * ivector_dim)) --ivector-dim "$ivector_dim" "$1" "$nnet3/diag_ubm" "$extractor"
+}
+
+# Leaves the perturbed data, its lattices and i-vectors, and exp/chain/tree. It sets
+# extractor, which is empty for a model without one.
 # Needs: ubm_gaussians, ivector_dim, chain_leaves.
 prepare_chain() {
   local data=$dir/data nnet3=$dir/exp/nnet3 chain=$dir/exp/chain hires=$dir/data/train_sp_hires
+  network_config=${network_config:-${conf:-conf}/mfcc_hires.conf} extractor=${given:-$nnet3}/extractor
   stage utils/data/perturb_data_dir_speed_3way.sh "$data/train" "$data/train_sp"
   stage add_features "${conf:-conf}/mfcc.conf" "$data/train_sp"
-  stage --reads "$seed" add_hires_copy "${conf:-conf}/mfcc_hires.conf" true "$data/train_sp" "$hires"
-  stage add_hires_copy "${conf:-conf}/mfcc_hires.conf" false "$data/test" "$data/test_hires"
+  stage --reads "$seed" add_hires_copy "$network_config" true "$data/train_sp" "$hires"
+  stage add_hires_copy "$network_config" false "$data/test" "$data/test_hires"
 
-  stage steps/online/nnet2/get_pca_transform.sh "${jobs[@]}" --max-utts 250 --subsample 2 \
-    --splice-opts '--left-context=3 --right-context=3' "$hires" "$nnet3/pca"
-  stage steps/online/nnet2/train_diag_ubm.sh "${jobs[@]}" --srand "$seed" \
-    --num-frames $((700 * ubm_gaussians)) "$hires" "$ubm_gaussians" "$nnet3/pca" "$nnet3/diag_ubm"
-  stage steps/online/nnet2/train_ivector_extractor.sh "${jobs[@]}" --srand "$seed" \
-    --max-utts $((25 * ivector_dim)) --ivector-dim "$ivector_dim" \
-    "$hires" "$nnet3/diag_ubm" "$nnet3/extractor"
-  # Short speakers teach the network to do with the little that decoding starts from.
-  stage utils/data/modify_speaker_info.sh --utts-per-spk-max 2 "$hires" "${hires}_max2"
-  stage steps/online/nnet2/extract_ivectors_online.sh "${jobs[@]}" "${hires}_max2" \
-    "$nnet3/extractor" "$nnet3/ivectors_train"
-  stage steps/online/nnet2/extract_ivectors_online.sh "${jobs[@]}" --max-count 100 "$data/test_hires" \
-    "$nnet3/extractor" "$nnet3/ivectors_test"
+  [ -n "$given" ] || train_extractor "$hires"
+  if [ -e "$extractor/final.ie" ]; then
+    # Short speakers teach the network to do with the little that decoding starts from.
+    stage utils/data/modify_speaker_info.sh --utts-per-spk-max 2 "$hires" "${hires}_max2"
+    stage steps/online/nnet2/extract_ivectors_online.sh "${jobs[@]}" "${hires}_max2" \
+      "$extractor" "$nnet3/ivectors_train"
+    stage steps/online/nnet2/extract_ivectors_online.sh "${jobs[@]}" --max-count 100 "$data/test_hires" \
+      "$extractor" "$nnet3/ivectors_test"
+  else
+    extractor=
+  fi
 
   stage steps/align_fmllr_lats.sh "${jobs[@]}" "$data/train_sp" "$data/lang" "$dir/exp/tri3b" "$chain/lats"
-  stage steps/nnet3/chain/prepare_lang.sh "$data/lang" "$data/lang_chain"
-  stage steps/nnet3/chain/build_tree.sh "${jobs[@]}" --frame-subsampling-factor 3 \
-    --context-opts '--context-width=2 --central-position=1' "$chain_leaves" \
-    "$data/train_sp" "$data/lang_chain" "$chain/lats" "$chain/tree"
+  if [ -n "$given" ]; then
+    stage steps/nnet3/chain/reuse_tree.sh "${jobs[@]}" "$given" "$chain/lats" "$chain/tree"
+  else
+    stage steps/nnet3/chain/prepare_lang.sh "$data/lang" "$data/lang_chain"
+    stage steps/nnet3/chain/build_tree.sh "${jobs[@]}" --frame-subsampling-factor 3 \
+      --context-opts '--context-width=2 --central-position=1' "$chain_leaves" \
+      "$data/train_sp" "$data/lang_chain" "$chain/lats" "$chain/tree"
+  fi
 }
 
 # A factored TDNN with SpecAugment. Each stride adds a layer.
@@ -131,27 +163,38 @@ write_network() {  # WIDTH BOTTLENECK PREFINAL STRIDES CONFIG-DIR
 # Leaves exp/chain/tdnn. Needs: network (the first arguments of write_network),
 # epochs, use_gpu.
 train_chain() {  # OPTION-OF-TRAIN.PY...
-  local chain=$dir/exp/chain
-  stage --reads "$chain/tree" --reads "$ivector_dim" write_network "${network[@]}" "$chain/tdnn/configs"
+  local chain=$dir/exp/chain start=()
+  if [ -z "$given" ]; then
+    stage --reads "$chain/tree" --reads "$ivector_dim" write_network "${network[@]}" "$chain/tdnn/configs"
+  else
+    start=(--trainer.input-model "$given/final.mdl" --trainer.optimization.initial-effective-lrate 0.0005
+      --trainer.optimization.final-effective-lrate 0.00005)
+    grep -qa '^output-node name=output-xent ' "$given/final.mdl" || start+=(--chain.xent-regularize 0)
+  fi
   stage steps/nnet3/chain/train.py "${jobs[@]}" --use-gpu "$use_gpu" --trainer.srand "$seed" \
-    --feat.online-ivector-dir "$dir/exp/nnet3/ivectors_train" \
+    --feat.online-ivector-dir "${extractor:+$dir/exp/nnet3/ivectors_train}" \
     --feat.cmvn-opts '--norm-means=false --norm-vars=false' \
     --chain.xent-regularize 0.1 --chain.leaky-hmm-coefficient 0.1 --chain.apply-deriv-weights false \
     --trainer.num-epochs "$epochs" --trainer.frames-per-iter 3000000 \
     --trainer.optimization.initial-effective-lrate 0.002 \
-    --trainer.optimization.final-effective-lrate 0.0002 "$@" \
+    --trainer.optimization.final-effective-lrate 0.0002 "${start[@]}" "$@" \
     --feat-dir "$dir/data/train_sp_hires" --tree-dir "$chain/tree" --lat-dir "$chain/lats" --dir "$chain/tdnn"
 }
 
 # Decodes the test set, and leaves the recogniser in $dir/exp/model.
 decode_and_export_chain() {  # LANG
-  local tdnn=$dir/exp/chain/tdnn
+  local tdnn=$dir/exp/chain/tdnn model kind features=()
   stage utils/mkgraph.sh "${jobs[@]}" --self-loop-scale 1.0 "$1" "$tdnn" "$tdnn/graph"
-  stage steps/nnet3/decode.sh "${jobs[@]}" --acwt 1.0 --post-decode-acwt 10.0 --frames-per-chunk 140 \
-    --lattice-beam 6 --online-ivector-dir "$dir/exp/nnet3/ivectors_test" \
-    "$tdnn/graph" "$dir/data/test_hires" "$tdnn/decode_test"
-  stage steps/online/nnet3/prepare_online_decoding.sh --mfcc-config "${conf:-conf}/mfcc_hires.conf" \
-    --graph "$tdnn/graph" "$1" "$dir/exp/nnet3/extractor" "$tdnn" "$dir/exp/model"
+  for model in ${given:+"$given"} "$tdnn"; do
+    stage steps/nnet3/decode.sh "${jobs[@]}" --use-gpu "$use_gpu" --acwt 1.0 --post-decode-acwt 10.0 \
+      --frames-per-chunk 140 --lattice-beam 6 \
+      --online-ivector-dir "${extractor:+$dir/exp/nnet3/ivectors_test}" \
+      "$tdnn/graph" "$dir/data/test_hires" "$model/decode_test"
+  done
+  kind=$(kind_of "$network_config")
+  [ "$kind" = mfcc ] || features=(--feature-type "$kind")
+  stage steps/online/nnet3/prepare_online_decoding.sh "${features[@]}" "--$kind-config" "$network_config" \
+    --graph "$tdnn/graph" "$1" ${extractor:+"$extractor"} "$tdnn" "$dir/exp/model"
 }
 
 show_results() {
@@ -162,7 +205,7 @@ show_results() {
       line = said[$1]; sub(/^[^ ]+ /, "", line); sub(/^[^ ]+ /, "")
       print "said:  " line "\nheard: " $0 "\n"
     }' "$dir/data/test/text" "$best"
-  cat "$dir"/exp/tri3b/decode_test/scoring_kaldi/best_wer 2>/dev/null || true
+  cat "${given:-$dir/exp/tri3b}"/decode_test/scoring_kaldi/best_wer 2>/dev/null || true
   cat "$dir"/exp/chain/tdnn/decode_test/scoring_kaldi/best_wer
   awk -F '\t' '{ all += $2 } $4 ~ /train.py/ { chain = $2 }
     END { print "The stages took " all " s, of which chain training took " chain " s." }' "$dir/stages.tsv"

@@ -14,6 +14,7 @@
 dir=
 cmd=run.pl
 nj=0
+shards=0
 seed=0
 stage=
 given_paths=()
@@ -21,6 +22,8 @@ stage_help='
   --dir DIR        where data/ and exp/ go (default: the recipe'\''s folder)
   --cmd COMMAND    run.pl or slurm.pl, with their options (default: run.pl)
   --nj N           threads (default: all cores, or 4 on a cluster)
+  --shards N       jobs that share each pass over the data (default: 1, or on a
+                   cluster one for every 2,000 utterances)
   --seed N         the seed of all random choices (default: 0)
   --stage N        run again from stage N, even if it has finished'
 
@@ -49,6 +52,7 @@ make_absolute() {  # VARIABLE...
 # the folder that the paths in a given wav.scp start from.
 start_stages() {  # RECIPE-FOLDER OUTPUT-WITHIN-DIR...
   need_whole_number nj 0 100000
+  need_whole_number shards 0 10000
   need_whole_number seed -2147483648 2147483647
   [ -z "$stage" ] || need_whole_number stage -9999 9999
   dir=$(realpath -m -- "${dir:-$1}")
@@ -58,6 +62,7 @@ start_stages() {  # RECIPE-FOLDER OUTPUT-WITHIN-DIR...
   printf %s "$typed_in" >"$dir/data/.stages/typed_in"
   cd "$1" || exit
   jobs=(--cmd "$cmd" --nj "$nj")
+  [ "$shards" -eq 0 ] || jobs+=(--shards "$shards")
   stage_number=0
 }
 

@@ -48,7 +48,7 @@ def unzip_command(arpa: Path) -> list[str]:
     return ["gzip", "-cdf", "--", str(arpa)]
 
 
-def _words_of(arpa: Path) -> Iterator[str]:
+def words_of(arpa: Path) -> Iterator[str]:
     with subprocess.Popen(
         unzip_command(arpa), stdout=subprocess.PIPE, encoding="utf-8", errors="surrogateescape"
     ) as unzip:
@@ -62,7 +62,7 @@ def check_shares_words(arpa: Path, words_file: Path, vocabulary: Collection[str]
     """Refuses a model that would leave a graph with no words, or nearly none for their case."""
     if arpa.is_fifo():  # It can be read only once.
         return
-    words = [word for word in _words_of(arpa) if word.lower() not in MARKERS]
+    words = [word for word in words_of(arpa) if word.lower() not in MARKERS]
     folded = {word.casefold() for word in vocabulary}
     shared = sum(word in vocabulary for word in words)
     in_other_case = {word.casefold() for word in words} & folded

@@ -5,14 +5,13 @@ import hashlib
 import re
 import shlex
 import shutil
-import subprocess
 from pathlib import Path
 
+from .cards import count_cards, gpu_choice
 from .cli import Command, RecipeError, require, say
-from .datadir import DataDir, spread
-from .decoding import ivector_flags, network_features
+from .digests import stamp
+from .examples import Examples
 from .files import mirror, read_rows, read_words, write_lines
-from .gmm import numbered
 from .jobs import (
     Jobs,
     Progress,
@@ -28,6 +27,7 @@ from .lang import check_same_phones
 from .protection import protect_from_step
 from .report import read_objectives, write_report
 from .schedule import Iteration, make_schedule
+from .shards import numbered
 
 OPTIONS: tuple[tuple[str, "bool | int | float | str", str], ...] = (
     ("feat-dir", "", "the data directory"),
@@ -35,6 +35,7 @@ OPTIONS: tuple[tuple[str, "bool | int | float | str", str], ...] = (
     ("lat-dir", "", "from steps/align_fmllr_lats.sh"),
     ("dir", "", "the model's folder, with configs from steps/nnet3/xconfig_to_configs.py"),
     ("use-gpu", "true", "true, false, wait, or optional for a GPU if this machine has one"),
+    ("exit-stage", -1, "stop before this iteration, for a later run to go on; -1 for none"),
     ("feat.online-ivector-dir", "", "the i-vectors of the data"),
     ("feat.cmvn-opts", "", "flags of apply-cmvn"),
     ("chain.xent-regularize", 0.0, "weight of the cross-entropy output"),
@@ -45,6 +46,8 @@ OPTIONS: tuple[tuple[str, "bool | int | float | str", str], ...] = (
     ("chain.frame-subsampling-factor", 3, "input frames for each output frame"),
     ("chain.left-tolerance", 5, "input frames by which a phone may start early"),
     ("chain.right-tolerance", 5, "input frames by which a phone may end late"),
+    ("trainer.input-model", "", "a trained network to go on from, in place of the configs"),
+    ("trainer.num-processes", 0, "that share this machine's jobs; 0 for one for each card"),
     ("trainer.srand", 0, "seed"),
     ("trainer.num-epochs", 8.0, "passes over the data, each at every frame shift"),
     ("trainer.frames-per-iter", 800000, "most input frames in a job"),
@@ -67,7 +70,7 @@ OPTIONS: tuple[tuple[str, "bool | int | float | str", str], ...] = (
     ("cleanup.remove-egs", True, "remove the examples once the model is whole"),
 )
 # Where and how fast the work is done, which a resumed run may change.
-NOT_RESULTS = ("cmd", "nj", "use_gpu", "remove_egs")
+NOT_RESULTS = ("cmd", "nj", "shards", "num_processes", "use_gpu", "exit_stage", "remove_egs")
 
 
 def _parse() -> argparse.Namespace:
@@ -96,33 +99,23 @@ class Training:
     def __init__(self, args: argparse.Namespace) -> None:
         self.args, self.dir, self.egs = args, Path(args.dir), args.dir / "egs"
         self.configs, self.den = args.dir / "configs", args.dir / "den.fst"
-        require(self.configs / "vars", remedy="run steps/nnet3/xconfig_to_configs.py")
+        self.given = vars(args).pop("input_model")
+        if self.given:
+            require(Path(self.given))
+        else:
+            require(self.configs / "vars", remedy="run steps/nnet3/xconfig_to_configs.py")
         require(args.tree_dir / "tree", args.lat_dir / "final.mdl")
-        self.jobs = Jobs(args.cmd, args.nj, self.dir)
-        self.data = DataDir.read(args.feat_dir, "feats.scp", "utt2num_frames")
-        self.lengths = {
-            key: int(value) for key, value in self.data.tables["utt2num_frames"].items()
-        }
-        # An archive gives work to as many jobs as there are frame shifts.
-        most_jobs = max(args.num_jobs_initial, args.num_jobs_final)
-        self.num_archives = max(
-            1 + sum(self.lengths.values()) // max(args.frames_per_iter, 1),
-            -(-most_jobs // max(args.frame_subsampling_factor, 1)),
-        )
-        self.schedule, self.combined = make_schedule(args, self.num_archives)
-        choices = {"true": "yes", "false": "no", "yes": "yes", "no": "no", "wait": "wait"}
-        self.gpu = {**choices, "optional": "optional"}.get(args.use_gpu.lower(), "")
-        if not self.gpu:
-            raise RecipeError("--use-gpu must be true, false, wait or optional.")
-        if self.gpu == "optional" and not self.jobs.is_local:
-            self.gpu = "no"  # a cluster must be asked for one
+        self.jobs = Jobs.of(args, self.dir)
+        self.examples = Examples(args, self.jobs)
+        self.schedule, self.combined = make_schedule(args, self.examples.num_archives)
+        self.gpu = gpu_choice(args.use_gpu, self.jobs)
+        self.device = [f"--use-gpu={self.gpu}", self.jobs.threads_flag]
+        self.needs = {"gpu": self.gpu != "no", "threaded": self.gpu == "no"}
         self.objective = flags(
             l2_regularize=args.l2_regularize,
             leaky_hmm_coefficient=args.leaky_hmm_coefficient,
             xent_regularize=args.xent_regularize,
         )
-        self.stepping = flags(use_gpu=self.gpu, apply_deriv_weights=args.apply_deriv_weights)
-        self.stepping += [*flags(momentum=args.momentum), *self.objective, *args.extra]
 
     def model(self, number: int) -> Path:
         return self.dir / f"{number}.raw"
@@ -130,22 +123,17 @@ class Training:
     def check(self) -> None:
         """Refuses what would otherwise fail later."""
         args = self.args
-        inputs = [args.feat_dir, args.tree_dir, args.lat_dir, args.online_ivector_dir]
+        inputs = [args.feat_dir, args.tree_dir, args.lat_dir, args.online_ivector_dir, self.given]
         protect_from_step(inputs, self.dir, "final.mdl", "tree", "cmvn_opts", "*.raw", "egs")
         check_same_phones(args.tree_dir, args.lat_dir)
-        if (
-            self.gpu in ("yes", "wait")
-            and subprocess.run(["cuda-compiled"], capture_output=True).returncode
-        ):
-            raise RecipeError(
-                "this build has no CUDA; give --use-gpu false, or configure --use-cuda."
-            )
+        if args.num_processes < 0:
+            raise RecipeError("--trainer.num-processes must be 0 or more.")
         factor = read_words(args.tree_dir / "frame_subsampling_factor")
         if factor not in ([], [str(args.frame_subsampling_factor)]):
             raise RecipeError(
                 f"{args.tree_dir} needs --chain.frame-subsampling-factor {factor[0]}."
             )
-        info = output_of(["nnet3-info", self.configs / "ref.raw"])
+        info = output_of(["nnet3-info", self.given or self.configs / "ref.raw"])
         dims = dict(
             re.findall(r"^(?:in|out)put-node name=(\S+) .*?\bdim=(\d+)", info, re.MULTILINE)
         )
@@ -161,7 +149,7 @@ class Training:
                 raise RecipeError(
                     f"the network's {node} has dimension {dims.get(node, 'none')}, but the data "
                     f"and the tree give {wanted.get(node, 'none')}; "
-                    f"change {self.configs / 'xconfig'}."
+                    f"change {self.given or self.configs / 'xconfig'}."
                 )
 
     def reached(self) -> int:
@@ -193,7 +181,10 @@ class Training:
             args.online_ivector_dir
         )
         changed = [path.stat().st_mtime_ns for path in inputs]
-        text = repr((options, changed, read_rows(self.configs / "final.config")))
+        network = (
+            stamp(Path(self.given))[:2] if self.given else read_rows(self.configs / "final.config")
+        )
+        text = repr((options, changed, network))
         digest = hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()
         if read_words(self.dir / "settings.sha256") == [digest] and self.can_go_on():
             return
@@ -202,81 +193,36 @@ class Training:
                 stale.unlink()
         write_lines(self.dir / "settings.sha256", [digest])
 
-    def held_out(self) -> list[str]:
-        """Some utterances that give a chunk, with their perturbed copies."""
-        shortest = min(int(width) for width in re.findall(r"\d+", self.args.chunk_width))
-        original = self.data.tables.get("utt2uniq", {})
-        usable = sorted(
-            {original.get(key, key) for key, n in self.lengths.items() if n >= shortest}
-        )
-        if len(usable) < 2:
-            raise RecipeError(
-                f"{self.args.feat_dir} has under two utterances of {shortest} frames; add a "
-                "smaller size to --egs.chunk-width."
-            )
-        count = max(1, min(self.args.num_utts_subset, len(usable) * 3 // 100))
-        chosen = set(spread(usable, count))
-        return [key for key in sorted(self.lengths) if original.get(key, key) in chosen]
+    def context(self) -> dict[str, int]:
+        """The frames that the network needs on the left and on the right."""
+        if self.given:
+            info = numbers_of("nnet3-info", self.given)
+            return {side: info[f"{side}-context"] for side in ("left", "right")}
+        values = dict(word.split("=") for word in read_words(self.configs / "vars"))
+        return {side: int(values[f"model_{side}_context"]) for side in ("left", "right")}
 
-    def make_egs(self) -> None:
-        args, tree, transitions = self.args, self.dir / "tree", self.dir / "0.trans_mdl"
-        write_lines(self.egs / "valid_uttlist", self.held_out())
-        output_of(["copy-transition-model", args.tree_dir / "final.mdl", transitions])
-        normalization = self.dir / "normalization.fst"
+    def make_denominator(self) -> None:
+        tree_dir, transitions = self.args.tree_dir, self.dir / "0.trans_mdl"
+        output_of(["copy-transition-model", tree_dir / "final.mdl", transitions])
+        outputs = [self.den, self.dir / "normalization.fst"]
         self.jobs.run(
             "make_den_fst",
-            [
-                "ali-to-phones",
-                transitions,
-                from_gzip(*numbered(args.tree_dir, "ali.{}.gz")),
-                "ark:-",
-            ],
-            ["chain-est-phone-lm", *shlex.split(args.lm_opts), "ark:-", "-"],
-            ["chain-make-den-fst", tree, transitions, "-", self.den, normalization],
+            ["ali-to-phones", transitions, from_gzip(*numbered(tree_dir, "ali.{}.gz")), "ark:-"],
+            ["chain-est-phone-lm", *shlex.split(self.args.lm_opts), "ark:-", "-"],
+            ["chain-make-den-fst", self.dir / "tree", transitions, "-", *outputs],
         )
-        context = dict(word.split("=") for word in read_words(self.configs / "vars"))
-        options = [self.jobs.threads_flag, *ivector_flags(args.online_ivector_dir)]
-        for side, edge in (("left", "initial"), ("right", "final")):
-            # Half a step more leaves room for the frame shifts.
-            needed = int(context[f"model_{side}_context"]) + args.frame_subsampling_factor // 2
-            options.append(f"--{side}-context={needed + vars(args)[f'chunk_{side}_context']}")
-            if (extra := vars(args)[f"chunk_{side}_context_{edge}"]) >= 0:
-                options.append(f"--{side}-context-{edge}={needed + extra}")
-        options += flags(
-            num_frames=args.chunk_width,
-            num_frames_overlap=args.frames_overlap_per_eg,
-            frame_subsampling_factor=args.frame_subsampling_factor,
-            left_tolerance=args.left_tolerance,
-            right_tolerance=args.right_tolerance,
-            constrained=args.constrained,
-            num_archives=self.num_archives,
-            held_out=self.egs / "valid_uttlist",
-            srand=args.srand,
-        )
-        lattices = [args.lat_dir / "final.mdl", from_gzip(*numbered(args.lat_dir, "lat.{}.gz"))]
-        feats = network_features(args.feat_dir, shlex.split(args.cmvn_opts))
-        files = [*lattices, tree, transitions, normalization, feats, self.egs]
-        log = self.jobs.run("make_egs", ["nnet3-chain-make-egs", *options, *files], threaded=True)
-        used, chunks = last_match(r"Used (\d+) of \d+ utterances, for (\d+) training", log)
-        summary = f"{used} of {len(self.lengths)} utterances gave {chunks} chunks"
-        # A job that fills no minibatch would fail; try the merging on an archive of that size.
-        merge = ["nnet3-chain-merge-egs", f"--minibatch-size={args.num_chunk_per_minibatch}"]
-        if int(chunks) // self.num_archives < 5000:
-            last = f"ark:{self.egs}/cegs.{self.num_archives}.ark"
-            if subprocess.run([*merge, last, "ark:/dev/null"], capture_output=True).returncode:
-                raise RecipeError(
-                    f"{summary}, too few for a minibatch; use fewer jobs, or allow smaller ones, "
-                    "as in --trainer.num-chunk-per-minibatch 1:32."
-                )
-        write_lines(self.egs / "summary", [summary])
-        say(summary + ".")
 
     def initialize(self) -> None:
         args = self.args
+        if self.given:
+            output_of(["nnet3-copy", self.given, self.model(0)])
+            return
         if (self.configs / "init.config").exists():
             network, stats = self.dir / "init.raw", self.dir / "lda_stats"
             output_of(["nnet3-init", self.configs / "init.config", network])
-            archives = [self.egs / f"cegs.{n + 1}.ark" for n in range(min(self.num_archives, 10))]
+            archives = [
+                self.examples.archive(n + 1) for n in range(min(self.examples.num_archives, 10))
+            ]
             accumulate = ["nnet3-chain-acc-lda-stats", "--rand-prune=4.0", network, "ark:-", stats]
             self.jobs.run("lda", ["cat", "--", *archives], accumulate)
             output_of(["nnet-get-feature-transform", self.configs / "lda.mat", stats])
@@ -284,89 +230,48 @@ class Training:
             ["nnet3-init", f"--srand={args.srand}", self.configs / "final.config", self.model(0)]
         )
 
-    def train_in_one_process(self, iterations: list[Iteration]) -> None:
-        schedule = self.dir / "schedule.left"
+    def workers(self, iterations: list[Iteration], count: int, *options: str) -> list[Words]:
+        """The commands that share the iterations. The first joins the models of all."""
+        args, schedule = self.args, self.dir / "schedule.left"
         write_lines(schedule, (iteration.line() for iteration in iterations))
-        options = [*self.stepping, f"--srand={self.args.srand}"]
-        self.jobs.run(
-            "train",
-            ["nnet3-chain-train-schedule", *options, schedule, self.den, self.egs, self.dir],
-        )
-
-    def _training_job(self, iteration: Iteration, job: int, result: Path) -> Words:
-        seed = f"--srand={self.args.srand + 1000 * iteration.number + job}"
-        edits = flags(
-            learning_rate=iteration.learning_rate, scale=iteration.shrink, edits=iteration.edits
-        )
-        model = pipeline(["nnet3-copy", *edits, self.model(iteration.number), "-"]) + " |"
-        archive = f"ark:{self.egs}/cegs.{iteration.archives[job]}.ark"
-        examples = pipeline(
-            [
-                "nnet3-chain-copy-egs",
-                f"--frame-shift={iteration.frame_shifts[job]}",
-                archive,
-                "ark:-",
-            ],
-            ["nnet3-chain-shuffle-egs", seed, "ark:-", "ark:-"],
-            [
-                "nnet3-chain-merge-egs",
-                f"--minibatch-size={iteration.minibatch_size}",
-                "ark:-",
-                "ark:-",
-            ],
-        )
-        options = flags(max_param_change=iteration.max_param_change)
-        options += flags(l2_regularize_factor=1 / len(iteration.archives))
-        files = [model, self.den, f"ark,bg:{examples} |", result]
-        return ["nnet3-chain-train", seed, *options, *self.stepping, *files]
-
-    def _merged(self, name: str) -> str:
-        merge = [
-            "nnet3-chain-merge-egs",
-            "--minibatch-size=1:64",
-            f"ark:{self.egs}/{name}.cegs",
-            "ark:-",
+        shared = flags(apply_deriv_weights=args.apply_deriv_weights, momentum=args.momentum)
+        shared += [*self.device, *self.objective, *args.extra, *options]
+        shared += flags(srand=args.srand, num_workers=count)
+        files = [schedule, self.den, self.egs, self.dir]
+        return [
+            ["nnet3-chain-train-schedule", *shared, f"--worker={worker}", *files]
+            for worker in range(count)
         ]
-        return f"ark:{pipeline(merge)} |"
+
+    def train_here(self, iterations: list[Iteration]) -> None:
+        count = self.args.num_processes or (1 if self.gpu == "no" else max(1, count_cards()))
+        count = min(count, max(len(iteration.archives) for iteration in iterations))
+        threads = flags(num_threads=max(1, self.jobs.num_threads // count))
+        workers = self.workers(iterations, count, *threads)
+        self.jobs.run_array("train", [[worker] for worker in workers], together=True)
 
     def train_on_cluster(self, iteration: Iteration) -> None:
-        """As recipe/chain-schedule.cc does in one process."""
-        number = iteration.number
-        results = [
-            self.dir / f"{number + 1}.{job + 1}.raw" for job in range(len(iteration.archives))
-        ]
-        commands = [self._training_job(iteration, job, path) for job, path in enumerate(results)]
-        logs = self.jobs.run_array(f"train.{number}", commands, gpu=self.gpu != "no")
-        pattern = r"Overall average objective function for 'output' is (\S+)"
-        scores = {path: float(last_match(pattern, log)[0]) for path, log in zip(results, logs)}
-        best = max(scores, key=scores.__getitem__)
-        good = [
-            p for p in results if p == best or iteration.average and scores[p] >= scores[best] - 1
-        ]
-        joined = self.dir / f"{number + 1}.0.raw"
-        output_of(["nnet3-average", *good, joined])
-        row = [str(number), str(sum(scores[path] for path in good) / len(good))]
-        if iteration.diagnose:
-            program = ["nnet3-chain-compute-prob", *self.objective, joined, self.den]
-            commands = [
-                [*program, self._merged(f"{name}_diagnostic")] for name in ("train", "valid")
-            ]
-            logs = self.jobs.run_array(f"compute_prob.{number}", commands)
-            row += [last_match(r"log-probability for 'output' is (\S+)", log)[0] for log in logs]
-        with (self.dir / "objectives.tsv").open("a") as table:
-            print(*row, sep="\t", file=table)
-        joined.replace(self.model(number + 1))
-        for path in results + [self.model(number)] * (not iteration.keep):
-            path.unlink()
+        """With a worker more than there are jobs, the first only joins them."""
+        number, count = iteration.number, len(iteration.archives) + 1
+        _, *workers = self.workers([iteration], count)
+        self.jobs.run_array(f"train.{number}", [[worker] for worker in workers], **self.needs)
+        join = pipeline(self.workers([iteration], count, "--use-gpu=no")[0])
+        # A second try must not wait for the jobs that the first has used up.
+        once = ["bash", "-c", f'test -e "$0" || {join}', self.model(number + 1)]
+        jobs = self.jobs if iteration.diagnose else self.jobs.here()
+        jobs.run(f"join.{number}", once, threaded=True)
 
     def train(self) -> None:
         reached = self.reached()
-        iterations = self.schedule[reached:]
+        stop = self.args.exit_stage
+        iterations = self.schedule[reached : stop if stop >= 0 else None]
         write_lines(self.dir / "schedule", (iteration.line() for iteration in self.schedule))
         if reached:
             say(f"resuming after {reached} of {len(self.schedule)} iterations.")
+        for stale in self.dir.glob("[0-9]*.job"):
+            stale.unlink()
         if self.jobs.is_local and iterations:
-            return self.train_in_one_process(iterations)
+            return self.train_here(iterations)
         progress = Progress()
         for done, iteration in enumerate(iterations):
             progress.show(done, len(iterations), "iterations")
@@ -374,11 +279,12 @@ class Training:
 
     def finish(self) -> None:
         models = [self.model(number) for number in self.combined]
-        combine = ["nnet3-chain-combine", f"--use-gpu={self.gpu}", *self.objective, self.den]
+        combine = ["nnet3-chain-combine", *self.device, *self.objective, self.den]
         combined = self.dir / "final.raw"
-        program = [*combine, *models, self._merged("combine"), combined]
+        merge = ["nnet3-chain-merge-egs", "--minibatch-size=1:64", f"ark:{self.egs}/combine.cegs"]
+        program = [*combine, *models, f"ark:{pipeline([*merge, 'ark:-'])} |", combined]
         (count,) = last_match(
-            r"Combining (\d+) nnets", self.jobs.run("combine", program, gpu=self.gpu != "no")
+            r"Combining (\d+) nnets", self.jobs.run("combine", program, **self.needs)
         )
         _, train, valid = read_objectives(self.dir)[len(self.schedule) - 1]
         summary = (
@@ -404,8 +310,10 @@ def train() -> None:
             f"{training.dir / 'final.mdl'} is already trained with these options and inputs."
         )
     if not (training.egs / "summary").exists():
-        training.make_egs()
+        training.make_denominator()
+        training.examples.make(training.context())
     if not training.model(0).exists():
         training.initialize()
     training.train()
-    training.finish()
+    if training.reached() == len(training.schedule):
+        training.finish()

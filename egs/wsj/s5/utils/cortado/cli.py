@@ -51,6 +51,7 @@ class Command(argparse.ArgumentParser):
     def job_options(self) -> None:
         self.option("cmd", "run.pl", "how to run jobs: run.pl or slurm.pl, with their options")
         self.option("nj", 0, "threads; 0 for all of this machine's cores, or 4 on a cluster")
+        self.option("shards", 0, "jobs that share the data; 0 for one, or on a cluster by its size")
 
     def parse(self) -> argparse.Namespace:
         words: list[str] = []

@@ -45,11 +45,12 @@ class DataDir:
         self.tables = tables
 
     @staticmethod
-    def read(folder: Path, *needed: str) -> "DataDir":
+    def read(folder: Path, *needed: str, among: Iterable[str] = TABLES) -> "DataDir":
+        """Has utt2spk, the tables that are needed, and those `among` the others that exist."""
         for name in ("utt2spk", *needed):
             made_by = {"feats.scp": "steps/make_mfcc.sh", "cmvn.scp": "steps/compute_cmvn_stats.sh"}
             require(folder / name, remedy=f"run {made_by[name]}" if name in made_by else "")
-        paths = [folder / name for name in TABLES]
+        paths = [folder / name for name in TABLES if name in ("utt2spk", *needed, *among)]
         data = DataDir({path.name: read_table(path) for path in paths if path.exists()})
         for name, form in FORMS.items():
             for key, value in data.tables.get(name, {}).items():

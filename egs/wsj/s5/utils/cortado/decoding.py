@@ -2,14 +2,19 @@
 
 import argparse
 import shlex
+from collections.abc import Callable
 from pathlib import Path
 
+from .cards import gpu_choice
 from .cli import Command, RecipeError, require, say
 from .files import mirror, read_lines, read_table, read_words, write_lines, write_rows
-from .gmm import feature_flags, first_pass_model, numbered
-from .jobs import Jobs, flags, from_gzip, last_match, pipeline, to_gzip
+from .gmm import feature_flags, first_pass_model
+from .jobs import Jobs, Words, flags, from_gzip, last_match, pipeline, to_gzip, totals
 from .protection import protect_from_step
+from .shards import Shard, clear_archives, list_archives, numbered, scratch_of, sharded
 from .transcripts import split_words
+
+ARCHIVES = ("lat.[0-9]*.gz", "trans.[0-9]*")
 
 
 def _score_options(command: Command) -> None:
@@ -45,7 +50,7 @@ def score() -> None:
     args = command.parse()
     options = flags(min_lmwt=args.min_lmwt, max_lmwt=args.max_lmwt)
     options += flags(word_ins_penalty=args.word_ins_penalty)
-    _score(Jobs(args.cmd, args.nj, args.dir), args.data, args.lang, args.dir, options)
+    _score(Jobs.of(args, args.dir), args.data, args.lang, args.dir, options)
 
 
 def _scoring_command(description: str, *paths: str) -> Command:
@@ -57,13 +62,12 @@ def _scoring_command(description: str, *paths: str) -> Command:
 
 
 def _finish(args: argparse.Namespace, jobs: Jobs, lang: Path) -> None:
-    write_lines(args.dir / "num_jobs", [1])
     if args.skip_scoring or not (args.data / "text").exists():
         return
     scoring = Command("")
     _score_options(scoring)
     chosen = vars(scoring.parse_args(shlex.split(args.scoring_opts)))
-    options = flags(**{k: v for k, v in chosen.items() if k not in ("cmd", "nj")})
+    options = flags(**{k: v for k, v in chosen.items() if k not in ("cmd", "nj", "shards")})
     _score(jobs, args.data, lang, args.dir, options)
 
 
@@ -83,18 +87,30 @@ def _start(args: argparse.Namespace) -> tuple[Jobs, list[str]]:
     require(args.graph / "HCLG.fst", remedy="run utils/mkgraph.sh")
     require(args.data / "feats.scp", remedy="run steps/make_mfcc.sh")
     require(args.dir.parent / "final.mdl")
-    protect_from_step([args.dir.parent], args.dir, "lat.1.gz", "trans.1", "num_jobs")
-    jobs = Jobs(args.cmd, args.nj, args.dir)
-    (args.dir / "num_jobs").unlink(missing_ok=True)
+    protect_from_step([args.dir.parent], args.dir, *ARCHIVES, "num_jobs")
+    jobs = Jobs.of(args, args.dir)
+    clear_archives(args.dir, *ARCHIVES)
     options = flags(acoustic_scale=args.acwt, beam=args.beam, lattice_beam=args.lattice_beam)
     options += flags(max_active=args.max_active, min_active=args.min_active, allow_partial=True)
     return jobs, [jobs.threads_flag, *options]
 
 
-def _report_failures(log: str) -> None:
-    done, failed = last_match(r"Done (\d+) utterances, failed for (\d+)", log)
-    if int(failed):
+def _decode(
+    args: argparse.Namespace,
+    jobs: Jobs,
+    commands: Callable[[Shard, str], list[Words]],
+    by_speaker: bool = False,
+    gpu: bool = False,
+) -> None:
+    """`commands` takes a shard and the wspecifier of its lattices."""
+    with sharded(jobs, "decode", args.data, by_speaker=by_speaker) as shards:
+        array = [commands(s, to_gzip(args.dir / f"lat.{s.number}.gz")) for s in shards]
+        logs = jobs.run_array("decode", array, threaded=True, gpu=gpu)
+    list_archives(args.dir, shards)
+    done, failed = totals(r"Done (\d+) utterances.* failed for (\d+)", logs)
+    if failed:
         say(f"warning: decoded {done} utterances, but failed for {failed}.")
+    _finish(args, jobs, args.graph)
 
 
 def _decode_gmm(description: str, adapt: bool) -> None:
@@ -105,12 +121,15 @@ def _decode_gmm(description: str, adapt: bool) -> None:
     if adapt:
         (silence,) = read_words(args.graph / "phones/silence.csl")
         options += flags(first_pass_model=model, silence_phones=silence)
-        options += flags(write_speaker_transforms=f"ark:{args.dir}/trans.1")
+        options += flags(scratch_dir=scratch_of(jobs, "decode"))
         model = source / "final.mdl"
-    files = [args.data, model, args.graph / "HCLG.fst", to_gzip(args.dir / "lat.1.gz")]
-    program = ["gmm-decode-data", *options, *feature_flags(source), *files]
-    _report_failures(jobs.run("decode", program, threaded=True))
-    _finish(args, jobs, args.graph)
+
+    def commands(shard: Shard, lattices: str) -> list[Words]:
+        own = flags(write_speaker_transforms=f"ark:{args.dir}/trans.{shard.number}") * adapt
+        files = [shard.data, model, args.graph / "HCLG.fst", lattices]
+        return [["gmm-decode-data", *options, *own, *feature_flags(source), *files]]
+
+    _decode(args, jobs, commands, by_speaker=adapt)
 
 
 def decode() -> None:
@@ -145,11 +164,13 @@ def decode_nnet3() -> None:
     command = _command(about, 0.1, 15.0, 8.0)
     command.option("post-decode-acwt", 1.0, "multiplies the acoustic costs of the lattices")
     command.option("online-ivector-dir", "", "the i-vectors of the data")
+    command.option("use-gpu", "optional", "true, false, wait, or optional for a GPU if one is here")
     chunks = {"frames_per_chunk": 50, "extra_left_context": 0, "extra_right_context": 0}
     chunks.update(extra_left_context_initial=-1, extra_right_context_final=-1)
     for name, default in chunks.items():
         command.option(name.replace("_", "-"), default, "as in nnet3-latgen-faster")
     args = command.parse()
+    gpu = gpu_choice(args.use_gpu, Jobs.of(args, args.dir))
     jobs, options = _start(args)
     source = args.dir.parent
     if (source / "online_cmvn").exists():
@@ -160,23 +181,18 @@ def decode_nnet3() -> None:
     options += ivector_flags(args.online_ivector_dir)
     for factor in read_words(source / "frame_subsampling_factor"):
         options += flags(frame_subsampling_factor=factor)
-    feats = network_features(args.data, read_words(source / "cmvn_opts"))
-    scale = flags(acoustic_scale=args.post_decode_acwt)
-    log = jobs.run(
-        "decode",
-        [
-            "nnet3-latgen-faster",
-            *options,
-            source / "final.mdl",
-            args.graph / "HCLG.fst",
-            feats,
-            "ark:-",
-        ],
-        ["lattice-scale", *scale, "ark:-", to_gzip(args.dir / "lat.1.gz")],
-        threaded=True,
-    )
-    _report_failures(log)
-    _finish(args, jobs, args.graph)
+    program = ["nnet3-latgen-faster"]
+    if gpu != "no":
+        program = ["nnet3-latgen-faster-batch", f"--use-gpu={gpu}"]
+
+    def commands(shard: Shard, lattices: str) -> list[Words]:
+        feats = network_features(shard.data, read_words(source / "cmvn_opts"))
+        return [
+            [*program, *options, source / "final.mdl", args.graph / "HCLG.fst", feats, "ark:-"],
+            ["lattice-scale", *flags(acoustic_scale=args.post_decode_acwt), "ark:-", lattices],
+        ]
+
+    _decode(args, jobs, commands, gpu=gpu != "no")
 
 
 def rescore_const_arpa() -> None:
@@ -185,19 +201,19 @@ def rescore_const_arpa() -> None:
     require(args.old / "G.fst", args.new / "G.carpa")
     if read_words(args.old / "words.txt") != read_words(args.new / "words.txt"):
         raise RecipeError(f"{args.old} and {args.new} have other words; make both from one lang.")
-    protect_from_step([args.source], args.dir, "lat.1.gz", "num_jobs")
-    jobs = Jobs(args.cmd, args.nj, args.dir)
+    protect_from_step([args.source], args.dir, ARCHIVES[0], "num_jobs")
+    jobs, archives = Jobs.of(args, args.dir), numbered(args.source, "lat.{}.gz")
+    clear_archives(args.dir, ARCHIVES[0])
     grammar = pipeline(["fstproject", "--project_type=output", args.old / "G.fst"]) + " |"
-    lattices = from_gzip(*numbered(args.source, "lat.{}.gz"))
-    jobs.run(
-        "rescore",
-        ["lattice-lmrescore", "--lm-scale=-1.0", lattices, grammar, "ark:-"],
+    add = ["lattice-lmrescore-const-arpa", "ark:-", args.new / "G.carpa"]
+    array: list[list[Words]] = [
         [
-            "lattice-lmrescore-const-arpa",
-            "ark:-",
-            args.new / "G.carpa",
-            to_gzip(args.dir / "lat.1.gz"),
-        ],
-    )
-    mirror(args.source, args.dir, "trans.1")
+            ["lattice-lmrescore", "--lm-scale=-1.0", from_gzip(archive), grammar, "ark:-"],
+            [*add, to_gzip(args.dir / archive.name)],
+        ]
+        for archive in archives
+    ]
+    jobs.run_array("rescore", array)
+    transforms = (f"trans.{number + 1}" for number in range(len(archives)))
+    mirror(args.source, args.dir, *transforms, "ranges", "num_jobs")
     _finish(args, jobs, args.new)

@@ -1,17 +1,19 @@
 """Making dict directories: from a bare lexicon, and with probabilities from alignments."""
 
-import re
+import itertools
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
 from . import lexicon
 from .cli import Command, RecipeError, say
+from .exported import ExportedModel, without_position
 from .files import fields, mirror, read_lines, read_rows, read_table, write_lines, write_rows
-from .gmm import numbered, write_transcripts
+from .gmm import write_transcripts
 from .jobs import Jobs, from_gzip
 from .protection import protect_from_step
 from .raw_lexicon import read_raw_lexicon
+from .shards import numbered
 
 PHONE_LISTS = ("silence_phones.txt", "nonsilence_phones.txt", "optional_silence.txt")
 PHONE_LISTS_AND_QUESTIONS = (*PHONE_LISTS, "extra_questions.txt")
@@ -41,15 +43,20 @@ def prepare_dict() -> None:
     )
     command = Command(about, "lexicon", "dictionary")
     command.option("oov", "<UNK>", "the word to add for those outside the lexicon")
+    command.option("model", "", "an exported model, whose phones are taken instead")
     args = command.parse()
     protect_from_step([args.lexicon], args.dictionary, *DICT_FILES)
     entries = read_raw_lexicon(args.lexicon)
+    silence, unknown, phones = ["SIL", "SPN"], "SPN", {p for entry in entries for p in entry.phones}
+    if args.model:
+        model = ExportedModel(Path(args.model))
+        model.check_phones(args.lexicon, entries)
+        silence, unknown, phones = model.silence, model.unknown_phone(), set(model.phones)
     if all(entry.word != args.oov for entry in entries):
-        entries.append(lexicon.Pronunciation(args.oov, ("SPN",)))
-    silence = ["SIL", "SPN"]
+        entries.append(lexicon.Pronunciation(args.oov, (unknown,)))
     variants: dict[str, list[str]] = defaultdict(list)
     by_digit: dict[str, list[str]] = defaultdict(list)
-    for phone in sorted({p for entry in entries for p in entry.phones}.difference(silence)):
+    for phone in sorted(phones.difference(silence)):
         base = phone.rstrip("0123456789") or phone
         variants[base].append(phone)
         by_digit[phone[len(base) :]].append(phone)
@@ -61,16 +68,16 @@ def prepare_dict() -> None:
     write_rows(folder / "extra_questions.txt", [silence, *by_digit.values()])
 
 
-def _sentences(prons: Path, lang: Path) -> Iterator[list[str]]:
+def _sentences(prons: list[Path], lang: Path) -> Iterator[list[str]]:
     """Each item is a word and its phones, or "" for silence."""
     words = {number: word for word, number in read_table(lang / "words.txt").items()}
-    phones = {n: re.sub("_[BEIS]$", "", p) for p, n in read_table(lang / "phones.txt").items()}
-    sentences: dict[str, list[str]] = defaultdict(list)
-    for key, _, _, word, *ids in read_rows(prons):
-        sentences[key].append(
+    phones = {n: without_position(p) for p, n in read_table(lang / "phones.txt").items()}
+    rows = (fields(line) for path in prons for line in read_lines(path))
+    for _, sentence in itertools.groupby(rows, lambda row: row[0]):
+        yield [
             "" if word == "0" else " ".join([words[word], *map(phones.__getitem__, ids)])
-        )
-    return iter(sentences.values())
+            for _, _, _, word, *ids in sentence
+        ]
 
 
 def get_prons() -> None:
@@ -78,14 +85,19 @@ def get_prons() -> None:
     command = Command(about, "data", "lang", "model")
     command.job_options()
     args = command.parse()
-    folder, model, prons = args.model, args.model / "final.mdl", args.model / "prons.txt"
-    text = write_transcripts(args.data, args.lang, folder)
-    Jobs(args.cmd, args.nj, folder).run(
-        "prons",
-        ["linear-to-nbest", from_gzip(*numbered(folder, "ali.{}.gz")), text, "", "", "ark:-"],
-        ["lattice-align-words", args.lang / "phones/word_boundary.int", model, "ark:-", "ark:-"],
-        ["nbest-to-prons", model, "ark:-", prons],
-    )
+    folder, model = args.model, args.model / "final.mdl"
+    text, archives = write_transcripts(args.data, args.lang, folder), numbered(folder, "ali.{}.gz")
+    prons = [folder / f"prons.{number + 1}.txt" for number in range(len(archives))]
+    boundaries = args.lang / "phones/word_boundary.int"
+    array = [
+        [
+            ["linear-to-nbest", from_gzip(archive), text, "", "", "ark:-"],
+            ["lattice-align-words", boundaries, model, "ark:-", "ark:-"],
+            ["nbest-to-prons", model, "ark:-", output],
+        ]
+        for archive, output in zip(archives, prons)
+    ]
+    Jobs.of(args, folder).run_array("prons", array)
     pairs: Counter[tuple[str, str]] = Counter()
     # Silence before it, none before it, silence after it, none after it.
     gaps: dict[str, list[int]] = defaultdict(lambda: [0, 0, 0, 0])

@@ -6,43 +6,45 @@ from pathlib import Path
 
 from .cli import Command, RecipeError, require, say
 from .datadir import FROM_FEATURES, WARPS, DataDir
-from .files import read_lines, read_table, write_lines
+from .files import read_lines, write_lines, write_table
 from .jobs import Jobs, Words, flags
+from .shards import joined_table, sharded, stems_of, wspecifier_of
 
 
 def _command(description: str) -> Command:
     command = Command(description, "data")
     command.add_argument("logs", type=Path, nargs="?", help="by default, the data directory")
     command.add_argument("features", type=Path, nargs="?", help="by default, DATA/data")
+    command.job_options()
     return command
 
 
-def _archive(data: Path, features: Path, prefix: str) -> tuple[str, Path]:
-    """A wspecifier, and the list that it writes."""
-    folder = (features or data / "data").resolve()
+def _stem(args: argparse.Namespace, prefix: str) -> Path:
+    """What the names of the step's archives start with."""
+    folder = (args.features or args.data / "data").resolve()
     if "," in str(folder):
         raise RecipeError(f"{folder} has a comma, which Kaldi's specifiers cannot hold; rename it.")
     folder.mkdir(parents=True, exist_ok=True)
-    stem = folder / f"{prefix}_{data.resolve().name}"
-    return f"ark,scp:{stem}.ark,{stem}.scp", Path(f"{stem}.scp")
+    return Path(folder, f"{prefix}_{args.data.resolve().name}")
 
 
-def _warped(args: argparse.Namespace, data: DataDir, warps: str, output: list[str]) -> list[Words]:
-    """What make-feats does, on one thread, by the programs that take VTLN warps."""
-    for utterance in data.lacking().get(warps, []):
-        key = data.key_in(warps, utterance)
-        raise RecipeError(f"{args.data / warps} has nothing for {key}; add its warp, such as 1.0.")
-    write_durations, write_lengths, wspecifier = output
-    options = flags(config=args.config, vtln_map=f"ark:{args.data / warps}")
-    options += flags(utt2spk=f"ark:{args.data}/utt2spk") * (warps == "spk2warp")
-    audio = f"scp:{args.data}/wav.scp"
-    cut: list[Words] = [["extract-segments", audio, args.data / "segments", "ark:-"]]
-    cut *= "segments" in data.tables
-    compute = f"compute-{args.kind}-feats"
+def _extraction(args: argparse.Namespace, jobs: Jobs, data: Path, stem: str) -> list[Words]:
+    segments = data / "segments" if (data / "segments").exists() else ""
+    durations = f"--write-utt2dur=ark,t:{stem}.utt2dur"
+    output = [f"--write-num-frames=ark,t:{stem}.utt2num_frames"]
+    if not args.warps:
+        options = flags(feature_type=args.kind, feature_config=args.config, segments=segments)
+        options += [jobs.threads_flag, *flags(compress=args.compress), durations, *output]
+        return [["make-feats", *options, data / "wav.scp", wspecifier_of(stem)]]
+    # The same on one thread, by the programs that take VTLN warps.
+    options = flags(config=args.config, vtln_map=f"ark:{data / args.warps}")
+    options += flags(utt2spk=f"ark:{data}/utt2spk") * (args.warps == "spk2warp")
+    audio = f"scp:{data}/wav.scp"
+    cut: list[Words] = [["extract-segments", audio, segments, "ark:-"]] * bool(segments)
     return [
         *cut,
-        [compute, *options, write_durations, "ark:-" if cut else audio, "ark:-"],
-        ["copy-feats", *flags(compress=args.compress), write_lengths, "ark:-", wspecifier],
+        [f"compute-{args.kind}-feats", *options, durations, "ark:-" if cut else audio, "ark:-"],
+        ["copy-feats", *flags(compress=args.compress), *output, "ark:-", wspecifier_of(stem)],
     ]
 
 
@@ -50,41 +52,31 @@ def _make(kind: str) -> None:
     command = _command(f"Computes {kind} features, and drops the utterances that have none.")
     command.option(f"{kind}-config", f"conf/{kind}.conf", "file of the feature flags")
     command.option("compress", True, "store the features in less space, with a little loss")
-    command.job_options()
     args = command.parse()
     config = Path(vars(args)[f"{kind}_config"])
     args.kind, args.config = kind, config
     require(config)
     data = DataDir.read(args.data, "wav.scp").without(*FROM_FEATURES)
+    args.warps = next((table for table in WARPS if table in data.tables), "")
+    for utterance in data.lacking().get(args.warps, []) if args.warps else []:
+        key = data.key_in(args.warps, utterance)
+        raise RecipeError(
+            f"{args.data / args.warps} has nothing for {key}; add its warp, such as 1.0."
+        )
     data.write(args.data)
-    jobs = Jobs(args.cmd, args.nj, args.logs or args.data)
-    wspecifier, listing = _archive(args.data, args.features, f"raw_{kind}")
-    results = {"feats.scp": listing}
-    results.update(
-        {name: listing.with_suffix(f".{name}") for name in ("utt2dur", "utt2num_frames")}
-    )
-    options = flags(
-        feature_type=kind,
-        feature_config=config,
-        compress=args.compress,
-        segments=args.data / "segments" if "segments" in data.tables else "",
-    )
-    output = flags(
-        write_utt2dur=f"ark,t:{results['utt2dur']}",
-        write_num_frames=f"ark,t:{results['utt2num_frames']}",
-    )
-    name = f"make_{kind}_{args.data.resolve().name}"
-    if warps := [table for table in WARPS if table in data.tables]:
-        jobs.run(name, *_warped(args, data, warps[0], [*output, wspecifier]))
-    else:
-        files = [args.data / "wav.scp", wspecifier]
-        jobs.run(name, ["make-feats", jobs.threads_flag, *options, *output, *files], threaded=True)
-    data.tables.update({name: read_table(path) for name, path in results.items()})
+    jobs, name = Jobs.of(args, args.logs or args.data), f"make_{kind}_{args.data.resolve().name}"
+    tables, threaded = ("wav.scp", "segments", *WARPS), not args.warps
+    with sharded(jobs, name, args.data, tables, by_speaker=False, threaded=threaded) as shards:
+        stems = stems_of(_stem(args, f"raw_{kind}"), shards)
+        array = [_extraction(args, jobs, shard.data, stem) for shard, stem in zip(shards, stems)]
+        jobs.run_array(name, array, threaded=threaded)
+    data.tables["feats.scp"] = joined_table(stems, "scp")
+    data.tables.update({end: joined_table(stems, end) for end in ("utt2dur", "utt2num_frames")})
     done = data.subset(data.tables["feats.scp"])
     if len(done.utt2spk) < len(data.utt2spk):
         data.write(args.data / ".backup")
         lost = next(utterance for utterance in data.utterances() if utterance not in done.utt2spk)
-        say(f"warning: utterances such as {lost} have no features; see {jobs.logs}/{name}.log")
+        say(f"warning: utterances such as {lost} have no features; see {jobs.logs}/{name}.*log")
     done.write(args.data)
     shifts = re.findall(r"^--frame[-_]shift=([^#\n]+)", "\n".join(read_lines(config)), re.M)
     write_lines(args.data / "frame_shift", [float((shifts or ["10"])[-1]) / 1000])
@@ -107,10 +99,12 @@ def make_plp() -> None:
 def compute_cmvn_stats() -> None:
     args = _command("Computes each speaker's mean and variance, into cmvn.scp.").parse()
     DataDir.read(args.data, "feats.scp").without("cmvn.scp").write(args.data)
-    wspecifier, listing = _archive(args.data, args.features, "cmvn")
-    speakers, feats = f"--spk2utt=ark:{args.data}/spk2utt", f"scp:{args.data}/feats.scp"
-    name = f"cmvn_{args.data.resolve().name}"
-    Jobs("run.pl", 1, args.logs or args.data).run(
-        name, ["compute-cmvn-stats", speakers, feats, wspecifier]
-    )
-    write_lines(args.data / "cmvn.scp", (f"{k} {v}" for k, v in read_table(listing).items()))
+    jobs, name = Jobs.of(args, args.logs or args.data), f"cmvn_{args.data.resolve().name}"
+    with sharded(jobs, name, args.data, threaded=False) as shards:
+        stems = stems_of(_stem(args, "cmvn"), shards)
+        array = []
+        for shard, stem in zip(shards, stems):
+            inputs = [f"--spk2utt=ark:{shard.data}/spk2utt", f"scp:{shard.data}/feats.scp"]
+            array.append([["compute-cmvn-stats", *inputs, wspecifier_of(stem)]])
+        jobs.run_array(name, array)
+    write_table(args.data / "cmvn.scp", joined_table(stems, "scp"))

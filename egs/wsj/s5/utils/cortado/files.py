@@ -2,6 +2,7 @@
 
 import contextlib
 import gzip
+import io
 import os
 import re
 import shutil
@@ -77,7 +78,8 @@ def read_table(path: Path) -> dict[str, str]:
     table: dict[str, str] = {}
     for line in read_lines(path):
         key, *rest = fields(line, 1)
-        if table.setdefault(key, "".join(rest)) != "".join(rest):
+        # Tables of one directory then share their keys.
+        if table.setdefault(sys.intern(key), "".join(rest)) != "".join(rest):
             raise RecipeError(f"{path} has two different lines for {key}; keep one.")
     return table
 
@@ -93,7 +95,8 @@ def write_lines(path: Path, lines: Iterable[object]) -> None:
     try:
         with partial.open("wb") as file:
             if path.suffix == ".gz":
-                file.write(gzip.compress(b"".join(data), 1, mtime=0))
+                with io.BufferedWriter(gzip.GzipFile("", "wb", 1, file, mtime=0)) as zipped:
+                    zipped.writelines(data)
             else:
                 file.writelines(data)
         partial.replace(path)

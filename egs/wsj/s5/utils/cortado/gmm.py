@@ -1,20 +1,31 @@
 """Training GMM systems, and aligning with them."""
 
 import argparse
+import re
 import shlex
 from pathlib import Path
 
 from .cli import Command, require, say
 from .datadir import DataDir
 from .files import in_order, mirror, read_table, read_words, write_lines, write_rows
-from .jobs import Jobs, flags, from_gzip, last_match, pipeline, to_gzip
+from .jobs import Jobs, Words, flags, from_gzip, last_match, pipeline, to_gzip
 from .lang import check_same_phones
 from .protection import protect_from_step
+from .shards import (
+    Shard,
+    clear_archives,
+    list_archives,
+    numbered,
+    pass_command,
+    scratch_of,
+    sharded,
+)
 from .transcripts import check_coverage, split_words
 
 # What says how a model's features are made.
 FEATURE_FILES = ("cmvn_opts", "delta_opts", "splice_opts", "final.mat", "full.mat")
-MODEL_FILES = ("tree", "final.*", "phones.txt", "num_jobs", "ali.1.gz", "lat.1.gz", "trans.1")
+ARCHIVES = ("ali.[0-9]*.gz", "lat.[0-9]*.gz", "trans.[0-9]*")
+MODEL_FILES = ("tree", "final.*", "phones.txt", "num_jobs", "ranges", *ARCHIVES)
 SCALES = "--transition-scale=1.0 --acoustic-scale=0.1 --self-loop-scale=0.1"
 
 
@@ -23,20 +34,11 @@ def feature_flags(model_dir: Path) -> list[str]:
     return words + flags(transform=model_dir / "final.mat") * (model_dir / "final.mat").exists()
 
 
-def numbered(folder: Path, pattern: str) -> list[Path]:
-    """The file of each job that wrote to a folder."""
-    require(folder / "num_jobs", remedy="give a folder that a step has finished")
-    count = int(read_words(folder / "num_jobs")[0])
-    paths = [folder / pattern.format(number + 1) for number in range(count)]
-    require(*paths)
-    return paths
-
-
 def write_transcripts(data: Path, lang: Path, folder: Path) -> str:
     """Writes the text as word ids, and returns their rspecifier."""
     require(lang / "words.txt", remedy="run utils/prepare_lang.sh")
     ids, (oov,) = read_table(lang / "words.txt"), read_words(lang / "oov.int")
-    text = split_words(data / "text", DataDir.read(data, "text").tables["text"], ids)
+    text = split_words(data / "text", DataDir.read(data, "text", among=()).tables["text"], ids)
     unknown = check_coverage(data / "text", text, lang / "words.txt", ids)
     if len(unknown) * 20 > (total := sum(map(len, text.values()))):
         say(f"warning: {len(unknown)} of {total} words, such as {unknown[0]}, are unknown.")
@@ -57,28 +59,26 @@ def _command(description: str) -> Command:
     return command
 
 
-def _start(args: argparse.Namespace) -> tuple[Jobs, list[str], list[object]]:
-    """Returns the jobs, and the flags and the first arguments that the programs share."""
+def _start(args: argparse.Namespace) -> tuple[Jobs, list[str], str]:
+    """Returns the jobs, the flags that the programs share, and the transcripts' rspecifier."""
     require(args.data / "feats.scp", remedy="run steps/make_mfcc.sh")
     require(args.data / "cmvn.scp", remedy="run steps/compute_cmvn_stats.sh")
     if source := vars(args).get("source"):
         require(source / "final.mdl", source / "tree")
         check_same_phones(args.lang, source)
     protect_from_step([args.data, args.lang, source or ""], args.dir, *MODEL_FILES, *FEATURE_FILES)
-    jobs = Jobs(args.cmd, args.nj, args.dir)
-    for stale in ("num_jobs", "final.mdl", "final.alimdl", "trans.1", *FEATURE_FILES):
-        (args.dir / stale).unlink(missing_ok=True)
+    jobs = Jobs.of(args, args.dir)
+    clear_archives(args.dir, *ARCHIVES, "final.mdl", "final.alimdl", *FEATURE_FILES)
     mirror(args.lang, args.dir, "phones.txt")
     options = [jobs.threads_flag, *shlex.split(args.scale_opts)]
     options += flags(beam=args.beam, retry_beam=args.retry_beam, careful=args.careful)
     options += flags(boost_silence=args.boost_silence)
-    return jobs, options, [args.data, args.lang, write_transcripts(args.data, args.lang, args.dir)]
+    return jobs, options, write_transcripts(args.data, args.lang, args.dir)
 
 
-def _alignment_summary(log: str) -> str:
-    done, failed = map(
-        int, last_match(r"Done (\d+)(?:, errors on| utterances, failed for) (\d+)", log)
-    )
+def _alignment_summary(log: str, num_shards: int) -> str:
+    counts = re.findall(r"Done (\d+)(?:, errors on| utterances, failed for) (\d+)", log)
+    done, failed = (sum(map(int, column)) for column in zip(*counts[-num_shards:]))
     return f"aligned {done} of {done + failed} utterances"
 
 
@@ -100,26 +100,58 @@ def _paths(command: Command, *names: str) -> argparse.Namespace:
     return command.parse()
 
 
+def _run_trainer(
+    args: argparse.Namespace,
+    jobs: Jobs,
+    name: str,
+    options: list[str],
+    text: str,
+    with_transforms: bool,
+) -> tuple[str, int]:
+    """Returns the log, and the number of shards."""
+    options = [*options, *feature_flags(args.dir), *flags(scratch_dir=scratch_of(jobs, name))]
+    if source := vars(args).get("source"):
+        options += flags(old_model=source / "final.mdl", max_leaves=args.leaves)
+        options += [*flags(cluster_thresh=args.cluster_thresh), *shlex.split(args.context_opts)]
+
+    def command(shard: Shard, *extra: str) -> Words:
+        own = flags(write_alignments=to_gzip(args.dir / f"ali.{shard.number}.gz"))
+        if source:
+            own += flags(alignments=from_gzip(*shard.among(source, "ali.{}.gz")))
+        if source and with_transforms and (source / "trans.1").exists():
+            transforms = pipeline(["cat", "--", *shard.among(source, "trans.{}")])
+            own += flags(speaker_transforms=f"ark:{transforms} |")
+        return ["gmm-train", *options, *own, *extra, shard.data, args.lang, text, args.dir]
+
+    with sharded(jobs, name, args.data, by_speaker=with_transforms) as shards:
+        if len(shards) == 1:
+            log = jobs.run(name, command(shards[0]), threaded=True)
+        else:
+            passes = pass_command(jobs, name, [command(s, f"--shard={s.number}") for s in shards])
+            leading = flags(num_shards=len(shards), pass_command=passes)
+            log = jobs.here().run(name, command(shards[0], *leading))
+    list_archives(args.dir, shards)
+    return log, len(shards)
+
+
 def _train(
     args: argparse.Namespace, kind: str, own_files: tuple[str, ...], extra: list[str]
 ) -> None:
-    jobs, options, inputs = _start(args)
+    jobs, options, text = _start(args)
     if kind == "sat":
         mirror(args.source, args.dir, *FEATURE_FILES)
     for name in own_files:
         write_lines(args.dir / name, [vars(args)[name]])
     options += flags(kind=kind, num_iters=args.num_iters, max_iter_inc=args.max_iter_inc)
     options += flags(realign_iters=args.realign_iters, power=args.power, srand=args.srand)
-    options += flags(total_gaussians=args.totgauss, write_alignments=to_gzip(args.dir / "ali.1.gz"))
-    program = ["gmm-train", *options, *feature_flags(args.dir), *extra, *inputs, args.dir]
-    log = jobs.run("train", program, threaded=True)
-    write_lines(args.dir / "num_jobs", [1])
+    options += [*flags(total_gaussians=args.totgauss), *extra]
+    log, count = _run_trainer(args, jobs, "train", options, text, with_transforms=kind == "sat")
     pdfs, gaussians = last_match(r"has (\d+) pdfs and (\d+) Gaussians", log)
     summary = f"{args.dir} has {pdfs} pdfs and {gaussians} Gaussians"
     if "Gaussian only" in log:
         (likelihood,) = last_match(r"\(Gaussian only\) = (\S+)", log)
         summary += f"; log-likelihood {float(likelihood):.2f}"
-    say(summary + (f"; {_alignment_summary(log)}." if "errors on" in log else "."))
+    say(summary + (f"; {_alignment_summary(log, count)}." if "errors on" in log else "."))
 
 
 def train_mono() -> None:
@@ -141,16 +173,6 @@ def _tree_options(command: Command) -> None:
     command.add_argument("leaves", type=int)
 
 
-def _from_alignments(args: argparse.Namespace, with_transforms: bool) -> list[str]:
-    alignments = from_gzip(*numbered(args.source, "ali.{}.gz"))
-    options = flags(old_model=args.source / "final.mdl", alignments=alignments)
-    if with_transforms and (args.source / "trans.1").exists():
-        transforms = pipeline(["cat", "--", *numbered(args.source, "trans.{}")])
-        options += flags(speaker_transforms=f"ark:{transforms} |")
-    options += flags(max_leaves=args.leaves, cluster_thresh=args.cluster_thresh)
-    return options + shlex.split(args.context_opts)
-
-
 def _triphone_command(about: str, power: float = 0.25) -> Command:
     command = _training_command(about, 35, 25, "10 20 30", power)
     _tree_options(command)
@@ -163,7 +185,7 @@ def train_deltas() -> None:
     command.option("cmvn-opts", "", "flags of apply-cmvn")
     command.option("delta-opts", "", "flags of add-deltas")
     args = _paths(command, "data", "lang", "source", "dir")
-    _train(args, "deltas", ("cmvn_opts", "delta_opts"), _from_alignments(args, False))
+    _train(args, "deltas", ("cmvn_opts", "delta_opts"), [])
 
 
 def train_lda_mllt() -> None:
@@ -175,7 +197,7 @@ def train_lda_mllt() -> None:
     command.option("randprune", 4.0, "LDA and MLLT use one frame in so many")
     args = _paths(command, "data", "lang", "source", "dir")
     extra = flags(dim=args.dim, transform_iters=args.mllt_iters, rand_prune=args.randprune)
-    _train(args, "lda-mllt", ("cmvn_opts", "splice_opts"), extra + _from_alignments(args, False))
+    _train(args, "lda-mllt", ("cmvn_opts", "splice_opts"), extra)
 
 
 def train_sat() -> None:
@@ -186,7 +208,7 @@ def train_sat() -> None:
     args = _paths(command, "data", "lang", "source", "dir")
     extra = flags(transform_iters=args.fmllr_iters, fmllr_update_type=args.fmllr_update_type)
     extra += flags(silence_weight=args.silence_weight)
-    _train(args, "sat", (), extra + _from_alignments(args, True))
+    _train(args, "sat", (), extra)
 
 
 def build_chain_tree() -> None:
@@ -194,16 +216,35 @@ def build_chain_tree() -> None:
     command.option("frame-subsampling-factor", 1, "input frames for each output frame")
     _tree_options(command)
     args = _paths(command, "data", "lang", "source", "dir")
-    jobs, options, inputs = _start(args)
+    jobs, options, text = _start(args)
     mirror(args.source, args.dir, *FEATURE_FILES)
-    options += flags(kind="deltas", num_iters=1, write_alignments=to_gzip(args.dir / "ali.1.gz"))
-    options += flags(frame_subsampling_factor=args.frame_subsampling_factor)
-    options += feature_flags(args.dir) + _from_alignments(args, True)
-    log = jobs.run("build_tree", ["gmm-train", *options, *inputs, args.dir], threaded=True)
     write_lines(args.dir / "frame_subsampling_factor", [args.frame_subsampling_factor])
-    write_lines(args.dir / "num_jobs", [1])
+    options += flags(kind="deltas", num_iters=1)
+    options += flags(frame_subsampling_factor=args.frame_subsampling_factor)
+    log, _ = _run_trainer(args, jobs, "build_tree", options, text, with_transforms=True)
     (leaves,) = last_match(r"has (\d+) pdfs", log)
     say(f"{args.dir / 'tree'} has {leaves} leaves.")
+
+
+def reuse_chain_tree() -> None:
+    about = "As build_tree.sh, with the tree of a chain model; SOURCE has alignments."
+    command = Command(about, "model", "source", "dir")
+    command.job_options()
+    args = command.parse()
+    names = ("tree", "final.mdl", "frame_subsampling_factor", "phones.txt")
+    require(*(args.model / name for name in names))
+    check_same_phones(args.model, args.source)
+    archives = numbered(args.source, "ali.{}.gz")
+    protect_from_step([args.model, args.source], args.dir, *MODEL_FILES)
+    jobs = Jobs.of(args, args.dir)
+    clear_archives(args.dir, *ARCHIVES)
+    mirror(args.model, args.dir, *names)
+    factor = flags(frame_subsampling_factor=read_words(args.dir / names[2])[0])
+    models = [args.source / "final.mdl", args.dir / "final.mdl", args.dir / "tree"]
+    convert = ["convert-ali", *factor, *models]
+    array = [[[*convert, from_gzip(path), to_gzip(args.dir / path.name)]] for path in archives]
+    jobs.run_array("convert", array)
+    mirror(args.source, args.dir, "ranges", "num_jobs")
 
 
 def first_pass_model(model_dir: Path) -> Path:
@@ -216,21 +257,27 @@ def _align(about: str, adapt: bool, lattices: bool) -> None:
     if lattices:
         command.option("final-beam", 20.0, "the beam of the lattices")
     args = _paths(command, "data", "lang", "source", "dir")
-    jobs, options, inputs = _start(args)
+    jobs, options, text = _start(args)
     mirror(args.source, args.dir, "tree", "final.mdl", "final.alimdl", "final.occs", *FEATURE_FILES)
+    options += [*feature_flags(args.dir), *flags(scratch_dir=scratch_of(jobs, "align"))]
     model = first_pass_model(args.dir)
     if adapt:
-        options += flags(first_pass_model=model, write_speaker_transforms=f"ark:{args.dir}/trans.1")
+        options += flags(first_pass_model=model)
         model = args.dir / "final.mdl"
-    if lattices:
-        options += flags(
-            lattice_beam=args.final_beam, write_lattices=to_gzip(args.dir / "lat.1.gz")
-        )
-    files = [args.dir / "tree", model, to_gzip(args.dir / "ali.1.gz")]
-    program = ["gmm-align-data", *options, *feature_flags(args.dir), *inputs, *files]
-    log = jobs.run("align", program, threaded=True)
-    write_lines(args.dir / "num_jobs", [1])
-    say(f"{_alignment_summary(log)}.")
+
+    def program(shard: Shard) -> Words:
+        own = flags(write_speaker_transforms=f"ark:{args.dir}/trans.{shard.number}") * adapt
+        if lattices:
+            own += flags(lattice_beam=args.final_beam)
+            own += flags(write_lattices=to_gzip(args.dir / f"lat.{shard.number}.gz"))
+        files = [args.dir / "tree", model, to_gzip(args.dir / f"ali.{shard.number}.gz")]
+        return ["gmm-align-data", *options, *own, shard.data, args.lang, text, *files]
+
+    with sharded(jobs, "align", args.data, by_speaker=adapt) as shards:
+        logs = jobs.run_array("align", [[program(shard)] for shard in shards], threaded=True)
+    list_archives(args.dir, shards)
+    last = [last_match(r"(Done \d+.*)", log)[0] for log in logs]
+    say(f"{_alignment_summary(' '.join(last), len(last))}.")
 
 
 def align_si() -> None:

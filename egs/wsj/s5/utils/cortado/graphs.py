@@ -50,7 +50,7 @@ class _Build:
         else:
             _refuse_if_wordless(grammar, f"{grammar} has no words; run utils/format_lm.sh")
         self.info = numbers_of("tree-info", self.tree)
-        self.jobs = Jobs(args.cmd, args.nj, folder)
+        self.jobs = Jobs.of(args, folder)
 
     def add_context(self) -> list[object]:
         """The command that ends a pipeline whose transducer reads phones."""

@@ -6,8 +6,9 @@ from pathlib import Path
 from .cli import Command, RecipeError, require, say
 from .datadir import DataDir, spread
 from .files import in_order, mirror, read_lines, read_words, write_lines, write_table
-from .jobs import Jobs, Words, flags, last_match, output_of
+from .jobs import Jobs, Words, flags, last_match, output_of, totals
 from .protection import protect_from_step
+from .shards import joined_table, sharded, stems_of, wspecifier_of
 
 FRONT_END = ("final.mat", "global_cmvn.stats", "online_cmvn.conf", "splice_opts")
 EXTRACTOR = (*FRONT_END, "final.dubm", "final.ie", "online_cmvn_iextractor")
@@ -15,7 +16,7 @@ EXTRACTOR = (*FRONT_END, "final.dubm", "final.ie", "online_cmvn_iextractor")
 
 def _sample(data: Path, count: int, folder: Path) -> str:
     """The rspecifier of the features of so many utterances."""
-    feats = DataDir.read(data, "feats.scp").tables["feats.scp"]
+    feats = DataDir.read(data, "feats.scp", among=()).tables["feats.scp"]
     write_table(folder / "sample.scp", {key: feats[key] for key in spread(in_order(feats), count)})
     return f"scp:{folder}/sample.scp"
 
@@ -37,7 +38,7 @@ def get_pca_transform() -> None:
     command.option("subsample", 5, "use one frame in so many")
     command.option("dim", 40, "dimensions to keep")
     args = command.parse()
-    jobs, folder = Jobs(args.cmd, args.nj, args.dir), args.dir
+    jobs, folder = Jobs.of(args, args.dir), args.dir
     config, copy = args.online_cmvn_config, folder / "online_cmvn.conf"
     feats = _sample(args.data, args.max_utts, folder)
     write_lines(folder / "splice_opts", [args.splice_opts])
@@ -64,9 +65,10 @@ def train_diag_ubm() -> None:
     command.option("srand", 0, "seed")
     args = command.parse()
     require(*(args.source / name for name in FRONT_END))
-    jobs, folder = Jobs(args.cmd, args.nj, args.dir), args.dir
+    jobs, folder = Jobs.of(args, args.dir), args.dir
     mirror(args.source, folder, *FRONT_END)
-    lengths = DataDir.read(args.data, "utt2num_frames").tables["utt2num_frames"].values()
+    data = DataDir.read(args.data, "utt2num_frames", among=())
+    lengths = data.tables["utt2num_frames"].values()
     # Twice the frames that are wanted, so that they come from more utterances.
     feats = _sample(
         args.data, 1 + 2 * args.num_frames * len(lengths) // sum(map(int, lengths)), folder
@@ -91,17 +93,17 @@ def train_extractor() -> None:
     command.job_options()
     command.option("ivector-dim", 100, "the dimension of the i-vectors")
     command.option("num-iters", 10, "passes over the data")
-    command.option("max-utts", 20000, "most utterances to use; each takes up to 0.2 MB of memory")
+    command.option("max-utts", 20000, "most utterances to use; each takes up to 0.2 MB of disk")
     command.option("online-cmvn-iextractor", False, "model the normalised features")
     command.option("srand", 0, "seed")
     args = command.parse()
     require(args.source / "final.dubm", *(args.source / name for name in FRONT_END))
-    jobs, folder = Jobs(args.cmd, args.nj, args.dir), args.dir
+    jobs, folder = Jobs.of(args, args.dir), args.dir
     mirror(args.source, folder, *EXTRACTOR)
     if args.online_cmvn_iextractor:
         write_lines(folder / "online_cmvn_iextractor", [])
     options = flags(config=folder / "online_cmvn.conf", ivector_dim=args.ivector_dim)
-    options += flags(num_iters=args.num_iters, srand=args.srand)
+    options += flags(num_iters=args.num_iters, srand=args.srand, scratch_dir=folder)
     options += flags(online_cmvn_iextractor=args.online_cmvn_iextractor)
     options += [jobs.threads_flag, *read_words(folder / "splice_opts")]
     inputs = [folder / name for name in ("global_cmvn.stats", "final.mat", "final.dubm")]
@@ -135,23 +137,32 @@ def extract_online() -> None:
     )
     args = command.parse()
     require(args.extractor / "final.ie", args.data / "feats.scp", args.data / "spk2utt")
-    jobs, folder = Jobs(args.cmd, args.nj, args.dir), args.dir.resolve()
+    jobs, folder = Jobs.of(args, args.dir), args.dir.resolve()
     (folder / "ivector_period").unlink(missing_ok=True)
     write_lines(folder / "splice.conf", read_words(args.extractor / "splice_opts"))
     options = _extraction_flags(args.extractor, folder / "splice.conf", args.max_count)
     options += flags(online_cmvn_iextractor=(args.extractor / "online_cmvn_iextractor").exists())
     options += flags(ivector_period=args.ivector_period, num_speaker_threads=jobs.num_threads)
-    tables = [f"ark:{args.data}/spk2utt", f"scp:{args.data}/feats.scp", "ark:-"]
-    output = f"ark,scp:{folder}/ivector_online.ark,{folder}/ivector_online.scp"
-    log = jobs.run(
-        "extract",
-        ["ivector-extract-online2", *options, *tables],
-        ["copy-feats", "--compress=true", "ark:-", output],
-        threaded=True,
-    )
+    with sharded(jobs, "extract", args.data) as shards:
+        stems = stems_of(folder / "ivector_online", shards)
+        array = []
+        for shard, stem in zip(shards, stems):
+            tables = [f"ark:{shard.data}/spk2utt", f"scp:{shard.data}/feats.scp", "ark:-"]
+            compress = ["copy-feats", "--compress=true", "ark:-", wspecifier_of(stem)]
+            array.append([["ivector-extract-online2", *options, *tables], compress])
+        logs = jobs.run_array("extract", array, threaded=True)
+    write_table(folder / "ivector_online.scp", joined_table(stems, "scp"))
     write_lines(folder / "ivector_period", [args.ivector_period])
-    done, failed = last_match(r"iVectors for (\d+) files, (\d+) with", log)
-    say(f"{done} of {int(done) + int(failed)} utterances have i-vectors.")
+    done, failed = totals(r"iVectors for (\d+) files, (\d+) with", logs)
+    say(f"{done} of {done + failed} utterances have i-vectors.")
+
+
+def export_graph(graph: Path, folder: Path) -> None:
+    require(graph / "HCLG.fst")
+    of_phones = ("phones/word_boundary.int", "phones/align_lexicon.txt")
+    mirror(graph, folder / "graph", "HCLG.fst", "words.txt", *of_phones)
+    mirror(Path(__file__).parent, folder, "transcribe.sh")
+    os.chmod(folder / "transcribe.sh", 0o755)
 
 
 def prepare_online_decoding() -> None:
@@ -205,9 +216,5 @@ def prepare_online_decoding() -> None:
         write_lines(folder / "conf/ivector_extractor.conf", options)
         online.append("--ivector-extraction-config=conf/ivector_extractor.conf")
     if args.graph:
-        require(Path(args.graph, "HCLG.fst"))
-        of_phones = ("phones/word_boundary.int", "phones/align_lexicon.txt")
-        mirror(Path(args.graph), folder / "graph", "HCLG.fst", "words.txt", *of_phones)
-        mirror(Path(__file__).parent, folder, "transcribe.sh")
-        os.chmod(folder / "transcribe.sh", 0o755)
+        export_graph(Path(args.graph), folder)
     write_lines(folder / "conf/online.conf", online)

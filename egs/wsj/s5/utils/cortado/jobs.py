@@ -1,21 +1,25 @@
 """How steps run programs: through --cmd, into a log, with their progress shown."""
 
+import argparse
 import glob
+import itertools
 import os
 import re
 import shlex
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from . import launchers
-from .cli import RecipeError
+from .cli import RecipeError, say
 from .files import refresh, write_lines
 from .processes import end_tree
 
 Words = Sequence[object]
+LAUNCH = (sys.executable, Path(__file__).parents[1] / "launch.py")
+TRIES_ON_A_CLUSTER = 3
 
 
 def pipeline(*commands: Words) -> str:
@@ -78,6 +82,11 @@ def last_match(pattern: str, log: str) -> tuple[str, ...]:
     return found[-1]
 
 
+def totals(pattern: str, logs: list[str]) -> list[int]:
+    """For each group of the pattern, the sum over the logs of its last match."""
+    return [sum(map(int, group)) for group in zip(*(last_match(pattern, log) for log in logs))]
+
+
 def duration(seconds: float) -> str:
     if seconds < 100:
         return f"{seconds:.0f} s"
@@ -121,61 +130,126 @@ class Progress:
             print("\033[K", end="", file=sys.stderr, flush=True)
 
 
+def _has_succeeded(log: Path) -> bool:
+    if not log.exists():
+        return False
+    end = log.read_bytes()[-300:]
+    return bool(re.search(rb"^# (Ended \(code 0\)|Finished at .* with status 0)", end, re.M))
+
+
 class Jobs:
-    def __init__(self, cmd: str, nj: int, folder: Path) -> None:
-        self.launcher = shlex.split(cmd)
-        if not self.launcher or nj < 0:
-            raise RecipeError("--cmd must name a launcher such as run.pl, and --nj be 0 or more.")
+    def __init__(self, cmd: str, nj: int, folder: Path, num_shards: int = 0) -> None:
+        self.cmd, self.launcher, self.num_shards = cmd, shlex.split(cmd), num_shards
+        if not self.launcher or min(nj, num_shards) < 0:
+            raise RecipeError(
+                "--cmd must name a launcher such as run.pl, and --nj and --shards be 0 or more."
+            )
         self.is_local = os.path.basename(self.launcher[0]) == "run.pl"
         self.num_threads = nj or (launchers.usable_cores() if self.is_local else 4)
         self.threads_flag = f"--num-threads={self.num_threads}"
         self.logs = folder / "log"
         self.logs.mkdir(parents=True, exist_ok=True)
 
+    @staticmethod
+    def of(args: argparse.Namespace, folder: Path) -> "Jobs":
+        """From the options of Command.job_options()."""
+        return Jobs(args.cmd, args.nj, folder, args.shards)
+
+    def here(self) -> "Jobs":
+        """The same without the launcher, for light work between jobs."""
+        return Jobs("run.pl", self.num_threads, self.logs.parent)
+
     def run(self, name: str, *commands: Words, threaded: bool = False, gpu: bool = False) -> str:
         """Runs a pipeline, and returns its log."""
-        options = ["--num-threads", str(self.num_threads)] * threaded + ["--gpu", "1"] * gpu
-        log, progress = self.logs / f"{name}.log", Progress()
-        command = "set -o pipefail; " + pipeline(*commands)
-        if self.is_local:
-            launchers.run_locally(
-                launchers.Request(str(log), command), lambda: progress.follow(log)
-            )
-        else:
-            self._submit([*options, str(log)], name, command, "", progress)
-        progress.clear()
-        return self._checked(log)
+        return self.run_array(name, [commands], threaded, gpu)[0]
 
-    def run_array(self, name: str, commands: list[Words], gpu: bool = False) -> list[str]:
-        """Runs commands side by side through the launcher, and returns their logs."""
-        cases = "".join(f"{n}) {pipeline(c)};;\n" for n, c in enumerate(commands, 1))
-        job = "JOB"
-        while job in f"{self.logs}/{name}":  # The launcher replaces it everywhere.
-            job += "_"
-        words = ["--gpu", "1"] * gpu + [f"{job}=1:{len(commands)}", f"{self.logs}/{name}.{job}.log"]
-        self._submit(words, name, f"case $1 in\n{cases}esac", job, Progress())
-        return [self._checked(self.logs / f"{name}.{n + 1}.log") for n in range(len(commands))]
+    def run_array(
+        self,
+        name: str,
+        pipelines: Sequence[Sequence[Words]],
+        threaded: bool = False,
+        gpu: bool = False,
+        together: bool = False,
+    ) -> list[str]:
+        """Runs a job for each pipeline, and returns their logs.
 
-    def _submit(self, words: list[str], name: str, text: str, job: str, progress: Progress) -> None:
-        # Launchers have a shell read their words again, so the command goes in a file.
-        script = self.logs / "q" / f"{name}.command"
-        write_lines(script, [text])
-        for stale in self.logs.glob(glob.escape(name) + (".[0-9]*.log" if job else ".log")):
+        On this machine, threaded jobs take turns unless they work `together`. On a cluster, those
+        that fail are run again.
+        """
+        texts = ["set -o pipefail; " + pipeline(*commands) for commands in pipelines]
+        request = self._request(name, texts)
+        logs, progress = list(map(request.log_of, request.numbers)), Progress()
+        for stale in self.logs.glob(glob.escape(name) + ".[0-9]*.log"):
             stale.unlink()
-        process = subprocess.Popen([*self.launcher, *words, "bash", _inert(script), job])
-        try:
-            while process.poll() is None:
-                time.sleep(0.02)
-                progress.follow(self.logs / f"{name}.log")
-        finally:
-            process.terminate()
-            process.wait()
-        refresh([self.logs.parent, *filter(Path.is_dir, self.logs.parent.iterdir())])
+        if self.is_local:
+            at_once = len(logs) if together else 1 if threaded else self.num_threads
+            request.options["max_jobs_run"] = str(at_once)
+            failed = launchers.run_locally(request, lambda: progress.follow(logs[0]), True)
+        else:
+            options = ["--num-threads", str(self.num_threads)] * threaded + ["--gpu", "1"] * gpu
+            failed = self._run_on_cluster(request, options, lambda: progress.follow(logs[0]))
+        progress.clear()
+        for log in map(request.log_of, failed):
+            if not log.exists():
+                raise RecipeError(f"{self.launcher[0]} did not run the job of {log}; check --cmd.")
+            words = _last_words(log.read_text(errors="replace"))
+            raise RecipeError(f"a job failed; its log is {log}\n{words}")
+        return [log.read_text(errors="replace") for log in logs]
 
-    def _checked(self, log: Path) -> str:
-        if not log.exists():
-            raise RecipeError(f"{self.launcher[0]} did not run the job of {log}; check --cmd.")
-        text = log.read_text(errors="replace")
-        if not re.search(r"^# (Ended \(code 0\)|Finished at .* with status 0)", text[-300:], re.M):
-            raise RecipeError(f"a job failed; its log is {log}\n{_last_words(text)}")
-        return text
+    def _request(self, name: str, texts: list[str]) -> launchers.Request:
+        stem = str(self.logs / name)
+        if self.is_local and len(texts) == 1:
+            return launchers.Request(f"{stem}.log", texts[0])
+        # Launchers have a shell read their words again, so the commands go in a file.
+        script = self.logs / "q" / f"{name}.command"
+        if len(texts) == 1:
+            write_lines(script, texts)
+            return launchers.Request(f"{stem}.log", f"bash {_inert(script)}")
+        cases = (f"{number}) {text};;" for number, text in enumerate(texts, 1))
+        write_lines(script, ["case $1 in", *cases, "esac"])
+        job = "JOB"
+        while job in stem:  # The launcher replaces it everywhere.
+            job += "_"
+        numbers = range(1, len(texts) + 1)
+        return launchers.Request(f"{stem}.{job}.log", f"bash {_inert(script)} {job}", job, numbers)
+
+    def _run_on_cluster(
+        self, request: launchers.Request, options: list[str], while_waiting: Callable[[], None]
+    ) -> list[int]:
+        """Returns the numbers of the jobs that failed every time."""
+        numbers = list(request.numbers)
+        for attempt in range(1, TRIES_ON_A_CLUSTER + 1):
+            for number in numbers:
+                request.log_of(number).unlink(missing_ok=True)
+            self._submit(request, numbers, options, while_waiting)
+            numbers = [n for n in numbers if not _has_succeeded(request.log_of(n))]
+            logs = list(map(request.log_of, numbers))
+            if not logs or not any(map(Path.exists, logs)) or attempt == TRIES_ON_A_CLUSTER:
+                break
+            kept = [log.replace(log.with_suffix(".failed.log")) for log in logs if log.exists()]
+            say(f"warning: running {len(logs)} failed jobs again; see {kept[0]}")
+        return numbers
+
+    def _submit(
+        self,
+        request: launchers.Request,
+        numbers: list[int],
+        options: list[str],
+        while_waiting: Callable[[], None],
+    ) -> None:
+        """An array for each run of neighbouring numbers."""
+        processes: list[subprocess.Popen[bytes]] = []
+        try:
+            for _, run in itertools.groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]):
+                part = [number for _, number in run]
+                array = [f"{request.variable}={part[0]}:{part[-1]}"] * bool(request.variable)
+                words = [*self.launcher, *options, *array, request.log, *request.command.split()]
+                processes.append(subprocess.Popen(words))
+            while any(process.poll() is None for process in processes):
+                time.sleep(0.02)
+                while_waiting()
+        finally:
+            for process in processes:
+                process.terminate()
+                process.wait()
+        refresh([self.logs.parent, *filter(Path.is_dir, self.logs.parent.iterdir())])

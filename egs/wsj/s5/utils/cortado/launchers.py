@@ -106,15 +106,18 @@ def usable_cores() -> int:
         return cores
 
 
-def run_locally(request: Request, while_waiting: Callable[[], None] = lambda: None) -> list[int]:
-    """Returns the numbers of the jobs that failed."""
+def run_locally(
+    request: Request, while_waiting: Callable[[], None] = lambda: None, all_or_none: bool = False
+) -> list[int]:
+    """Returns the numbers of the jobs that failed. With `all_or_none`, one ends the rest."""
     request.prepare_logs()
     by_cores = max(1, usable_cores() // request.count("num_threads", 1))
     limit = request.count("max_jobs_run", by_cores)
-    waiting, failed = list(reversed(request.numbers)), []
+    waiting = list(reversed(request.numbers))
+    failed: list[int] = []
     running: dict[int, subprocess.Popen[bytes]] = {}
     try:
-        while waiting or running:
+        while (waiting or running) and not (failed and all_or_none):
             while waiting and len(running) < limit:
                 number = waiting.pop()
                 running[number] = subprocess.Popen(["bash", "-c", request.script(number)])

@@ -8,10 +8,11 @@ from pathlib import Path
 from .arpa import check_shares_words
 from .cli import Command, RecipeError, say
 from .corpora import held_out, users_data
+from .exported import ExportedModel
 from .files import ODD_SPACE
 from .launchers import parse_request
 from .lexicon import RESERVED_WORDS
-from .raw_lexicon import read_vocabulary
+from .raw_lexicon import read_raw_lexicon, read_vocabulary
 from .slurm import sbatch_command
 from .transcripts import check_coverage, split_words
 
@@ -41,6 +42,13 @@ def launcher() -> None:
 def language_model() -> None:
     args = Command("Checks that a model has words of a lexicon.", "arpa", "lexicon").parse()
     check_shares_words(args.arpa, args.lexicon, read_vocabulary(args.lexicon))
+
+
+def adaptation() -> None:
+    args = Command("Checks that a model can be adapted with a lexicon.", "model", "lexicon").parse()
+    model = ExportedModel(args.model)
+    model.check_trainable()
+    model.check_phones(args.lexicon, read_raw_lexicon(args.lexicon))
 
 
 def custom() -> None:

@@ -1,6 +1,7 @@
 """The words of a data directory's text."""
 
 import re
+import sys
 from collections.abc import Container
 from pathlib import Path
 
@@ -23,7 +24,7 @@ def refuse_reserved(path: Path, text: Transcripts) -> None:
 
 def split_words(path: Path, lines: dict[str, str], vocabulary: Container[str]) -> Transcripts:
     """A no-break space or its like separates words, unless the vocabulary has them as one."""
-    text = {key: fields(line) for key, line in lines.items()}
+    text = {key: list(map(sys.intern, fields(line))) for key, line in lines.items()}
     mended = []
     for key in [key for key, line in lines.items() if ODD_SPACE.search(line)]:
         parts = ([w] if w in vocabulary else fields(ODD_SPACE.sub(" ", w)) for w in text[key])
@@ -43,11 +44,11 @@ def check_coverage(
 ) -> list[str]:
     """Refuses a text that cannot be trained on. Returns its unknown words."""
     refuse_reserved(path, text)
-    words = [word for line in text.values() for word in line]
-    if not words:
+    total = sum(map(len, text.values()))
+    if not total:
         raise RecipeError(f"the transcripts in {path} are empty; put the words after each id.")
-    unknown = [word for word in words if word not in vocabulary]
-    if len(unknown) * 2 > len(words):
+    unknown = [word for line in text.values() for word in line if word not in vocabulary]
+    if len(unknown) * 2 > total:
         raise RecipeError(
             f"most words of {path}, such as {unknown[0]}, are not in {words_file}; give both the "
             "same case and spelling."
