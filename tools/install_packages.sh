@@ -67,6 +67,7 @@ for group in "$@"; do
       ;;
     tests)
       want_header gtest/gtest.h libgtest-dev
+      want_command irstlm irstlm
       want_command git git
       want_command pkg-config pkg-config
       ;;
