@@ -16,6 +16,7 @@
 #include "feat/segments.h"
 #include "fstext/compose-context.h"
 #include "fstext/symbol-map.h"
+#include "gmm/full-gmm-training.h"
 #include "gmm/full-gmm.h"
 #include "gmmam/model-stats.h"
 #include "ivector/extractor-training.h"
@@ -29,6 +30,7 @@
 #include "nnet3am/am-nnet-simple.h"
 #include "nnet3train/example-merging.h"
 #include "nnet3train/minibatch-rule.h"
+#include "speaker/plda.h"
 #include "transform/lda-estimate.h"
 #include "transform/mllt.h"
 #include "tree/context-dep.h"
@@ -137,7 +139,7 @@ void Audio(const File &file) {
 void Models(const File &file) {
   AsObjects<HmmTopology, TreeStats, Questions, DiagGmm, FullGmm, GmmStats,
             ModelStats, IvectorExtractor, ExtractorStats, MlltStats,
-            LdaEstimate>(file);
+            LdaEstimate, FullGmmStats, Plda>(file);
   AsObject<ContextDependency>(file, [](const ContextDependency &tree) {
     WriteBothWays(tree);
     tree.NumPdfs();

@@ -22,8 +22,6 @@ def _command(description: str) -> Command:
 def _stem(args: argparse.Namespace, prefix: str) -> Path:
     """What the names of the step's archives start with."""
     folder = (args.features or args.data / "data").resolve()
-    if "," in str(folder):
-        raise RecipeError(f"{folder} has a comma, which Kaldi's specifiers cannot hold; rename it.")
     folder.mkdir(parents=True, exist_ok=True)
     return Path(folder, f"{prefix}_{args.data.resolve().name}")
 

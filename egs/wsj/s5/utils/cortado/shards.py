@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from .cli import Command, require
+from .cli import Command, RecipeError, require
 from .datadir import DataDir
 from .files import as_bytes, read_lines, read_rows, read_table, read_words, write_lines, write_rows
 from .jobs import LAUNCH, Jobs, Words, pipeline
@@ -70,6 +70,8 @@ def stems_of(stem: Path, shards: list[Shard]) -> list[str]:
 
 
 def wspecifier_of(stem: str) -> str:
+    if "," in stem:
+        raise RecipeError(f"{stem} has a comma, which Kaldi's specifiers cannot hold; rename it.")
     return f"ark,scp:{stem}.ark,{stem}.scp"
 
 
