@@ -6,6 +6,8 @@
 unset MAKEFLAGS MAKELEVEL BUILD CONFIG PREFIX DESTDIR
 mapfile -t settings < <(library_settings)
 export "${settings[@]?}"
+# Compressing well would take most of the time.
+export GZIP=-1 DPKG_DEB_COMPRESSOR_LEVEL=1
 version=$(cat "$KALDI_ROOT/VERSION")
 grep -qx "version = \"$version\"" "$KALDI_ROOT/extras/python/pyproject.toml"
 
