@@ -111,8 +111,8 @@ class DynamicBatcher::State {
     const Lock lock(mutex_);
     Drop(id);
     refused_.erase(id);
-    // The batch may be about to open it.
-    if (decoding_.count(id) > 0) cancelled_.insert(id);
+    if (const auto found = decoding_.find(id); found != decoding_.end())
+      found->second = true;
     pipeline_.Cancel(id);
     OpenChannels();
   }
@@ -247,8 +247,7 @@ class DynamicBatcher::State {
       backlog.pieces.pop_front();
       Account(&backlog, -piece.Weight());
       if (backlog.pieces.empty()) backlogs_.erase(id);
-      decoding_.insert(id);
-      chunks.push_back({id, piece.is_first, piece.input});
+      chunks.push_back({id, piece.is_first, piece.input, &decoding_[id]});
     }
     if (!runnable_.empty()) work_came_.notify_one();
     lock->unlock();
@@ -267,11 +266,7 @@ class DynamicBatcher::State {
     pieces.clear();
     lock->lock();
     if (error) error_ = error;
-    for (const OnlinePipeline::Chunk &chunk : chunks) {
-      decoding_.erase(chunk.id);
-      if (cancelled_.erase(chunk.id) > 0 && backlogs_.count(chunk.id) == 0)
-        pipeline_.Cancel(chunk.id);
-    }
+    for (const OnlinePipeline::Chunk &chunk : chunks) decoding_.erase(chunk.id);
     OpenChannels();
     for (const OnlinePipeline::Chunk &chunk : chunks)
       if (backlogs_.count(chunk.id) > 0) Schedule(chunk.id);
@@ -291,8 +286,8 @@ class DynamicBatcher::State {
   std::condition_variable work_came_, work_done_;
   std::unordered_map<StreamId, Backlog> backlogs_;
   std::deque<StreamId> runnable_, channelless_;
-  // In a batch now, and those of them that were cancelled meanwhile.
-  std::unordered_set<StreamId> decoding_, cancelled_;
+  // In a batch now, and whether each was cancelled meanwhile.
+  std::unordered_map<StreamId, std::atomic<bool>> decoding_;
   // They found no room; Push() drops their chunks through the last.
   std::unordered_set<StreamId> refused_;
   int64 weight_ = 0, channelless_weight_ = 0;

@@ -275,8 +275,15 @@ TEST_P(OnlinePipelineTest, ChannelsAreCountedAndCancelled) {
       std::async(std::launch::async, [&] { return pipeline->Open(10, 60); });
   pipeline->Cancel(7);
   EXPECT_TRUE(waiter.get());
+  // Chunks that were on their way neither fail nor open their streams.
+  const std::atomic<bool> withdrawn = true;
+  std::vector late = {ChunkOf(7, audio, false, false),
+                      ChunkOf(11, audio, true, false)};
+  for (OnlinePipeline::Chunk &chunk : late) chunk.withdrawn = &withdrawn;
+  pipeline->Decode(late);
   pipeline->WaitForResults();
   EXPECT_TRUE(abandoned.segments.empty());
+  EXPECT_EQ(pipeline->Stats().failed_streams, 1);
 }
 
 TEST_P(OnlinePipelineTest, AFailureComesAfterTheStreamsSegmentsWhoeverCallsIt) {

@@ -195,6 +195,7 @@ class OnlinePipeline::State {
   // Null if the chunk is to be skipped. A stream that is not let in comes with
   // its failure.
   std::shared_ptr<OpenStream> Admit(const Chunk &chunk) {
+    if (chunk.withdrawn && *chunk.withdrawn) return nullptr;
     if (streams_.count(chunk.id) == 0 &&
         !(chunk.is_first && TryOpen(chunk.id))) {
       auto stranger = std::make_shared<OpenStream>();

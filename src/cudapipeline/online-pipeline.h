@@ -6,6 +6,7 @@
 
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <string>
@@ -92,6 +93,9 @@ class OnlinePipeline {
     StreamId id;
     bool is_first;
     StreamInput input;
+    // Another thread may set it before it cancels the stream. The chunk is then
+    // skipped, rather than taken for a stray one or for a new start.
+    const std::atomic<bool> *withdrawn = nullptr;
   };
 
   // `models` must outlive this object; the config's feature options are not
