@@ -90,16 +90,16 @@ def steps(args: argparse.Namespace, work: Path) -> Iterator[tuple[str, list[obje
     exp, lang, data, hires = args.recipe / "exp", args.recipe / "data/lang", work / "a", work / "b"
     gmm, model, nnet2 = exp / "tri3b", work / "model", "steps/online/nnet2"
     jobs: list[object] = ["--nj", args.nj]
-    once = [*jobs, "--num-iters", 2, "--realign-iters", 1]
+    once = [*jobs, "--num-iters", 2, "--realign-iters"]
     lats, tree, ivectors = work / "lats", work / "tree", work / "ivectors"
     yield "", ["steps/online/nnet3/import_model.sh", exp / "model", model]
     yield "", ["utils/copy_data_dir.sh", data, hires]
     yield "Features", ["steps/make_mfcc.sh", *jobs, "--mfcc-config", args.mfcc_config, data]
     yield "Speakers' means", ["steps/compute_cmvn_stats.sh", *jobs, data]
-    yield "Monophones", ["steps/train_mono.sh", *once, data, lang, work / "mono"]
+    yield "Monophones", ["steps/train_mono.sh", *once, "", data, lang, work / "mono"]
     yield "Alignment", ["steps/align_si.sh", *jobs, data, lang, gmm, work / "ali"]
     yield "Lattices", ["steps/align_fmllr_lats.sh", *jobs, data, lang, gmm, lats]
-    sat = ["steps/train_sat.sh", *once, "--fmllr-iters", 1, 2500, 15000, data, lang, lats]
+    sat = ["steps/train_sat.sh", *once, 1, "--fmllr-iters", 1, 2500, 15000, data, lang, lats]
     yield "Triphones with fMLLR", [*sat, work / "sat"]
     yield "Pronunciations", ["steps/get_prons.sh", *jobs, data, lang, lats]
     yield "", ["steps/nnet3/chain/prepare_lang.sh", lang, work / "lang"]
