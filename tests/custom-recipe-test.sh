@@ -130,6 +130,10 @@ END
   link_steps
   printf '%s\n' '#!/bin/sh' 'run.pl "$@" && run.pl "$@"' >twice.pl
   chmod +x twice.pl
+  cp ../second/data/train/{cmvn.scp,data/cmvn_train.ark} .
+  steps/compute_cmvn_stats.sh --shards 3 ../second/data/train
+  expect_same_file cmvn.scp ../second/data/train/cmvn.scp
+  expect_same_file cmvn_train.ark ../second/data/train/data/cmvn_train.ark
   sat() {  # FOLDER OPTION...
     steps/train_sat.sh --num-iters 4 --fmllr-iters '1 2' --realign-iters 2 "${@:2}" 60 300 \
       ../second/data/{train,lang_nosp} ../second/exp/tri2b_ali "$1" 2>&1 | sed 's/.*likelihood//'

@@ -24,7 +24,7 @@ for tool in "${tools[@]}"; do
   sed -n '/1-grams/,/2-grams/p' arpa | awk 'NF > 1 && $2 != "<s>"' >unigrams
   expect_equal "$(cut -f 2 unigrams | sort)" "$(cut -d ' ' -f 1 lang/words.txt | grep -vx '<eps>\|#0\|<s>' | sort)"
   expect_between "$(awk '{ sum += 10 ^ $1 } END { print sum }' unigrams)" 0.85 1.001
-  expect_between "$(awk -F '\t' '$2 ~ /^w7 w[89]$/ { sum += 10 ^ $1 } END { print sum }' arpa)" 0.4 1
+  expect_between "$(awk -F '\t' '$2 ~ /^w6 w7 w[89]$/ { sum += 10 ^ $1 } END { print sum }' arpa)" 0.5 1
   expect_equal "$(format_lm.sh lang arpa lang_test 2>&1)" ''
 done
 expect_script_error --tool train_lm.sh --tool other data lang lm.arpa

@@ -145,7 +145,9 @@ until [[ -s doomed && $(squeue -h | wc -l) -eq 1 ]]; do
   kill -0 $! || fail 'the step ended before its node'
   sleep 0.1
 done
-kill -KILL "${nodes[$(tr -d n <doomed)]}"
+victim=${nodes[$(tr -d n <doomed)]}
+disown "$victim"
+kill -KILL "$victim"
 scontrol update NodeName="$(<doomed)" State=DOWN Reason=test
 wait $! || fail 'the step died with its node'
 expect_equal "$(sort read | uniq -c | awk '{ print $1 }' | xargs) $(wc -l <three/feats.scp)" '1 2 1 12'

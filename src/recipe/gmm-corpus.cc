@@ -170,7 +170,7 @@ void GmmCorpus::WriteSpeakerTransforms(const std::string &wspecifier) const {
 void GmmCorpus::AdaptSpeakers(
     const FmllrOptions &options, const GmmModel &model,
     const std::function<GaussPost(size_t)> &posteriors) {
-  constexpr size_t kSpeakersAtOnce = 256;
+  constexpr size_t kSpeakersAtOnce = 64;
   double gain = 0, num_frames = 0;
   RecordFile transforms = NewRecords();
   for (size_t first = 0; first < speakers_.size(); first += kSpeakersAtOnce) {

@@ -107,7 +107,7 @@ class Training:
         require(args.tree_dir / "tree", args.lat_dir / "final.mdl")
         self.jobs = Jobs.of(args, self.dir)
         self.examples = Examples(args, self.jobs)
-        self.schedule, self.combined = make_schedule(args, self.examples.num_archives)
+        self.schedule, self.combined = make_schedule(args, len(self.examples.archives))
         self.gpu = gpu_choice(args.use_gpu, self.jobs)
         self.device = [f"--use-gpu={self.gpu}", self.jobs.threads_flag]
         self.needs = {"gpu": self.gpu != "no", "threaded": self.gpu == "no"}
@@ -220,9 +220,7 @@ class Training:
         if (self.configs / "init.config").exists():
             network, stats = self.dir / "init.raw", self.dir / "lda_stats"
             output_of(["nnet3-init", self.configs / "init.config", network])
-            archives = [
-                self.examples.archive(n + 1) for n in range(min(self.examples.num_archives, 10))
-            ]
+            archives = self.examples.archives[:10]
             accumulate = ["nnet3-chain-acc-lda-stats", "--rand-prune=4.0", network, "ark:-", stats]
             self.jobs.run("lda", ["cat", "--", *archives], accumulate)
             output_of(["nnet-get-feature-transform", self.configs / "lda.mat", stats])

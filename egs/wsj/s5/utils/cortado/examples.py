@@ -32,13 +32,11 @@ class Examples:
         self.lengths = {key: int(n) for key, n in self.data.tables["utt2num_frames"].items()}
         # An archive gives work to as many jobs as there are frame shifts.
         most_jobs = max(args.num_jobs_initial, args.num_jobs_final)
-        self.num_archives: int = max(
+        count = max(
             1 + sum(self.lengths.values()) // max(args.frames_per_iter, 1),
             -(-most_jobs // max(args.frame_subsampling_factor, 1)),
         )
-
-    def archive(self, number: int) -> Path:
-        return self.dir / f"cegs.{number}.ark"
+        self.archives = [self.dir / f"cegs.{number + 1}.ark" for number in range(count)]
 
     def held_out(self) -> list[str]:
         """Some utterances that give a chunk, with their perturbed copies."""
@@ -72,7 +70,7 @@ class Examples:
             left_tolerance=args.left_tolerance,
             right_tolerance=args.right_tolerance,
             constrained=args.constrained,
-            num_archives=self.num_archives,
+            num_archives=len(self.archives),
             held_out=self.dir / "valid_uttlist",
         )
 
@@ -89,7 +87,7 @@ class Examples:
         return ["nnet3-chain-make-egs", *options, *own, *lattices, *models, feats, target]
 
     def _join(self, count: int) -> None:
-        names = [*SAMPLES, *(self.archive(n + 1).name for n in range(self.num_archives))]
+        names = [*SAMPLES, *(archive.name for archive in self.archives)]
         join = ["bash", "-c", JOIN, "join", scratch_of(self.jobs, "make_egs"), count, self.dir]
         array = [[[*join, *names[first::count]]] for first in range(min(count, len(names)))]
         self.jobs.run_array("join_egs", array)
@@ -102,8 +100,7 @@ class Examples:
 
     def _fill_a_minibatch(self) -> bool:
         """A job that fills none would fail, so try the merging on the smallest archive."""
-        archives = map(self.archive, range(1, self.num_archives + 1))
-        smallest = min(archives, key=lambda path: path.stat().st_size)
+        smallest = min(self.archives, key=lambda path: path.stat().st_size)
         merge = ["nnet3-chain-merge-egs", f"--minibatch-size={self.args.num_chunk_per_minibatch}"]
         merge += [f"ark:{smallest}", "ark:/dev/null"]
         return subprocess.run(merge, capture_output=True).returncode == 0
@@ -121,7 +118,7 @@ class Examples:
                 self._join(len(shards))
         used, chunks = totals(r"Used (\d+) of \d+ utterances, for (\d+) training", logs)
         summary = f"{used} of {len(self.lengths)} utterances gave {chunks} chunks"
-        if chunks // self.num_archives < 5000 and not self._fill_a_minibatch():
+        if chunks // len(self.archives) < 5000 and not self._fill_a_minibatch():
             raise RecipeError(
                 f"{summary}, too few for a minibatch; use fewer jobs, or allow smaller ones, "
                 "as in --trainer.num-chunk-per-minibatch 1:32."

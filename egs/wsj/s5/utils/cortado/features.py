@@ -6,7 +6,7 @@ from pathlib import Path
 
 from .cli import Command, RecipeError, require, say
 from .datadir import FROM_FEATURES, WARPS, DataDir
-from .files import read_lines, write_lines, write_table
+from .files import read_lines, read_table, write_lines, write_table
 from .jobs import Jobs, Words, flags
 from .shards import joined_table, sharded, stems_of, wspecifier_of
 
@@ -94,15 +94,31 @@ def make_plp() -> None:
     _make("plp")
 
 
+def _joined_archive(parts: list[str], stem: Path) -> dict[str, str]:
+    """Returns its scp table. So the files do not depend on how many cores shared the work."""
+    table = {}
+    with open(f"{stem}.ark", "wb") as whole:
+        for archive, listing in ((Path(f"{part}.ark"), Path(f"{part}.scp")) for part in parts):
+            for key, place in read_table(listing).items():
+                table[key] = f"{stem}.ark:{whole.tell() + int(place.rpartition(':')[2])}"
+            whole.write(archive.read_bytes())
+            archive.unlink()
+            listing.unlink()
+    return table
+
+
 def compute_cmvn_stats() -> None:
     args = _command("Computes each speaker's mean and variance, into cmvn.scp.").parse()
     DataDir.read(args.data, "feats.scp").without("cmvn.scp").write(args.data)
     jobs, name = Jobs.of(args, args.logs or args.data), f"cmvn_{args.data.resolve().name}"
+    stem = _stem(args, "cmvn")
     with sharded(jobs, name, args.data, threaded=False) as shards:
-        stems = stems_of(_stem(args, "cmvn"), shards)
+        parts = [f"{stem}.part{shard.number}" for shard in shards]
         array = []
-        for shard, stem in zip(shards, stems):
+        for shard, part in zip(shards, parts):
             inputs = [f"--spk2utt=ark:{shard.data}/spk2utt", f"scp:{shard.data}/feats.scp"]
-            array.append([["compute-cmvn-stats", *inputs, wspecifier_of(stem)]])
+            array.append([["compute-cmvn-stats", *inputs, wspecifier_of(part)]])
         jobs.run_array(name, array)
-    write_table(args.data / "cmvn.scp", joined_table(stems, "scp"))
+    table = _joined_archive(parts, stem)
+    write_table(Path(f"{stem}.scp"), table)
+    write_table(args.data / "cmvn.scp", table)

@@ -8,7 +8,7 @@ from pathlib import Path
 from .cli import Command, require, say
 from .datadir import DataDir
 from .files import in_order, mirror, read_table, read_words, write_lines, write_rows
-from .jobs import Jobs, Words, flags, from_gzip, last_match, pipeline, to_gzip
+from .jobs import Jobs, Words, flags, from_gzip, last_match, pipeline, to_gzip, totals
 from .lang import check_same_phones
 from .protection import protect_from_step
 from .shards import (
@@ -76,9 +76,8 @@ def _start(args: argparse.Namespace) -> tuple[Jobs, list[str], str]:
     return jobs, options, write_transcripts(args.data, args.lang, args.dir)
 
 
-def _alignment_summary(log: str, num_shards: int) -> str:
-    counts = re.findall(r"Done (\d+)(?:, errors on| utterances, failed for) (\d+)", log)
-    done, failed = (sum(map(int, column)) for column in zip(*counts[-num_shards:]))
+def _alignment_summary(logs: list[str]) -> str:
+    done, failed = totals(r"Done (\d+)(?:, errors on| utterances, failed for) (\d+)", logs)
     return f"aligned {done} of {done + failed} utterances"
 
 
@@ -151,7 +150,9 @@ def _train(
     if "Gaussian only" in log:
         (likelihood,) = last_match(r"\(Gaussian only\) = (\S+)", log)
         summary += f"; log-likelihood {float(likelihood):.2f}"
-    say(summary + (f"; {_alignment_summary(log, count)}." if "errors on" in log else "."))
+    if last_alignments := re.findall(r"Done \d+, errors on \d+", log)[-count:]:
+        summary += f"; {_alignment_summary(last_alignments)}"
+    say(summary + ".")
 
 
 def train_mono() -> None:
@@ -276,8 +277,7 @@ def _align(about: str, adapt: bool, lattices: bool) -> None:
     with sharded(jobs, "align", args.data, by_speaker=adapt) as shards:
         logs = jobs.run_array("align", [[program(shard)] for shard in shards], threaded=True)
     list_archives(args.dir, shards)
-    last = [last_match(r"(Done \d+.*)", log)[0] for log in logs]
-    say(f"{_alignment_summary(' '.join(last), len(last))}.")
+    say(f"{_alignment_summary(logs)}.")
 
 
 def align_si() -> None:
