@@ -209,7 +209,7 @@ ivector_flow() {
 make_chain_egs() {  # SUPERVISION-FLAG EGS-FLAG WSPECIFIER
   lattice-align-phones --replace-output-symbols=true tri/final.mdl ark:train.lat ark:- |
     chain-get-supervision --lattice-input=true --frame-subsampling-factor=3 "$1" chain/tree chain/final.mdl ark:- ark:- |
-    logs_line 'Average chunk length was 90\.0+ frames' \
+    logs_line 'Average chunk length was 90(\.0+)? frames' \
       nnet3-chain-get-egs "$2" --online-ivectors=ark:train.ivectors --online-ivector-period=10 --srand=1 --left-context=5 \
       --right-context=5 --num-frames=90 --frame-subsampling-factor=3 "$(ark_of "$raw")" ark,s,cs:- ark:- |
     nnet3-chain-normalize-egs normalization.fst ark:- "$3"

@@ -45,7 +45,7 @@ expect_like() {  # GRAPH-DIR OTHER
 }
 parts=(HCLr.fst Gr.fst disambig_tid.int)
 decode nnet3-latgen-faster static HCLG.fst
-expect_same_file static/heard exp/heard.txt
+expect_same_file static/heard data/test/text
 for graph in const ngram; do
   decode nnet3-latgen-faster-lookahead $graph "${parts[@]}"
   expect_like $graph static

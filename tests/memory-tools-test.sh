@@ -14,16 +14,22 @@ END
 nnet3-init config 0.raw
 awk 'BEGIN { print "a ["; for (t = 0; t < 2048; t++) print t % 3, 1; print "]" }' >feats
 awk 'BEGIN { printf "a"; for (t = 0; t < 2048; t++) printf " [ 1 1 ]"; print "" }' |
-  nnet3-get-egs --num-pdfs=512 --num-frames=8 ark:feats ark:- ark:egs
-report() {  # MINIBATCH-SIZE OWNER
-  nnet3-train --use-gpu=yes --report-memory 0.raw "ark:nnet3-merge-egs --minibatch-size=$1 ark:egs ark:- |" 1.raw |
+  nnet3-get-egs --num-pdfs=512 --num-frames=8 ark:feats ark:- ark:egs 2>get-egs.log
+# Kaldi's chain2 scripts need the decimals, even of a whole number.
+grep 'Average chunk length was 8\.0* frames' get-egs.log
+report() {  # MINIBATCH-SIZE OWNER [FLAG]
+  nnet3-train --use-gpu=yes --report-memory "${@:3}" 0.raw "ark:nnet3-merge-egs --minibatch-size=$1 ark:egs ark:- |" 1.raw |
     awk -F ' MiB\t' -v owner="$2" '$2 == owner { print $1 }'
 }
 # Half a million weights; and for each frame, 1,536 values and their derivatives.
 # A layer's gradient and its preconditioning add up to a third.
-expect_between "$(report 64 parameters)" 2.0 2.1
-expect_between "$(report 64 activations)" 6 10
-expect_between "$(report 256 activations)" 24 32
+in_floats=--cuda-use-tf32-compute=true
+expect_between "$(report 64 parameters $in_floats)" 2.0 2.1
+expect_between "$(report 64 activations $in_floats)" 6 10
+expect_between "$(report 256 activations $in_floats)" 24 32
+# By default the weights have a copy in 16 bits, and the hidden layer's values are stored so.
+expect_between "$(report 64 parameters)" 3.0 3.2
+expect_between "$(report 256 activations)" 14 22
 [ ! -e 1.raw ] || fail 'the report wrote a model'
 
 "$KALDI_ROOT/egs/synthetic/s5/run.sh" --dir chain >/dev/null

@@ -4,7 +4,8 @@
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/lib.sh"
 
-"$KALDI_ROOT/egs/synthetic/s5/run.sh" --dir . >summary
+# With more speech than usual, so that no word is a near tie that its neighbours could decide.
+"$KALDI_ROOT/egs/synthetic/s5/run.sh" --dir . --utterances 400 >summary
 cut -d ' ' -f 2- exp/heard.txt >expected
 transcribe=(cortado-transcribe exp/model)
 first=data/test/wav/test-0000.wav second=data/test/wav/test-0001.wav

@@ -18,10 +18,7 @@ class FixedStrips {
   static bool AreWanted() { return Current(); }
 
  private:
-  static bool &Current() {
-    thread_local bool are_wanted = false;
-    return are_wanted;
-  }
+  static bool &Current();
 
   const bool outer_;
 };

@@ -11,6 +11,15 @@ void UtteranceScorerOptions::Register(OptionsItf *options) {
   IvectorTableOptions::Register(options);
 }
 
+namespace {
+
+const UtteranceScorerOptions &Checked(const UtteranceScorerOptions &options) {
+  options.Check();
+  return options;
+}
+
+}  // namespace
+
 UtteranceScorer::UtteranceScorer(const Stream &stream,
                                  MatmulPrecision precision, const Nnet &nnet,
                                  Span<const float> priors,
@@ -22,9 +31,7 @@ UtteranceScorer::UtteranceScorer(const Stream &stream,
                 options.frame_subsampling_factor,
                 precision,
                 {priors.begin(), priors.end()}}),
-      tables_(options, nnet) {
-  options.Check();
-}
+      tables_(Checked(options), nnet) {}
 
 bool UtteranceScorer::Score(const std::string &key, Matrix<float> *matrix) {
   const Matrix<float> *const ivectors = IvectorsOf(key, matrix->NumRows());

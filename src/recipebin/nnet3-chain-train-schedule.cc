@@ -44,16 +44,17 @@ int main(int argc, char **argv) {
           << "--max-param-change is set by the schedule; change it there.";
     staging.has_xent_outputs = chain_options.xent_regularize != 0;
     worker.Check();
-    const std::vector<ScheduledIteration> schedule =
-        worker.ShareOf(ReadSchedule(arguments[0]));
-    if (schedule.empty()) return 0;
     const std::string &dir = arguments[3];
+    std::vector<ScheduledIteration> schedule;
     Nnet nnet;
     std::optional<ChainSetup> chain;
     const ComputeDevice device = SelectDeviceWhile(&gpu, [&] {
+      schedule = worker.ShareOf(ReadSchedule(arguments[0]));
+      if (schedule.empty()) return;
       nnet = worker.AwaitModel(dir, schedule[0].number);
       chain = ReadChainSetup(chain_options, arguments[1], nnet, dir);
     });
+    if (schedule.empty()) return 0;
     ChainScheduleRunner{device, *chain,       staging, options,
                         worker, arguments[2], dir}
         .Run(schedule, std::move(nnet));

@@ -105,6 +105,8 @@ class Training:
         else:
             require(self.configs / "vars", remedy="run steps/nnet3/xconfig_to_configs.py")
         require(args.tree_dir / "tree", args.lat_dir / "final.mdl")
+        inputs = [args.feat_dir, args.tree_dir, args.lat_dir, args.online_ivector_dir, self.given]
+        protect_from_step(inputs, self.dir, "final.mdl", "tree", "cmvn_opts", "*.raw", "egs")
         self.jobs = Jobs.of(args, self.dir)
         self.examples = Examples(args, self.jobs)
         self.schedule, self.combined = make_schedule(args, len(self.examples.archives))
@@ -123,8 +125,6 @@ class Training:
     def check(self) -> None:
         """Refuses what would otherwise fail later."""
         args = self.args
-        inputs = [args.feat_dir, args.tree_dir, args.lat_dir, args.online_ivector_dir, self.given]
-        protect_from_step(inputs, self.dir, "final.mdl", "tree", "cmvn_opts", "*.raw", "egs")
         check_same_phones(args.tree_dir, args.lat_dir)
         if args.num_processes < 0:
             raise RecipeError("--trainer.num-processes must be 0 or more.")
