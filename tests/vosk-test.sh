@@ -18,7 +18,8 @@ exported() { nm --defined-only --dynamic "$1" | awk '{ print $3 }' | sort; }
 expect_equal "$(exported "$library" | grep -v '^vosk_' || true)" ''
 expect_equal "$(comm -13 <(exported "$library") <(exported "$package/libvosk.so" | grep '^vosk_'))" ''
 
-"$KALDI_ROOT/egs/synthetic/s5/run.sh" --dir . --test-utterances 8 >/dev/null
+# With more speech than usual, so that no word is a near tie that its neighbours could decide.
+"$KALDI_ROOT/egs/synthetic/s5/run.sh" --dir . --utterances 400 --test-utterances 8 >/dev/null
 link_steps
 cp lang/tree exp
 mkdir dict
