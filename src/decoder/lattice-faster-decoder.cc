@@ -1,3 +1,15 @@
+// Viterbi search, a frame at a time. A token is a state of the graph with the
+// cost of the best path to it, where an arc costs its weight minus the scaled
+// log-likelihood of its pdf. Each frame follows the emitting arcs of the tokens
+// within the beam, and then the epsilon arcs of the tokens that this makes. The
+// best cost of the frame before is subtracted, so floats stay precise.
+//
+// Every arc that is followed within the beam leaves a link, not only the best
+// into each token. A link's slack is how much worse it reaches its token than
+// the best does. The slacks along a path add up to its distance from the best
+// path with the same end, which lets token-history.h drop the links that no
+// path within the lattice beam can use, long before the last frame.
+
 #include "decoder/lattice-faster-decoder.h"
 
 #include <algorithm>
@@ -261,6 +273,9 @@ class LatticeFasterDecoder::Search {
     work_.links.clear();
   }
 
+  // Returns the state's token in this frame, with its cost lowered to `cost`.
+  // token_of_state is never cleared: an entry counts only if its token points
+  // back.
   int32 Relax(int32 state, float cost, bool *improved = nullptr) {
     int32 &token = work_.token_of_state[state];
     if (static_cast<size_t>(token) >= tokens_.size() ||
@@ -273,6 +288,8 @@ class LatticeFasterDecoder::Search {
     return token;
   }
 
+  // Where --max-active or --min-active moves the cutoff, the next frame's beam
+  // follows it, since about as many tokens will lie within that.
   Cutoff FindCutoff(float best) {
     const float by_beam = best + config.beam;
     work_.costs.resize(work_.previous.size());
@@ -315,6 +332,8 @@ class LatticeFasterDecoder::Search {
         [](const Token &a, const Token &b) { return a.cost < b.cost; });
     const Cutoff cutoff = FindCutoff(best.cost);
     const float *const acoustic_costs = work_.acoustic_costs.data();
+    // The new frame's best cost is not known yet. The best token's arcs bound
+    // it, so that the other tokens can be pruned from the start.
     float next_cutoff = kInfiniteCost;
     score_arcs_of(best.state);
     for (uint32 a = graph_.FirstEmittingArc(best.state);
@@ -389,6 +408,7 @@ class LatticeFasterDecoder::Search {
             });
       }
     }
+    // Epsilon links are made only now that the costs are final, and so once.
     const size_t num_emitting = work_.links.size();
     for (const int32 t : work_.with_epsilons) {
       ForEpsilonArcs(

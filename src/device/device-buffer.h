@@ -78,7 +78,8 @@ class DeviceBuffer {
   size_t size_ = 0;
 };
 
-// Host memory for transfers that do not block. Slow to allocate: reuse it.
+// Host memory for transfers that do not block. Slow to allocate: reuse it. Its
+// transfers must have ended before it grows or is destroyed.
 template <typename T>
 class PinnedBuffer {
  public:

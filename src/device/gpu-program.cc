@@ -1,7 +1,6 @@
 #include "device/gpu-program.h"
 
 #include <future>
-
 #include <utility>
 
 #include "device/cu-device.h"

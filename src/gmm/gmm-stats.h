@@ -1,4 +1,13 @@
-// Maximum-likelihood training of one mixture.
+// Maximum-likelihood training of one mixture, by expectation-maximisation.
+//
+// Each frame x is shared among the Gaussians by their posteriors p. A Gaussian
+// keeps n = sum of p, s = sum of p x, and q = sum of p x^2 for each dimension.
+// Apart from a constant, its part of the expected log-likelihood is
+//   n log weight - sum over dimensions of
+//       (n log variance + (q - 2 mean s + n mean^2) / variance) / 2.
+// That is largest at weight = n / (all n), mean = s / n and
+// variance = (q - 2 mean s) / n + mean^2, which also holds for a mean that is
+// kept. Raising it raises the likelihood of the data by at least as much.
 
 #pragma once
 

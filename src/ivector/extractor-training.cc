@@ -154,6 +154,7 @@ void ExtractorStats::AccumulateBatch(const IvectorExtractor &extractor,
       Matrix<double> moment = Inverse(precision);
       const MatrixView<double> mean = means.View().RowRange(first + i, 1);
       Gemv(1.0, moment, kNoTrans, linear.Row(i), 0.0, mean.Row(0));
+      // With w integrated out. AddScatters() adds the terms that lack w.
       log_likelihoods(first + i) =
           (Dot(mean.Row(0), linear.Row(i)) - offset * offset -
            LogAbsDeterminant(precision)) /
@@ -241,6 +242,7 @@ void ExtractorStats::UpdatePrecisions(
     KALDI_ERR << "No Gaussian has " << options.gaussian_min_count
               << " frames; give more data, or lower --gaussian-min-count.";
   average.Scale(1 / total);
+  // Where the average covariance is I, the floor is one on the eigenvalues.
   const Matrix<double> whitening = InverseRoot(average, kSmallestEigenvalue);
   ParallelFor(options.num_threads, NumGauss(), [&](size_t g) {
     if (residuals[g].NumRows() == 0) return;

@@ -1,4 +1,19 @@
 // Training an i-vector extractor by expectation-maximisation.
+//
+// In the model of ivector-extractor.h, Gaussian g has the mean M_g w and the
+// precision P_g, and w has the prior mean w0. Let an utterance give Gaussian g
+// n_g frames, whose sum is s_g. The posterior of its i-vector is then normal:
+//   precision  L = I + sum_g n_g M_g' P_g M_g
+//   mean       m = L^-1 (w0 + sum_g M_g' P_g s_g).
+// Over all utterances, each Gaussian gathers
+//   cross    Y_g = sum of s_g m'
+//   moments  R_g = sum of n_g (L^-1 + m m')
+//   scatter  S_g = sum of x x' over its frames.
+// The update is M_g = Y_g R_g^-1, with the covariance
+//   (S_g + M_g R_g M_g' - Y_g M_g' - M_g Y_g') / (sum of n_g).
+// The i-vectors' own mean and covariance would be a better prior than the fixed
+// one. Instead of storing them, the update maps w so that they become the fixed
+// prior, and each M_g by the inverse. That speeds up convergence.
 
 #pragma once
 

@@ -24,6 +24,7 @@ void FmllrStats::Accumulate(const std::vector<DiagGmm> &pdfs,
   if (feats.rows > 0 && feats.cols != dim)
     KALDI_ERR << "The features have dimension " << feats.cols
               << " but the model has " << dim << '.';
+  // A frame's Gaussians are summed first, so that it needs one outer product.
   Matrix<float> extended(feats.rows, dim + 1), pulls(feats.rows, dim),
       precisions(feats.rows, dim);
   int32 used = 0;
@@ -64,6 +65,7 @@ FmllrEstimate FmllrStats::Estimate(const FmllrOptions &options) const {
     KALDI_WARN << "Not updating fMLLR since below min-count: count is "
                << stats_.count;
   } else if (type == "offset") {
+    // Row i is a one at i and the offset, in which the objective is quadratic.
     for (int32 i = 0; i < dim; ++i) {
       const Matrix<double> quadratic = stats_.Quadratic(i);
       transform(i, dim) =

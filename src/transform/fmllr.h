@@ -1,4 +1,12 @@
 // Feature-space MLLR: the affine transform that best fits a speaker to a model.
+//
+// Frame x becomes W z, where z is x followed by a one. If Gaussian g has the
+// posterior p for the frame, that adds
+//   p * (log |det A| - sum_i (w_i . z - mean_gi)^2 / (2 variance_gi))
+// to the expected log-likelihood, where A is the square part of W, and its
+// determinant accounts for the change of volume. Expanding the square gives the
+// terms of row-stats.h:
+//   k_i sums p z mean_gi / variance_gi, and G_i sums p z z' / variance_gi.
 
 #pragma once
 

@@ -159,12 +159,17 @@ Matrix<float> LdaEstimate::FeatureTransform(
   const Matrix<double> mean = Mean();
   const Eigensystem directions = Discriminants();
   Matrix<double> linear(directions.vectors.View().RowRange(0, num_rows));
+  // Row i has the total variance 1 + b_i, and is scaled to factor + b_i. With a
+  // small factor, directions that tell no classes apart nearly vanish, so a
+  // network learns slowly along them, but no information is lost.
   for (int32 i = 0; i < num_rows; ++i) {
     const double variance = std::max(directions.values(i), 0.0);
     ScaleRow(
         std::sqrt((options.within_class_factor + variance) / (1 + variance)),
         linear.Row(i));
   }
+  // Whitening stretches the directions in which the data hardly varied, and
+  // other data may vary in them.
   if (options.max_singular_value > 0)
     linear = WithSingularValuesUpTo(options.max_singular_value, linear);
   Matrix<float> transform(num_rows, Dim() + (options.remove_offset ? 1 : 0));

@@ -1,5 +1,14 @@
 // Linear discriminant analysis: statistics by class, and the transform that
 // conditions a network's input.
+//
+// Let class c have n_c frames with mean m_c, and all N frames the mean m. The
+// covariances within and between the classes are
+//   W = (sum of x x' - sum_c n_c m_c m_c') / N
+//   B = sum_c n_c m_c m_c' / N - m m'.
+// LDA seeks the directions a with the largest ratios a'Ba / a'Wa. With
+// W = L L', they are the rows of U L^-1, where the rows of U are the
+// eigenvectors of L^-1 B L^-T. Along row i the variance within classes is then
+// 1, and that between them is the eigenvalue b_i.
 
 #pragma once
 

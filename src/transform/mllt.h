@@ -1,5 +1,12 @@
 // The maximum-likelihood linear transform, which makes diagonal covariances fit
 // the features as well as they can.
+//
+// A square matrix A maps both the frames and the means. If Gaussian g has the
+// posterior p for frame x, that adds
+//   p * (log |det A| - sum_i (a_i . (x - mean_g))^2 / (2 variance_gi))
+// to the expected log-likelihood, where a_i is row i. So in the terms of
+// row-stats.h, k_i is zero and G_i sums p (x - mean_g)(x - mean_g)' /
+// variance_gi.
 
 #pragma once
 

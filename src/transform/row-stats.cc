@@ -81,8 +81,12 @@ Matrix<double> RowStats::Identity() const {
       IdentityMatrix(NumCols()).View().RowRange(0, NumRows()));
 }
 
-// The best row is G^-1 (alpha c + k), where c is its cofactors and alpha solves
-// a quadratic (Gales, "Maximum likelihood linear transformations", 1998).
+// With the other rows fixed, det W = w . c, where c is the row's cofactors. The
+// gradient count * c / (w . c) + k - G w vanishes at w = G^-1 (alpha c + k)
+// with alpha = count / (w . c), which makes
+//   a alpha^2 + b alpha = count, where a = c' G^-1 c and b = c' G^-1 k.
+// The root with the sign of b is the better one (Gales, "Maximum likelihood
+// linear transformations", 1998).
 Matrix<double> RowStats::Maximize(int32 num_iterations, bool diagonal) const {
   const int32 dim = NumRows();
   std::vector<Matrix<double>> inverses;
