@@ -1,6 +1,7 @@
 // Training in bfloats follows training in floats.
 
 #include <cmath>
+#include <sstream>
 
 #include "base/random.h"
 #include "nnet3/nnet-nnet.h"
@@ -16,68 +17,64 @@ namespace nnet3 {
 
 namespace {
 
-// Each is "NAME TYPE-AND-KEYS < DESCRIPTOR", and the last is the output.
-using Layers = std::vector<std::string>;
+// A line is "NAME TYPE-AND-KEYS < DESCRIPTOR", and the last is the output. The
+// functions are smooth, since rounding would flip some rectifiers.
 
-// Their functions are smooth: rounding would flip some rectifiers.
-std::vector<Layers> Networks() {
-  const std::string convolution =
-      " TimeHeightConvolutionComponent time-offsets=-1,0,1 "
-      "height-offsets=-1,0,1 ";
-  return {
-      // Terms that are shifted, splices, a fused bypass, and an odd output.
-      {"a NaturalGradientAffineComponent input-dim=18 output-dim=48 < input",
-       "b TanhComponent dim=48 < a",
-       "c TdnnComponent input-dim=48 output-dim=16 time-offsets=-1,0 "
-       "use-bias=false < b",
-       "d TdnnComponent input-dim=16 output-dim=48 time-offsets=0,1 < c",
-       "e TanhComponent dim=48 < d", "f BatchNormComponent dim=48 < e",
-       "g GeneralDropoutComponent dim=48 dropout-proportion=0.2 "
-       "continuous=true < f",
-       "h NoOpComponent dim=48 < Sum(Scale(0.66, b), g)",
-       "i TdnnComponent input-dim=48 output-dim=7 time-offsets=-1,0,1 "
-       "use-bias=false < h"},
-      // Readers that take only floats, alone and beside others.
-      {"a LinearComponent input-dim=18 output-dim=24 < input",
-       "b NormalizeComponent dim=24 < a", "c SigmoidComponent dim=24 < a",
-       "d LinearComponent input-dim=24 output-dim=16 < c",
-       "e NormalizeComponent dim=24 < c",
-       "f LinearComponent input-dim=64 output-dim=16 < Append(b, Offset(d, 1), "
-       "e)",
-       "g LogSoftmaxComponent dim=16 < f"},
-      // Two activations of one tensor, and a recurrence.
-      {"a AffineComponent input-dim=18 output-dim=16 < input",
-       "b TanhComponent dim=16 < a", "c SigmoidComponent dim=16 < a",
-       "d NaturalGradientAffineComponent input-dim=48 output-dim=16 < "
-       "Append(b, c, IfDefined(Offset(e, -3)))",
-       "e TanhComponent dim=16 < Sum(d, b)",
-       "f LinearComponent input-dim=16 output-dim=8 < e",
-       "g BatchNormComponent dim=8 < f"},
-      // Filters singly and in runs, and too few of them for bfloats.
-      {"a" + convolution +
-           "num-filters-in=3 num-filters-out=8 height-in=6 height-out=6 < "
-           "input",
-       "b TanhComponent dim=48 < a",
-       "c BatchNormComponent dim=48 block-dim=8 < b",
-       "d" + convolution +
-           "num-filters-in=8 num-filters-out=16 height-in=6 height-out=3 "
-           "height-subsample-out=2 < c",
-       "e" + convolution +
-           "num-filters-in=16 num-filters-out=5 height-in=3 height-out=3 < d"},
-  };
-}
+// Terms that are shifted, splices, a fused bypass, and an odd output.
+constexpr const char *kFactored = R"(
+a NaturalGradientAffineComponent input-dim=18 output-dim=48 < input
+b TanhComponent dim=48 < a
+c TdnnComponent input-dim=48 output-dim=16 time-offsets=-1,0 use-bias=false < b
+d TdnnComponent input-dim=16 output-dim=48 time-offsets=0,1 < c
+e TanhComponent dim=48 < d
+f BatchNormComponent dim=48 < e
+g GeneralDropoutComponent dim=48 dropout-proportion=0.2 continuous=true < f
+h NoOpComponent dim=48 < Sum(Scale(0.66, b), g)
+i TdnnComponent input-dim=48 output-dim=7 time-offsets=-1,0,1 use-bias=false < h
+)";
 
-Nnet NnetOf(const Layers &layers) {
-  std::string config = "input-node name=input dim=18\n", name;
-  for (const std::string &layer : layers) {
-    const size_t type = layer.find(' ') + 1, descriptor = layer.find('<');
-    name = layer.substr(0, type - 1);
-    config += "component name=" + name +
-              " type=" + layer.substr(type, descriptor - type) +
+// Readers that take only floats, alone and beside others.
+constexpr const char *kMixed = R"(
+a LinearComponent input-dim=18 output-dim=24 < input
+b NormalizeComponent dim=24 < a
+c SigmoidComponent dim=24 < a
+d LinearComponent input-dim=24 output-dim=16 < c
+e NormalizeComponent dim=24 < c
+f LinearComponent input-dim=64 output-dim=16 < Append(b, Offset(d, 1), e)
+g LogSoftmaxComponent dim=16 < f
+)";
+
+// Two activations of one tensor, and a recurrence.
+constexpr const char *kRecurrent = R"(
+a AffineComponent input-dim=18 output-dim=16 < input
+b TanhComponent dim=16 < a
+c SigmoidComponent dim=16 < a
+d NaturalGradientAffineComponent input-dim=48 output-dim=16 < Append(b, c, IfDefined(Offset(e, -3)))
+e TanhComponent dim=16 < Sum(d, b)
+f LinearComponent input-dim=16 output-dim=8 < e
+g BatchNormComponent dim=8 < f
+)";
+
+// Filters singly and in runs, and too few of them for bfloats.
+constexpr const char *kConvolutional = R"(
+a TimeHeightConvolutionComponent time-offsets=-1,0,1 height-offsets=-1,0,1 num-filters-in=3 num-filters-out=8 height-in=6 height-out=6 < input
+b TanhComponent dim=48 < a
+c BatchNormComponent dim=48 block-dim=8 < b
+d TimeHeightConvolutionComponent time-offsets=-1,0,1 height-offsets=-1,0,1 num-filters-in=8 num-filters-out=16 height-in=6 height-out=3 height-subsample-out=2 < c
+e TimeHeightConvolutionComponent time-offsets=-1,0,1 height-offsets=-1,0,1 num-filters-in=16 num-filters-out=5 height-in=3 height-out=3 < d
+)";
+
+Nnet NnetOf(const char *layers) {
+  std::istringstream lines(layers);
+  std::string config = "input-node name=input dim=18\n", last;
+  for (std::string name, keys, descriptor; lines >> name; last = name) {
+    std::getline(lines >> std::ws, keys, '<');
+    std::getline(lines >> std::ws, descriptor);
+    config += "component name=" + name + " type=" + keys +
               "\ncomponent-node name=" + name + " component=" + name +
-              " input=" + layer.substr(descriptor + 2) + "\n";
+              " input=" + descriptor + "\n";
   }
-  return NnetFromConfig(config + "output-node name=output input=" + name +
+  return NnetFromConfig(config + "output-node name=output input=" + last +
                         "\n");
 }
 
@@ -124,8 +121,8 @@ double RelativeGap(const Matrix<float> &actual, const Matrix<float> &expected) {
 using BfloatTrainingTest = OnEachDevice;
 
 TEST_P(BfloatTrainingTest, DiffersFromFloatsOnlyByRounding) {
-  for (const Layers &layers : Networks()) {
-    SCOPED_TRACE(layers[0]);
+  for (const char *layers : {kFactored, kMixed, kRecurrent, kConvolutional}) {
+    SCOPED_TRACE(layers);
     const Nnet nnet = NnetOf(layers);
     const auto expected = Train(Stream(), nnet, MatmulPrecision::kFloat32),
                actual = Train(stream(), nnet, MatmulPrecision::kBfloat16);
