@@ -12,7 +12,7 @@ src=$KALDI_ROOT/src
 watched=("$src"/device/{cu-allocator,block-space}{,-test}.cc "$src"/device/{host-memory,memory-history,block-pool}.cc
   "$src"/util/thread-pool.cc
   "$src"/cudapipeline/{online-pipeline,recording-reader}{,-test}.cc "$src"/cudapipeline/admission-test.cc
-  "$src"/cudapipeline/{dynamic-batcher,stream-lanes,stream-decoder,stream-simulation,segment-delivery,recording-pieces}.cc
+  "$src"/cudapipeline/{dynamic-batcher,decoder-pool,stream-decoder,stream-simulation,segment-delivery,recording-pieces}.cc
   "$src"/cudapipeline/lookahead-search.cc "$src"/recognizer/{recognizer,recognizer-test,recognizer-model,transcriber}.cc)
 for file in "${watched[@]}"; do compile -O0 -g1 -fsanitize=thread -c "$file"; done
 compile -fsanitize=thread -o watched-test ./*.o "$CORTADO_BIN"/../obj/testing/*.o "$CORTADO_BIN/../lib/libcortado.a" -lgtest_main -lgtest

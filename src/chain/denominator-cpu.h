@@ -33,15 +33,16 @@ class CpuDenominator {
                  MatrixView<float> posteriors, bool by_sequence = false);
 
  private:
-  // Sequences go through together, one in each lane of a vector.
-  static constexpr int32 kLanes = 8;
-  using Lanes = float __attribute__((vector_size(kLanes * sizeof(float))));
+  // Sequences go through together, one in each element of a vector.
+  static constexpr int32 kSequencesAtOnce = 8;
+  using PerSequence =
+      float __attribute__((vector_size(kSequencesAtOnce * sizeof(float))));
 
   // What the forward pass leaves for the backward one.
   struct Trellis {
-    std::vector<Lanes> emissions;  // x: by frame, then pdf
-    std::vector<Lanes> leaked;     // by frame, then state
-    std::vector<Lanes> sums;       // of alpha, by frame
+    std::vector<PerSequence> emissions;  // x: by frame, then pdf
+    std::vector<PerSequence> leaked;     // by frame, then state
+    std::vector<PerSequence> sums;       // of alpha, by frame
   };
 
   // Each view has a row per frame.

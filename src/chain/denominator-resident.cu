@@ -7,7 +7,7 @@
 
 #include "chain/denominator-gpu.h"
 #include "cudamatrix/kernel-pack.h"
-#include "cudamatrix/kernel-team.h"
+#include "cudamatrix/kernel-warp.h"
 #include "device/device-buffer.h"
 
 namespace kaldi {
@@ -146,7 +146,7 @@ class Recursion {
 
  private:
   static __device__ Values SumOverWarp(Values values) {
-    for (float &value : values.lanes) value = Team().Sum(value);
+    for (float &value : values.elements) value = Warp().Sum(value);
     return values;
   }
 
@@ -170,7 +170,7 @@ class Recursion {
               &task_.output(task_.order.Row(sequences_[i], t),
                             min(int32(first + k * blockDim.x), pdfs - 1)));
       for (int k = 0; k < kLoads; ++k) {
-        for (float &value : x[k].lanes) value = expf(ClampOutput(value));
+        for (float &value : x[k].elements) value = expf(ClampOutput(value));
         if (first + k * blockDim.x < pdfs)
           emissions_[first + k * blockDim.x] = x[k];
       }

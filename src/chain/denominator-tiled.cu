@@ -7,7 +7,7 @@
 
 #include "chain/denominator-gpu.h"
 #include "cudamatrix/kernel-pack.h"
-#include "cudamatrix/kernel-team.h"
+#include "cudamatrix/kernel-warp.h"
 #include "device/device-buffer.h"
 
 namespace kaldi {
@@ -296,11 +296,11 @@ struct Books {
 
 void AfterForward(const Stream &stream, const Books &books, int32 blocks,
                   int32 t) {
-  KALDI_FOR_EACH_TEAM(
-      stream, books.width, (Team team) {
-        const int32 n = team.item;
-        const double total = team.SumOf(books.totals + n * blocks, blocks);
-        if (team.lane != 0) return;
+  KALDI_FOR_EACH_WARP(
+      stream, books.width, (Warp warp) {
+        const int32 n = warp.item;
+        const double total = warp.SumOf(books.totals + n * blocks, blocks);
+        if (warp.lane != 0) return;
         double *logs = books.Forward(n);
         if (t == 0) logs[0] = 0;
         logs[t + 1] = logs[t] + log(total);
@@ -313,13 +313,13 @@ void AfterForward(const Stream &stream, const Books &books, int32 blocks,
 
 void BeforeBackward(const Stream &stream, const Books &books, int32 blocks,
                     int32 t) {
-  KALDI_FOR_EACH_TEAM(
-      stream, books.width, (Team team) {
-        const int32 n = team.item, frames = books.task.num_frames;
+  KALDI_FOR_EACH_WARP(
+      stream, books.width, (Warp warp) {
+        const int32 n = warp.item, frames = books.task.num_frames;
         const bool is_first = t + 1 == frames;
         const double total =
-            is_first ? 1 : team.SumOf(books.totals + n * blocks, blocks);
-        if (team.lane != 0) return;
+            is_first ? 1 : warp.SumOf(books.totals + n * blocks, blocks);
+        if (warp.lane != 0) return;
         const double *logs = books.Forward(n);
         const double divided = books.backward[n] =
             is_first ? 0 : books.backward[n] + log(total);

@@ -8,7 +8,7 @@
 #include "chain/gpu-buffers.h"
 #include "chain/numerator-layout.h"
 #include "cudamatrix/kernel-pack.h"
-#include "cudamatrix/kernel-team.h"
+#include "cudamatrix/kernel-warp.h"
 #include "device/cu-device.h"
 #endif
 
@@ -29,11 +29,11 @@ template <typename T>
 __device__ T SumOverBlock(T value) {
   constexpr int32 kWarps = kRowThreads / 32;
   __shared__ T of_warps[kWarps];
-  value = Team().Sum(value);
+  value = Warp().Sum(value);
   __syncthreads();
   if (threadIdx.x % 32 == 0) of_warps[threadIdx.x / 32] = value;
   __syncthreads();
-  return Team().Sum(threadIdx.x % 32 < kWarps ? of_warps[threadIdx.x % 32]
+  return Warp().Sum(threadIdx.x % 32 < kWarps ? of_warps[threadIdx.x % 32]
                                               : T{0});
 }
 

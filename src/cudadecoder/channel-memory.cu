@@ -47,22 +47,22 @@ void ChannelMover::Run() {
   const uint32 width = stream_.OnGpu() ? 2048 : 1;
   KALDI_FOR_EACH(
       stream_, static_cast<int32>(buffer.Size()), static_cast<int32>(width),
-      (int32 row, int32 lane) {
+      (int32 row, int32 thread) {
         const Transfer task = transfers[row];
         const uint32 base = task.first_link;
-        for (uint32 i = lane; i < task.count.tokens; i += width)
+        for (uint32 i = thread; i < task.count.tokens; i += width)
           task.to.tokens[i] = task.from.tokens[i];
-        for (uint32 i = lane; i < task.count.links; i += width)
+        for (uint32 i = thread; i < task.count.links; i += width)
           task.to.heads[i] = task.from.heads[base + i];
         // Word by word, so that a warp's writes to the host are whole lines.
         const auto *tails =
             reinterpret_cast<const char *>(task.from.tails + base);
         auto *new_tails = reinterpret_cast<char *>(task.to.tails);
-        for (size_t i = lane; i < task.count.links * (sizeof(LinkTail) / 4);
+        for (size_t i = thread; i < task.count.links * (sizeof(LinkTail) / 4);
              i += width)
           memcpy(__builtin_assume_aligned(new_tails + 4 * i, 4),
                  __builtin_assume_aligned(tails + 4 * i, 4), 4);
-        for (uint32 i = lane; i < task.count.frames; i += width) {
+        for (uint32 i = thread; i < task.count.frames; i += width) {
           const Frame frame = task.from.frames[task.first_frame + i];
           task.to.frames[i] = {
               frame.first_link > base ? frame.first_link - base : 0,

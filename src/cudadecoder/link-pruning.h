@@ -19,19 +19,19 @@ constexpr int32 kUnsettledFrames = 32;
 
 // Sweeps from the newest frame back, numbering the surviving tokens afresh and
 // collecting their links at the far end of the channel's memory; then moves the
-// links back. It is used once, by the whole team.
+// links back. It is used once, by the whole thread block.
 //
 // A finished channel is swept whole, and its tokens are numbered across frames:
 // they are then the states of the lattice, with state 0 beyond the final costs.
 class LinkPruning {
  public:
-  KALDI_TEAM_FUNCTION LinkPruning(const Launch &launch, Workspace &work)
+  KALDI_BLOCK_FUNCTION LinkPruning(const Launch &launch, Workspace &work)
       : launch_(launch),
         work_(work),
         task_(work.task),
         finished_(work.task.progress.finished) {}
 
-  KALDI_TEAM_FUNCTION void Run() {
+  KALDI_BLOCK_FUNCTION void Run() {
     const Progress &progress = task_.progress;
     const int32 newest = static_cast<int32>(progress.num_frames) - 1;
     const int32 unsettled =
@@ -40,10 +40,10 @@ class LinkPruning {
     const uint32 destination = task_.frames[oldest].first_link;
 
     Slot *marks = MarksOf(newest, progress.num_tokens);
-    team::ForEach(0, progress.num_tokens, [&](uint32 i) {
-      marks[i] = {i, team::ToOrdered(0.0f)};
+    block::ForEach(0, progress.num_tokens, [&](uint32 i) {
+      marks[i] = {i, block::ToOrdered(0.0f)};
     });
-    team::Alone([&] {
+    block::Alone([&] {
       work_.num_new_links = 0;
       work_.num_survivors[0] = work_.num_survivors[1] = progress.num_tokens;
     });
@@ -54,7 +54,7 @@ class LinkPruning {
       end = frame.first_link;
     }
     MoveBack(oldest, destination);
-    team::Alone([&] {
+    block::Alone([&] {
       task_.progress.num_links = destination + work_.num_new_links;
       task_.progress.frames_at_last_pruning = progress.num_frames;
       if (!finished_) return;
@@ -65,7 +65,7 @@ class LinkPruning {
 
  private:
   // Two frames are in use at a time.
-  KALDI_TEAM_FUNCTION Slot *MarksOf(int32 t, uint32 num_tokens) const {
+  KALDI_BLOCK_FUNCTION Slot *MarksOf(int32 t, uint32 num_tokens) const {
     const uint32 half = work_.num_fast_slots / 2;
 #ifndef __CUDA_ARCH__
     KALDI_ASSERT(num_tokens <= task_.tables.token_capacity);
@@ -74,61 +74,63 @@ class LinkPruning {
                ? work_.fast_slots + t % 2 * half
                : task_.tables.slots + t % 2 * task_.tables.token_capacity;
   }
-  KALDI_TEAM_FUNCTION uint32 *SurvivorsOf(int32 t) const {
+  KALDI_BLOCK_FUNCTION uint32 *SurvivorsOf(int32 t) const {
     return &work_.num_survivors[finished_ ? 0 : t % 2];
   }
 
   // Of the best path through the link; beyond any beam if the link is dead.
-  static KALDI_TEAM_FUNCTION float ExtraCost(LinkHead head, const Slot *marks) {
+  static KALDI_BLOCK_FUNCTION float ExtraCost(LinkHead head,
+                                              const Slot *marks) {
     return head.to == kNone
-               ? team::FromOrdered(team::kOrderedInfinity)
-               : team::FromOrdered(team::Peek(marks[head.to].cost)) +
+               ? block::FromOrdered(block::kOrderedInfinity)
+               : block::FromOrdered(block::Peek(marks[head.to].cost)) +
                      head.slack;
   }
 
   // Numbers the token if this is its first way on. True if its cost fell.
-  KALDI_TEAM_FUNCTION bool Relax(int32 t, Slot *mark, float extra_cost) {
-    const uint32 ordered = team::ToOrdered(extra_cost);
-    const uint32 old = team::Lower(&mark->cost, ordered);
-    if (old == team::kOrderedInfinity)
-      mark->key = team::Increment(SurvivorsOf(t));
+  KALDI_BLOCK_FUNCTION bool Relax(int32 t, Slot *mark, float extra_cost) {
+    const uint32 ordered = block::ToOrdered(extra_cost);
+    const uint32 old = block::Lower(&mark->cost, ordered);
+    if (old == block::kOrderedInfinity)
+      mark->key = block::Increment(SurvivorsOf(t));
     return ordered < old;
   }
 
-  KALDI_TEAM_FUNCTION void Keep(LinkHead head, LinkTail tail) {
+  KALDI_BLOCK_FUNCTION void Keep(LinkHead head, LinkTail tail) {
     const uint32 i =
-        task_.link_capacity - 1 - team::Increment(&work_.num_new_links);
+        task_.link_capacity - 1 - block::Increment(&work_.num_new_links);
     task_.heads[i] = head;
     task_.tails[i] = tail;
   }
 
   // `marks` has what the links into frame t + 1 tell of frame t's tokens.
   // Returns the same for frame t - 1, or frame 0's own.
-  KALDI_TEAM_FUNCTION Slot *SweepFrame(int32 t, Frame frame, uint32 end,
-                                       Slot *marks) {
+  KALDI_BLOCK_FUNCTION Slot *SweepFrame(int32 t, Frame frame, uint32 end,
+                                        Slot *marks) {
     const uint32 num_earlier = t > 0 ? task_.frames[t - 1].num_tokens : 0;
     Slot *earlier = t > 0 ? MarksOf(t - 1, num_earlier) : marks;
-    team::ForEach(0, num_earlier, [&](uint32 i) {
-      earlier[i] = {kNone, team::kOrderedInfinity};
+    block::ForEach(0, num_earlier, [&](uint32 i) {
+      earlier[i] = {kNone, block::kOrderedInfinity};
     });
-    if (!finished_ && team::Rank() == 0) *SurvivorsOf(t - 1) = 0;
+    if (!finished_ && block::Rank() == 0) *SurvivorsOf(t - 1) = 0;
     SettleEpsilonLinks(t, frame.first_epsilon_link, end, marks);
 
     // Only now are all of this frame's tokens numbered.
-    team::ForEach(first_kept_emitting_, end_kept_emitting_, [&](uint32 i) {
+    block::ForEach(first_kept_emitting_, end_kept_emitting_, [&](uint32 i) {
       task_.tails[i].from = marks[task_.tails[i].from].key;
     });
-    team::ForEach(frame.first_epsilon_link, end, [&](uint32 i) {
+    block::ForEach(frame.first_epsilon_link, end, [&](uint32 i) {
       const LinkHead head = task_.heads[i];
       if (!(ExtraCost(head, marks) <= launch_.lattice_beam)) return;
       LinkTail tail = task_.tails[i];
       tail.from = marks[tail.from].key;
       Keep({marks[head.to].key, head.slack}, tail);
     });
-    end_kept_emitting_ = task_.link_capacity - team::Agree(work_.num_new_links);
+    end_kept_emitting_ =
+        task_.link_capacity - block::Agree(work_.num_new_links);
     if (!finished_) frame.num_tokens = *SurvivorsOf(t);
 
-    team::ForEach(frame.first_link, frame.first_epsilon_link, [&](uint32 i) {
+    block::ForEach(frame.first_link, frame.first_epsilon_link, [&](uint32 i) {
       const LinkHead head = task_.heads[i];
       const float extra_cost = ExtraCost(head, marks);
       if (!(extra_cost <= launch_.lattice_beam)) return;
@@ -137,30 +139,30 @@ class LinkPruning {
       Keep({marks[head.to].key, head.slack}, tail);
     });
     first_kept_emitting_ =
-        task_.link_capacity - team::Agree(work_.num_new_links);
-    if (team::Rank() == 0)
+        task_.link_capacity - block::Agree(work_.num_new_links);
+    if (block::Rank() == 0)
       task_.frames[t] = {first_kept_emitting_, end_kept_emitting_,
                          frame.num_tokens};
     return earlier;
   }
 
-  KALDI_TEAM_FUNCTION void SettleEpsilonLinks(int32 t, uint32 first, uint32 end,
-                                              Slot *marks) {
+  KALDI_BLOCK_FUNCTION void SettleEpsilonLinks(int32 t, uint32 first,
+                                               uint32 end, Slot *marks) {
     bool changed;
     do {
       changed = false;
-      team::ForEach(first, end, [&](uint32 i) {
+      block::ForEach(first, end, [&](uint32 i) {
         const float extra_cost = ExtraCost(task_.heads[i], marks);
         if (extra_cost <= launch_.lattice_beam)
           changed |= Relax(t, &marks[task_.tails[i].from], extra_cost);
       });
-    } while (team::Any(changed));
+    } while (block::Any(changed));
   }
 
-  KALDI_TEAM_FUNCTION void MoveBack(uint32 oldest, uint32 destination) {
-    team::Sync();
+  KALDI_BLOCK_FUNCTION void MoveBack(uint32 oldest, uint32 destination) {
+    block::Sync();
     const uint32 distance = first_kept_emitting_ - destination;
-    team::ForEach(oldest, task_.progress.num_frames, [&](uint32 t) {
+    block::ForEach(oldest, task_.progress.num_frames, [&](uint32 t) {
       task_.frames[t].first_link -= distance;
       task_.frames[t].first_epsilon_link -= distance;
     });
@@ -168,12 +170,12 @@ class LinkPruning {
     for (uint32 first = first_kept_emitting_; first < task_.link_capacity;
          first += distance) {
       const uint32 left = task_.link_capacity - first;
-      team::ForEach(first, first + (left < distance ? left : distance),
-                    [&](uint32 i) {
-                      task_.heads[i - distance] = task_.heads[i];
-                      task_.tails[i - distance] = task_.tails[i];
-                    });
-      team::Sync();
+      block::ForEach(first, first + (left < distance ? left : distance),
+                     [&](uint32 i) {
+                       task_.heads[i - distance] = task_.heads[i];
+                       task_.tails[i - distance] = task_.tails[i];
+                     });
+      block::Sync();
     }
   }
 

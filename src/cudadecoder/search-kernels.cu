@@ -17,21 +17,21 @@ namespace search {
 namespace {
 
 // The links that leave with the frames up to `t`.
-KALDI_TEAM_FUNCTION uint32 LinksThrough(const Task &task, uint32 t) {
+KALDI_BLOCK_FUNCTION uint32 LinksThrough(const Task &task, uint32 t) {
   return t == 0                              ? 0
          : t + 1 == task.progress.num_frames ? task.progress.num_links
                                              : task.frames[t + 1].first_link;
 }
 
-KALDI_TEAM_FUNCTION bool MayKeepAllAfter(const Launch &launch, const Task &task,
-                                         uint32 t) {
+KALDI_BLOCK_FUNCTION bool MayKeepAllAfter(const Launch &launch,
+                                          const Task &task, uint32 t) {
   const Progress &progress = task.progress;
   return Extent{progress.num_tokens, progress.num_frames - t,
                 progress.num_links - LinksThrough(task, t)}
              .Bytes() <= launch.most_kept_bytes;
 }
 
-KALDI_TEAM_FUNCTION void FindSettledFrames(const Launch &launch, Task *task) {
+KALDI_BLOCK_FUNCTION void FindSettledFrames(const Launch &launch, Task *task) {
   const uint32 newest = task->progress.num_frames - 1;
   uint32 last = newest > kUnsettledFrames ? newest - kUnsettledFrames : 0;
   while (last < newest && !MayKeepAllAfter(launch, *task, last)) ++last;
@@ -44,7 +44,7 @@ KALDI_TEAM_FUNCTION void FindSettledFrames(const Launch &launch, Task *task) {
 }
 
 // Links are pruned when their memory is full, and at the end.
-KALDI_TEAM_FUNCTION Outcome Search(const Launch &launch, Workspace &work) {
+KALDI_BLOCK_FUNCTION Outcome Search(const Launch &launch, Workspace &work) {
   const Task &task = work.task;
   const Progress &progress = task.progress;
   bool roomy = false;
@@ -56,7 +56,7 @@ KALDI_TEAM_FUNCTION Outcome Search(const Launch &launch, Workspace &work) {
       if (progress.num_frames == 1 ||
           (!task.settles && MayKeepAllAfter(launch, task, 0)))
         return outcome;
-      team::Alone([&] { work.task.progress.frames_at_last_pruning = 0; });
+      block::Alone([&] { work.task.progress.frames_at_last_pruning = 0; });
     } else {
       FrameExpansion expansion(launch, work);
       outcome =
@@ -67,10 +67,10 @@ KALDI_TEAM_FUNCTION Outcome Search(const Launch &launch, Workspace &work) {
           progress.num_frames > progress.frames_at_last_pruning + 1;
       if (!progress.finished && !(outcome == Outcome::kNeedsLinks && can_prune))
         return outcome;
-      team::Sync();
+      block::Sync();
     }
     LinkPruning(launch, work).Run();
-    if (pauses) team::Alone([&] { FindSettledFrames(launch, &work.task); });
+    if (pauses) block::Alone([&] { FindSettledFrames(launch, &work.task); });
     // With little room left, pruning would soon take most of the time.
     if (pauses || progress.finished ||
         progress.num_links > task.link_capacity / 4 * 3)
@@ -78,16 +78,16 @@ KALDI_TEAM_FUNCTION Outcome Search(const Launch &launch, Workspace &work) {
   }
 }
 
-KALDI_TEAM_FUNCTION void RunTask(const Launch &launch, Task *tasks,
-                                 size_t index, Span<Slot> fast_slots,
-                                 Workspace &work) {
-  team::Alone([&] {
+KALDI_BLOCK_FUNCTION void RunTask(const Launch &launch, Task *tasks,
+                                  size_t index, Span<Slot> fast_slots,
+                                  Workspace &work) {
+  block::Alone([&] {
     work.task = tasks[index];
     work.fast_slots = fast_slots.data;
     work.num_fast_slots = static_cast<uint32>(fast_slots.size);
   });
   const Outcome outcome = Search(launch, work);
-  team::Alone([&] {
+  block::Alone([&] {
     work.task.progress.outcome = outcome;
     tasks[index] = work.task;
   });
@@ -142,7 +142,7 @@ void ExportOnCpu(const SearchGraphView &graph, const Export &channel) {
 #ifdef __CUDACC__
 
 // One block for each task.
-__global__ void __launch_bounds__(team::kMaxSize, 1)
+__global__ void __launch_bounds__(block::kMaxSize, 1)
     SearchKernel(const Launch launch, Task *tasks, uint32 num_fast_slots) {
   extern __shared__ Slot fast_slots[];
   // Raw storage, because a __shared__ variable cannot have a constructor.
@@ -168,7 +168,7 @@ void RunTasksOnGpu(const Stream &stream, const Launch &launch,
   const int32 num_sharing =
       tasks.size <= 2 * static_cast<size_t>(gpu.num_multiprocessors) ? 1 : 2;
   const int32 table_bytes = table_bytes_among(num_sharing);
-  const uint32 threads = team::kMaxSize / num_sharing;
+  const uint32 threads = block::kMaxSize / num_sharing;
   // The limit is shared with other threads' launches, so it never changes.
   KALDI_CUDA_CHECK(cudaFuncSetAttribute(
       SearchKernel, cudaFuncAttributeMaxDynamicSharedMemorySize,

@@ -107,7 +107,7 @@ struct Progress {
 // for each token's new number and extra cost.
 struct alignas(8) Slot {
   uint32 key;
-  uint32 cost;  // as team::ToOrdered() gives it
+  uint32 cost;  // as block::ToOrdered() gives it
 };
 
 // A task's working memory.

@@ -1,16 +1,16 @@
-// What a team has at hand while it searches a channel.
+// What a thread block has at hand while it searches a channel.
 
 #pragma once
 
 #include "cudadecoder/search-memory.h"
-#include "cudadecoder/thread-team.h"
+#include "cudadecoder/thread-block.h"
 
 namespace kaldi {
 inline namespace cortado {
 
 namespace search {
 
-// In shared memory on the GPU. The task changes only inside team::Alone().
+// In shared memory on the GPU. The task changes only inside block::Alone().
 struct Workspace {
   static constexpr uint32 kNumBins = 256;
 

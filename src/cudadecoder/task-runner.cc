@@ -42,7 +42,8 @@ Launch LaunchFor(const SearchGraphView &graph,
 }
 
 Extent InitialRoom(const BatchedSearchOptions &options) {
-  // Above the size of any team, which may overshoot a table's limit by as much.
+  // Above the size of any thread block, which may overshoot a table's limit by
+  // as much.
   constexpr uint32 kFewestTokens = 2048;
   return {std::max<uint32>(options.initial_tokens, kFewestTokens), 0,
           static_cast<uint32>(options.initial_links)};

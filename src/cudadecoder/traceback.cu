@@ -2,7 +2,7 @@
 
 #include <cfloat>
 
-#include "cudadecoder/thread-team.h"
+#include "cudadecoder/thread-block.h"
 #include "device/kernel.h"
 
 namespace kaldi {
@@ -14,30 +14,31 @@ namespace {
 
 constexpr uint64 kNothing = ~uint64{0};
 
-// The least of key(i) over a range, for the whole team. `shared` is scratch.
+// The least of key(i) over a range, for the whole thread block. `shared` is
+// scratch.
 template <typename Key>
-KALDI_TEAM_FUNCTION uint64 Least(uint32 first, uint32 end, uint64 *shared,
-                                 Key key) {
-  team::Alone([&] { *shared = kNothing; });
+KALDI_BLOCK_FUNCTION uint64 Least(uint32 first, uint32 end, uint64 *shared,
+                                  Key key) {
+  block::Alone([&] { *shared = kNothing; });
   uint64 mine = kNothing;
-  team::ForEach(first, end, [&](uint32 i) {
+  block::ForEach(first, end, [&](uint32 i) {
     const uint64 value = key(i);
     mine = value < mine ? value : mine;
   });
-  if (mine != kNothing) team::Lower(shared, mine);
-  team::Sync();
+  if (mine != kNothing) block::Lower(shared, mine);
+  block::Sync();
   return *shared;
 }
 
-KALDI_TEAM_FUNCTION uint64 Pair(uint32 major, uint32 minor) {
+KALDI_BLOCK_FUNCTION uint64 Pair(uint32 major, uint32 minor) {
   return uint64{major} << 32 | minor;
 }
 
 // Returns the token at which it stopped.
 template <typename Visit>
-KALDI_TEAM_FUNCTION uint32 WalkBack(const Memory &memory, uint32 num_frames,
-                                    uint32 end, uint32 token, uint64 *shared,
-                                    Visit visit) {
+KALDI_BLOCK_FUNCTION uint32 WalkBack(const Memory &memory, uint32 num_frames,
+                                     uint32 end, uint32 token, uint64 *shared,
+                                     Visit visit) {
   for (uint32 t = num_frames - 1;;) {
     const Frame frame = memory.frames[t];
     const uint64 best = Least(frame.first_link, end, shared, [&](uint32 i) {
@@ -55,18 +56,19 @@ KALDI_TEAM_FUNCTION uint32 WalkBack(const Memory &memory, uint32 num_frames,
   }
 }
 
-KALDI_TEAM_FUNCTION void RunTrace(const SearchGraphView &graph, Trace *result,
-                                  uint64 *shared) {
+KALDI_BLOCK_FUNCTION void RunTrace(const SearchGraphView &graph, Trace *result,
+                                   uint64 *shared) {
   const Trace trace = *result;
   const Token *tokens = trace.memory.tokens;
   uint64 best = Least(0, trace.num_tokens, shared, [&](uint32 i) {
-    return Pair(team::ToOrdered(tokens[i].cost + graph.finals[tokens[i].state]),
-                tokens[i].state);
+    return Pair(
+        block::ToOrdered(tokens[i].cost + graph.finals[tokens[i].state]),
+        tokens[i].state);
   });
-  const float final_cost = team::FromOrdered(static_cast<uint32>(best >> 32));
+  const float final_cost = block::FromOrdered(static_cast<uint32>(best >> 32));
   if (!trace.uses_finals || !(final_cost <= FLT_MAX))
     best = Least(0, trace.num_tokens, shared, [&](uint32 i) {
-      return Pair(team::ToOrdered(tokens[i].cost), tokens[i].state);
+      return Pair(block::ToOrdered(tokens[i].cost), tokens[i].state);
     });
   const auto token =
       static_cast<uint32>(Least(0, trace.num_tokens, shared, [&](uint32 i) {
@@ -77,11 +79,11 @@ KALDI_TEAM_FUNCTION void RunTrace(const SearchGraphView &graph, Trace *result,
   const uint32 oldest =
       WalkBack(trace.memory, trace.num_frames, trace.num_links, token, shared,
                [&](uint32 arc) {
-                 if (team::Rank() == 0) trace.arcs[num_arcs] = arc;
+                 if (block::Rank() == 0) trace.arcs[num_arcs] = arc;
                  ++num_arcs;
                  return true;
                });
-  if (team::Rank() != 0) return;
+  if (block::Rank() != 0) return;
   result->num_arcs = num_arcs;
   result->oldest_token = oldest;
   result->final_relative_cost = final_cost;

@@ -1,13 +1,13 @@
 #include "cudafeat/batched-features.h"
 
-#include "cudamatrix/kernel-team.h"
+#include "cudamatrix/kernel-warp.h"
 
 namespace kaldi {
 inline namespace cortado {
 
 namespace {
 
-// A team takes a frame from samples to features, passing it back and forth
+// A warp takes a frame from samples to features, passing it back and forth
 // between two scratch arrays of fft_size floats.
 template <typename Sample>
 struct FrameTask {
@@ -23,16 +23,16 @@ struct FrameTask {
   MatrixView<float> features;
 
   // Returns the offset to take from the samples.
-  KALDI_HD float Load(Team team, float *frame) const {
-    const int32 utterance = batch.row_utterances[team.item];
-    const int64 index = team.item - batch.utterances[utterance].first +
+  KALDI_HD float Load(Warp warp, float *frame) const {
+    const int32 utterance = batch.row_utterances[warp.item];
+    const int64 index = warp.item - batch.utterances[utterance].first +
                         (first_frames ? first_frames[utterance] : 0);
     const WaveformExtent wave = waveforms[utterance];
     const int32 length = spec.framing.length;
     const int64 first = spec.framing.FirstSample(index);
     const bool inside = first >= 0 && first + length <= wave.num_samples;
     float sum = 0;
-    for (int32 i = team.lane; i < length; i += Team::kSize) {
+    for (int32 i = warp.lane; i < length; i += Warp::kSize) {
       float value =
           samples[wave.first_sample +
                   (inside ? first + i
@@ -41,12 +41,12 @@ struct FrameTask {
         value += spec.dither * DitherNoise(0, index * length + i);
       sum += frame[i] = value;
     }
-    return spec.remove_dc_offset ? team.Sum(sum) / static_cast<float>(length)
+    return spec.remove_dc_offset ? warp.Sum(sum) / static_cast<float>(length)
                                  : 0;
   }
 
   // Returns the frame's energy.
-  KALDI_HD float ApplyWindow(Team team, const float *frame, float offset,
+  KALDI_HD float ApplyWindow(Warp warp, const float *frame, float offset,
                              Complex<float> *pairs) const {
     float energy = 0;
     const auto windowed = [&](int32 i) {
@@ -57,16 +57,16 @@ struct FrameTask {
       energy += spec.raw_energy ? raw * raw : value * value;
       return value;
     };
-    for (int32 i = team.lane; i < fft.num_points; i += Team::kSize)
+    for (int32 i = warp.lane; i < fft.num_points; i += Warp::kSize)
       pairs[i] = {windowed(2 * i), windowed(2 * i + 1)};
-    return team.Sum(energy);
+    return warp.Sum(energy);
   }
 
-  KALDI_HD void ApplyMelFilters(Team team, const float *spectrum,
+  KALDI_HD void ApplyMelFilters(Warp warp, const float *spectrum,
                                 float *mel) const {
     // Widest first, so that a last, partial round of lanes is a short one.
-    for (int32 m = static_cast<int32>(mel_filters.size) - 1 - team.lane; m >= 0;
-         m -= Team::kSize) {
+    for (int32 m = static_cast<int32>(mel_filters.size) - 1 - warp.lane; m >= 0;
+         m -= Warp::kSize) {
       const MelFilter filter = mel_filters[m];
       float sum = 0;
       for (int32 i = 0; i < filter.num_bins; ++i)
@@ -76,9 +76,9 @@ struct FrameTask {
     }
   }
 
-  KALDI_HD void Write(Team team, const float *mel, float energy) const {
+  KALDI_HD void Write(Warp warp, const float *mel, float energy) const {
     const auto num_filters = static_cast<int32>(mel_filters.size);
-    for (int32 c = team.lane; c < spec.dim; c += Team::kSize) {
+    for (int32 c = warp.lane; c < spec.dim; c += Warp::kSize) {
       float value = 0;
       if (c == spec.energy_column) {
         value = fmaxf(logf(energy), spec.min_log_energy);
@@ -88,33 +88,33 @@ struct FrameTask {
       } else {
         value = mel[c - spec.first_mel_column];
       }
-      features(team.item, c) = value;
+      features(warp.item, c) = value;
     }
   }
 
-  KALDI_HD void Run(Team team, Complex<float> *scratch) const {
+  KALDI_HD void Run(Warp warp, Complex<float> *scratch) const {
     Complex<float> *from = scratch, *to = scratch + fft.num_points;
-    const float offset = Load(team, &to->re);
-    team.Sync();
-    const float energy = ApplyWindow(team, &to->re, offset, from);
-    team.Sync();
+    const float offset = Load(warp, &to->re);
+    warp.Sync();
+    const float energy = ApplyWindow(warp, &to->re, offset, from);
+    warp.Sync();
     for (int32 done = 1; done < fft.num_points;) {
-      done = fft.Pass(done, team.lane, Team::kSize, from, to);
-      team.Sync();
+      done = fft.Pass(done, warp.lane, Warp::kSize, from, to);
+      warp.Sync();
       Complex<float> *const written = to;
       to = from;
       from = written;
     }
     float *const spectrum = &to->re, *const mel = &from->re;
-    for (int32 bin = team.lane; bin < fft.num_points; bin += Team::kSize) {
+    for (int32 bin = warp.lane; bin < fft.num_points; bin += Warp::kSize) {
       const float power = fft.Power(from, bin);
       spectrum[bin] = spec.use_power ? power : sqrtf(power);
     }
-    team.Sync();
-    ApplyMelFilters(team, spectrum, mel);
-    team.Sync();
-    Write(team, mel, energy);
-    team.Sync();
+    warp.Sync();
+    ApplyMelFilters(warp, spectrum, mel);
+    warp.Sync();
+    Write(warp, mel, energy);
+    warp.Sync();
   }
 };
 
@@ -126,7 +126,7 @@ __global__ void FeaturesKernel(FrameTask<Sample> task) {
   extern __shared__ Complex<float> shared_scratch[];
   const int32 row = blockIdx.x * blockDim.y + threadIdx.y;
   if (row < task.features.rows)
-    task.Run(Team{row, static_cast<int32>(threadIdx.x)},
+    task.Run(Warp{row, static_cast<int32>(threadIdx.x)},
              shared_scratch + threadIdx.y * task.spec.fft_size);
 }
 
@@ -134,30 +134,30 @@ __global__ void FeaturesKernel(FrameTask<Sample> task) {
 template <typename Sample>
 bool RunInSharedMemory(const Stream &stream, const FrameTask<Sample> &task) {
   constexpr size_t kSharedBytes = 48 << 10;
-  const size_t team_bytes = task.spec.fft_size * sizeof(Complex<float>);
-  const auto teams =
-      static_cast<int32>(std::min<size_t>(4, kSharedBytes / team_bytes));
-  if (teams == 0) return false;
-  FeaturesKernel<<<DivideRoundingUp(task.features.rows, teams), dim3(32, teams),
-                   teams * team_bytes, stream.Native()>>>(task);
+  const size_t warp_bytes = task.spec.fft_size * sizeof(Complex<float>);
+  const auto warps =
+      static_cast<int32>(std::min<size_t>(4, kSharedBytes / warp_bytes));
+  if (warps == 0) return false;
+  FeaturesKernel<<<DivideRoundingUp(task.features.rows, warps), dim3(32, warps),
+                   warps * warp_bytes, stream.Native()>>>(task);
   KALDI_CUDA_CHECK(cudaGetLastError());
   return true;
 }
 
 #endif
 
-// A few teams, each with scratch of its own, stride over the frames.
+// A few warps, each with scratch of its own, stride over the frames.
 template <typename Sample>
 void RunInDeviceMemory(const Stream &stream, const FrameTask<Sample> &task) {
-  const int32 teams = stream.OnGpu() ? 256 : 1;
-  const size_t team_size = task.spec.fft_size;
-  const DeviceBuffer<Complex<float>> buffer(stream, teams * team_size,
+  const int32 warps = stream.OnGpu() ? 256 : 1;
+  const size_t warp_size = task.spec.fft_size;
+  const DeviceBuffer<Complex<float>> buffer(stream, warps * warp_size,
                                             "feature scratch");
   Complex<float> *const scratch = buffer.Data();
-  KALDI_FOR_EACH_TEAM(
-      stream, teams, (Team team) {
-        for (int32 row = team.item; row < task.features.rows; row += teams)
-          task.Run(Team{row, team.lane}, scratch + team.item * team_size);
+  KALDI_FOR_EACH_WARP(
+      stream, warps, (Warp warp) {
+        for (int32 row = warp.item; row < task.features.rows; row += warps)
+          task.Run(Warp{row, warp.lane}, scratch + warp.item * warp_size);
       });
 }
 

@@ -5,7 +5,7 @@
 
 #include "cudafeat/batched-ivectors.h"
 
-#include "cudamatrix/kernel-team.h"
+#include "cudamatrix/kernel-warp.h"
 #include "ivector/ivector-stats.h"
 
 namespace kaldi {
@@ -162,63 +162,63 @@ void AccumulateOverPieces(const Stream &stream, Span<const Piece> pieces,
 }
 
 // Replaces the upper triangle of A by the U with U' U = A + ridge * I.
-KALDI_HD void Factorize(Team team, int32 dim, float ridge, float *triangle) {
+KALDI_HD void Factorize(Warp warp, int32 dim, float ridge, float *triangle) {
   for (int32 i = 0; i < dim; ++i) {
     float *const row = triangle + UpperRowOffset(i, dim);
-    for (int32 j = i + team.lane; j < dim; j += Team::kSize) {
+    for (int32 j = i + warp.lane; j < dim; j += Warp::kSize) {
       float value = row[j];
       const float *above = triangle;
       for (int32 k = 0; k < i; above += dim - ++k) value -= above[i] * above[j];
       row[j] = value;
     }
-    team.Sync();
+    warp.Sync();
     // A is positive semidefinite, so only rounding makes its pivot negative.
     const float root = sqrtf(fmaxf(row[i], 0) + ridge);
-    team.Sync();
-    for (int32 j = i + team.lane; j < dim; j += Team::kSize)
+    warp.Sync();
+    for (int32 j = i + warp.lane; j < dim; j += Warp::kSize)
       row[j] = j == i ? root : row[j] / root;
-    team.Sync();
+    warp.Sync();
   }
 }
 
 // Solves U' U x = target, overwriting `target`.
-KALDI_HD void Substitute(Team team, int32 dim, const float *triangle,
+KALDI_HD void Substitute(Warp warp, int32 dim, const float *triangle,
                          float *target, float *x) {
   for (int32 i = 0; i < dim; ++i) {
     const float *row = triangle + UpperRowOffset(i, dim);
     const float value = target[i] / row[i];
-    for (int32 j = i + 1 + team.lane; j < dim; j += Team::kSize)
+    for (int32 j = i + 1 + warp.lane; j < dim; j += Warp::kSize)
       target[j] -= row[j] * value;
-    team.Sync();
+    warp.Sync();
   }
   for (int32 i = dim - 1; i >= 0; --i) {
     const float *row = triangle + UpperRowOffset(i, dim);
     float known = 0;
-    for (int32 j = i + 1 + team.lane; j < dim; j += Team::kSize)
+    for (int32 j = i + 1 + warp.lane; j < dim; j += Warp::kSize)
       known += row[j] * x[j];
-    known = team.Sum(known);
-    if (team.lane == 0) x[i] = (target[i] / row[i] - known) / row[i];
-    team.Sync();
+    known = warp.Sum(known);
+    if (warp.lane == 0) x[i] = (target[i] / row[i] - known) / row[i];
+    warp.Sync();
   }
 }
 
-// One team for each piece solves for the distance from the prior's mean.
+// One warp for each piece solves for the distance from the prior's mean.
 void Solve(const Stream &stream, Span<const Piece> pieces, float prior_offset,
            float max_count, MatrixView<float> linear,
            MatrixView<float> quadratic, MatrixView<float> ivectors) {
-  KALDI_FOR_EACH_TEAM(
-      stream, static_cast<int32>(pieces.size), (Team team) {
-        const int32 request = pieces[team.item].request, dim = linear.cols;
+  KALDI_FOR_EACH_WARP(
+      stream, static_cast<int32>(pieces.size), (Warp warp) {
+        const int32 request = pieces[warp.item].request, dim = linear.cols;
         if (request < 0) return;
-        float *const target = linear.RowData(team.item), *const triangle =
+        float *const target = linear.RowData(warp.item), *const triangle =
                                                              quadratic.RowData(
-                                                                 team.item);
-        for (int32 j = team.lane; j < dim; j += Team::kSize)
+                                                                 warp.item);
+        for (int32 j = warp.lane; j < dim; j += Warp::kSize)
           target[j] -= prior_offset * triangle[j];
         const double prior_weight =
             IvectorPriorWeight(triangle[quadratic.cols - 1], max_count);
-        Factorize(team, dim, static_cast<float>(prior_weight), triangle);
-        Substitute(team, dim, triangle, target, ivectors.RowData(request));
+        Factorize(warp, dim, static_cast<float>(prior_weight), triangle);
+        Substitute(warp, dim, triangle, target, ivectors.RowData(request));
       });
 }
 

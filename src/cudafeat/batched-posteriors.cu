@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "cudamatrix/kernel-team.h"
+#include "cudamatrix/kernel-warp.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -61,13 +61,13 @@ void AppendSquares(const Stream &stream, MatrixView<float> frames) {
 
 // The likeliest Gaussian that ranks after `previous`, with its log-likelihood.
 // Ties go to the lower number. The log-likelihood is -infinity if none is left.
-KALDI_HD GaussianPosterior NextLikeliest(Team team, Span<const float> scores,
+KALDI_HD GaussianPosterior NextLikeliest(Warp warp, Span<const float> scores,
                                          const float *gconsts,
                                          GaussianPosterior previous) {
   const auto num_gauss = static_cast<int32>(scores.size);
   float best = -INFINITY;
   int32 best_gaussian = 0;
-  for (int32 g = team.lane; g < num_gauss; g += Team::kSize) {
+  for (int32 g = warp.lane; g < num_gauss; g += Warp::kSize) {
     const float log_like = scores[g] + gconsts[g];
     if (log_like > best &&
         (log_like < previous.posterior ||
@@ -76,31 +76,31 @@ KALDI_HD GaussianPosterior NextLikeliest(Team team, Span<const float> scores,
       best_gaussian = g;
     }
   }
-  const float overall = team.Max(best);
-  const float negated = team.Max(
+  const float overall = warp.Max(best);
+  const float negated = warp.Max(
       best == overall ? -static_cast<float>(best_gaussian) : -INFINITY);
   return {static_cast<int32>(-negated), overall};
 }
 
-// SelectGaussians() with one team for each frame. A frame without a finite
+// SelectGaussians() with one warp for each frame. A frame without a finite
 // likelihood selects nothing.
 void Select(const Stream &stream, MatrixView<const float> scores,
             const float *gconsts, float min_post,
             MatrixView<GaussianPosterior> selected) {
   const float log_min_post = std::log(min_post);
-  KALDI_FOR_EACH_TEAM(
-      stream, selected.rows, (Team team) {
-        const Span<GaussianPosterior> entries = selected.Row(team.item);
+  KALDI_FOR_EACH_WARP(
+      stream, selected.rows, (Warp warp) {
+        const Span<GaussianPosterior> entries = selected.Row(warp.item);
         GaussianPosterior entry{static_cast<int32>(scores.cols), INFINITY};
         float cutoff = -INFINITY;
         int32 count = 0;
         for (; count < selected.cols; ++count) {
-          entry = NextLikeliest(team, scores.Row(team.item), gconsts, entry);
+          entry = NextLikeliest(warp, scores.Row(warp.item), gconsts, entry);
           if (entry.posterior <= cutoff) break;
           if (count == 0) cutoff = entry.posterior + log_min_post;
-          if (team.lane == 0) entries[count] = entry;
+          if (warp.lane == 0) entries[count] = entry;
         }
-        if (team.lane != 0) return;
+        if (warp.lane != 0) return;
         if (count > 0) ConvertToPosteriors(entries.Range(0, count), min_post);
         for (; count < selected.cols; ++count) entries[count] = {0, 0};
       });

@@ -107,19 +107,19 @@ PartialSums PartialSumsOf(const Activation &a) {
   return {a.memo.RowData(kPartialSums), a.input.rows, a.input.cols};
 }
 
-// One team for each set of pooled columns.
+// One warp for each set of pooled columns.
 void FinishForwardSums(const Stream &stream, const Activation &a,
                        const PartialSums &sums) {
   const int32 period = PoolingPeriod(a);
-  KALDI_FOR_EACH_TEAM(
-      stream, period, (Team team) {
+  KALDI_FOR_EACH_WARP(
+      stream, period, (Warp warp) {
         double sum = 0, sum_squares = 0;
-        for (int32 c = team.item; c < a.input.cols; c += period) {
-          const double y = sums.Total(team, 0, c), yy = sums.Total(team, 1, c),
-                       slopes = sums.Total(team, 2, c);
+        for (int32 c = warp.item; c < a.input.cols; c += period) {
+          const double y = sums.Total(warp, 0, c), yy = sums.Total(warp, 1, c),
+                       slopes = sums.Total(warp, 2, c);
           sum += y;
           sum_squares += yy;
-          if (team.lane != 0) continue;
+          if (warp.lane != 0) continue;
           a.memo(kSumY, c) = static_cast<float>(y);
           a.memo(kSumYY, c) = static_cast<float>(yy);
           if (!a.adds_nonlinearity_stats) continue;
@@ -134,15 +134,15 @@ void FinishForwardSums(const Stream &stream, const Activation &a,
         const double scale =
             norm.target_rms /
             sqrt((variance < 0 ? 0.0 : variance) + norm.epsilon);
-        for (int32 c = team.item + team.lane * period; c < a.input.cols;
-             c += Team::kSize * period) {
+        for (int32 c = warp.item + warp.lane * period; c < a.input.cols;
+             c += Warp::kSize * period) {
           a.memo(kScale, c) = static_cast<float>(scale);
           a.memo(kOffset, c) = static_cast<float>(-mean * scale);
         }
-        if (team.lane != 0 || norm.stats.Empty()) return;
-        norm.stats(kBatchSum, team.item) += sum;
-        norm.stats(kBatchSumSquares, team.item) += sum_squares;
-        norm.stats(kBatchCount, team.item) += count;
+        if (warp.lane != 0 || norm.stats.Empty()) return;
+        norm.stats(kBatchSum, warp.item) += sum;
+        norm.stats(kBatchSumSquares, warp.item) += sum_squares;
+        norm.stats(kBatchCount, warp.item) += count;
       });
 }
 
@@ -199,40 +199,40 @@ KALDI_HD inline void SetDerivCoefficients(const Activation &a, int32 c,
   a.nonlinearity_stats(kBackwardCount, c) += a.input.rows;
 }
 
-// One team for each set of pooled columns.
+// One warp for each set of pooled columns.
 void FinishBackwardSums(const Stream &stream, const Activation &a,
                         const PartialSums &sums) {
   const int32 period = PoolingPeriod(a);
-  KALDI_FOR_EACH_TEAM(
-      stream, period, (Team team) {
+  KALDI_FOR_EACH_WARP(
+      stream, period, (Warp warp) {
         double sum_g = 0, sum_gy = 0;
-        for (int32 c = team.item; c < a.input.cols; c += period) {
-          const double g = sums.Total(team, 0, c), gy = sums.Total(team, 1, c),
-                       gg = sums.Total(team, 2, c);
+        for (int32 c = warp.item; c < a.input.cols; c += period) {
+          const double g = sums.Total(warp, 0, c), gy = sums.Total(warp, 1, c),
+                       gg = sums.Total(warp, 2, c);
           sum_g += g;
           sum_gy += gy;
-          if (team.lane != 0) continue;
+          if (warp.lane != 0) continue;
           a.memo(kSumG, c) = static_cast<float>(g);
           a.memo(kSumGY, c) = static_cast<float>(gy);
           a.memo(kSumGG, c) = static_cast<float>(gg);
         }
-        team.Sync();
-        double gain = a.fixed_scale ? a.fixed_scale[team.item] : 1.0,
+        warp.Sync();
+        double gain = a.fixed_scale ? a.fixed_scale[warp.item] : 1.0,
                feedback = 0, shift = 0;
         if (a.batch_norm.block_dim > 0) {
           // With u the normalised value, the derivative is
           // scale * (g - mean(g) - u * mean(g * u)).
-          gain = a.memo(kScale, team.item);
+          gain = a.memo(kScale, warp.item);
           const double count = PooledCount(a),
                        u_scale = gain / a.batch_norm.target_rms,
                        u_offset =
-                           a.memo(kOffset, team.item) / a.batch_norm.target_rms;
+                           a.memo(kOffset, warp.item) / a.batch_norm.target_rms;
           const double mean_gu = (u_scale * sum_gy + u_offset * sum_g) / count;
           feedback = -gain * mean_gu * u_scale;
           shift = -gain * (sum_g / count + mean_gu * u_offset);
         }
-        for (int32 c = team.item + team.lane * period; c < a.input.cols;
-             c += Team::kSize * period)
+        for (int32 c = warp.item + warp.lane * period; c < a.input.cols;
+             c += Warp::kSize * period)
           SetDerivCoefficients(a, c, gain, feedback, shift);
       });
 }

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "cudamatrix/kernel-pack.h"
-#include "cudamatrix/kernel-team.h"
+#include "cudamatrix/kernel-warp.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -30,8 +30,8 @@ struct PartialSums {
   KALDI_HD float *Groups(int32 quantity, int32 col) const {
     return data + (static_cast<int64>(quantity) * cols + col) * groups;
   }
-  KALDI_HD double Total(const Team &team, int32 quantity, int32 col) const {
-    return team.SumOf(Groups(quantity, col), groups);
+  KALDI_HD double Total(const Warp &warp, int32 quantity, int32 col) const {
+    return warp.SumOf(Groups(quantity, col), groups);
   }
 };
 

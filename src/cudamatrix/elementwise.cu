@@ -1,7 +1,7 @@
 // One work item for each element written.
 #include "cudamatrix/elementwise.h"
 
-#include "cudamatrix/kernel-team.h"
+#include "cudamatrix/kernel-warp.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -63,16 +63,16 @@ void RepeatBlock(const Stream &stream, float scale,
       (int32 r, int32 c) { copies(r, c) = scale * block(r, c % block.cols); });
 }
 
-// A team for each column.
+// A warp for each column.
 void AddColumnTotals(const Stream &stream, MatrixView<const float> terms,
                      double *totals) {
-  KALDI_FOR_EACH_TEAM(
-      stream, terms.cols, (Team team) {
+  KALDI_FOR_EACH_WARP(
+      stream, terms.cols, (Warp warp) {
         double sum = 0;
-        for (int32 r = team.lane; r < terms.rows; r += Team::kSize)
-          sum += terms(r, team.item);
-        sum = team.Sum(sum);
-        if (team.lane == 0) totals[team.item] += sum;
+        for (int32 r = warp.lane; r < terms.rows; r += Warp::kSize)
+          sum += terms(r, warp.item);
+        sum = warp.Sum(sum);
+        if (warp.lane == 0) totals[warp.item] += sum;
       });
 }
 

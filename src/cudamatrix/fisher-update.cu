@@ -126,15 +126,15 @@ __global__ void __launch_bounds__(1024)
   const int32 rank = f.basis.rows;
   double *factors = shared;
   const JacobiSolver solver(rank, kInShared ? shared + rank : f.workspace);
-  const Crew crew = {static_cast<int32>(threadIdx.x),
-                     static_cast<int32>(blockDim.x)};
-  solver.Solve(crew, f.square);
-  for (int32 i = crew.rank; i < rank; i += crew.size)
+  const BlockThreads threads = {static_cast<int32>(threadIdx.x),
+                                static_cast<int32>(blockDim.x)};
+  solver.Solve(threads, f.square);
+  for (int32 i = threads.rank; i < rank; i += threads.size)
     factors[i] = solver.Value(i);
   __syncthreads();
-  if (crew.rank == 0) UpdateEigenvalues(f, factors);
+  if (threads.rank == 0) UpdateEigenvalues(f, factors);
   __syncthreads();
-  for (int32 i = crew.rank; i < rank * rank; i += crew.size)
+  for (int32 i = threads.rank; i < rank * rank; i += threads.size)
     f.square(i / rank, i % rank) =
         factors[i / rank] * solver.Vectors()(i / rank, i % rank);
 }

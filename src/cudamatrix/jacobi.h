@@ -11,11 +11,11 @@ namespace kaldi {
 inline namespace cortado {
 
 // The threads that share the work: a CUDA block, or one CPU thread.
-struct Crew {
+struct BlockThreads {
   int32 rank = 0;
   int32 size = 1;
 
-  // A barrier that returns whether any member passed true.
+  // A barrier that returns whether any thread passed true.
   KALDI_HD bool SyncAny(bool flag = false) const {
 #ifdef __CUDA_ARCH__
     return __syncthreads_or(flag) != 0;
@@ -41,35 +41,36 @@ class JacobiSolver {
         v_(a_.RowData(even_), even_, even_, even_ + 1),
         rotations_(reinterpret_cast<Rotation *>(v_.RowData(even_))) {}
 
-  // Reads the lower triangle. All members of the crew must call this.
-  KALDI_HD void Solve(const Crew &crew,
+  // Reads the lower triangle. All of `threads` must call this.
+  KALDI_HD void Solve(const BlockThreads &threads,
                       MatrixView<const double> symmetric) const {
-    for (int32 i = crew.rank; i < even_ * even_; i += crew.size) {
+    for (int32 i = threads.rank; i < even_ * even_; i += threads.size) {
       const int32 r = i / even_, c = i % even_;
       a_(r, c) = r < dim_ && c <= r ? symmetric(r, c) : 0.0;
       v_(r, c) = r == c ? 1.0 : 0.0;
     }
-    crew.SyncAny();
+    threads.SyncAny();
     // Planning takes few threads and long, so the others meanwhile apply the
     // round before to the vectors.
     const int32 planners =
-        crew.size > pairs_ + 64 ? RoundUpToMultiple(pairs_, 32) : 0;
-    const Crew others = {crew.rank - planners, crew.size - planners};
+        threads.size > pairs_ + 64 ? RoundUpToMultiple(pairs_, 32) : 0;
+    const BlockThreads others = {threads.rank - planners,
+                                 threads.size - planners};
     const Rotation *pending = nullptr;
-    for (int32 sweep = 0; sweep < kMaxSweeps && IsUnsettled(crew); ++sweep) {
+    for (int32 sweep = 0; sweep < kMaxSweeps && IsUnsettled(threads); ++sweep) {
       for (int32 round = 0; round < even_ - 1; ++round) {
         Rotation *planned = rotations_ + (pending == rotations_ ? pairs_ : 0);
-        for (int32 pair = crew.rank; pair < pairs_; pair += crew.size)
+        for (int32 pair = threads.rank; pair < pairs_; pair += threads.size)
           planned[pair] = PlanRotation(round, pair);
         if (pending && others.rank >= 0) RotateVectors(others, pending);
-        crew.SyncAny();
-        RotateMatrix(crew, planned);
+        threads.SyncAny();
+        RotateMatrix(threads, planned);
         pending = planned;
-        crew.SyncAny();
+        threads.SyncAny();
       }
     }
-    if (pending) RotateVectors(crew, pending);
-    crew.SyncAny();
+    if (pending) RotateVectors(threads, pending);
+    threads.SyncAny();
   }
 
   // In no particular order; one vector per row.
@@ -98,11 +99,11 @@ class JacobiSolver {
            kSettled * kSettled * fabs(a_(p, p) * a_(q, q));
   }
 
-  KALDI_HD bool IsUnsettled(const Crew &crew) const {
+  KALDI_HD bool IsUnsettled(const BlockThreads &threads) const {
     bool found = false;
-    for (int32 i = crew.rank; i < even_ * even_; i += crew.size)
+    for (int32 i = threads.rank; i < even_ * even_; i += threads.size)
       found |= i / even_ > i % even_ && IsCorrelated(i / even_, i % even_);
-    return crew.SyncAny(found);
+    return threads.SyncAny(found);
   }
 
   // Pairs follow a round-robin tournament.
@@ -126,9 +127,10 @@ class JacobiSolver {
 
   // A work item is the 2 by 2 block where two pairs cross. Each pair crosses
   // itself and the half of the others that follow it in a ring.
-  KALDI_HD void RotateMatrix(const Crew &crew,
+  KALDI_HD void RotateMatrix(const BlockThreads &threads,
                              const Rotation *rotations) const {
-    for (int32 i = crew.rank; i < pairs_ * (pairs_ / 2 + 1); i += crew.size) {
+    for (int32 i = threads.rank; i < pairs_ * (pairs_ / 2 + 1);
+         i += threads.size) {
       const int32 first = i % pairs_, distance = i / pairs_,
                   second = first + distance;
       if (2 * distance == pairs_ && second >= pairs_) continue;
@@ -150,10 +152,10 @@ class JacobiSolver {
   }
 
   // A work item is every kParts-th column of a pair's rows.
-  KALDI_HD void RotateVectors(const Crew &crew,
+  KALDI_HD void RotateVectors(const BlockThreads &threads,
                               const Rotation *rotations) const {
     constexpr int32 kParts = 16;
-    for (int32 i = crew.rank; i < pairs_ * kParts; i += crew.size) {
+    for (int32 i = threads.rank; i < pairs_ * kParts; i += threads.size) {
       const Rotation row = rotations[i / kParts];
       for (int32 c = i % kParts; row.sine != 0 && c < even_; c += kParts)
         Turn(row, &v_(row.p, c), &v_(row.q, c));

@@ -29,7 +29,7 @@ constexpr int kWidestPack = 16 / sizeof(T);
 
 template <int kWidth>
 struct alignas(kWidth * sizeof(float)) Pack {
-  float lanes[kWidth];
+  float elements[kWidth];
 
   KALDI_HD static Pack Load(const float *from) {
     return *reinterpret_cast<const Pack *>(from);
@@ -52,14 +52,15 @@ struct alignas(kWidth * sizeof(float)) Pack {
   template <typename Short>
   KALDI_HD void Store(Short *to) const {
     HalfPack<kWidth, Short> stored;
-    for (int i = 0; i < kWidth; ++i) stored.halves[i] = Short::From(lanes[i]);
+    for (int i = 0; i < kWidth; ++i)
+      stored.halves[i] = Short::From(elements[i]);
     *reinterpret_cast<HalfPack<kWidth, Short> *>(to) = stored;
   }
   KALDI_HD void AddScaled(float scale, const Pack &other) {
-    for (int i = 0; i < kWidth; ++i) lanes[i] += scale * other[i];
+    for (int i = 0; i < kWidth; ++i) elements[i] += scale * other[i];
   }
-  KALDI_HD float &operator[](int i) { return lanes[i]; }
-  KALDI_HD float operator[](int i) const { return lanes[i]; }
+  KALDI_HD float &operator[](int i) { return elements[i]; }
+  KALDI_HD float operator[](int i) const { return elements[i]; }
 };
 
 // Whether every row is a whole number of aligned Pack<4>. True if empty.

@@ -2,7 +2,7 @@
 
 #include "cudamatrix/jacobi.h"
 #include "cudamatrix/kernel-pack.h"
-#include "cudamatrix/kernel-team.h"
+#include "cudamatrix/kernel-warp.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -14,15 +14,15 @@ constexpr int32 kMaxPartialSums = 2048;
 
 // This member's share of a row's squared norm.
 template <typename T>
-KALDI_HD float SumSquares(const Team &team, const T *row, int32 cols,
+KALDI_HD float SumSquares(const Warp &warp, const T *row, int32 cols,
                           bool aligned) {
-  constexpr int kWidth = kWidestPack<T>, kStep = Team::kSize * kWidth;
+  constexpr int kWidth = kWidestPack<T>, kStep = Warp::kSize * kWidth;
   // Several loads are asked for before any is used.
-  constexpr int kLoads = Team::kSize > 1 ? 3 : 1;
+  constexpr int kLoads = Warp::kSize > 1 ? 3 : 1;
   using Values = Pack<kWidth>;
   auto sums = Values::Filled(0);
   const int32 wide_cols = aligned ? cols / kWidth * kWidth : 0;
-  for (int32 c = team.lane * kWidth; c < wide_cols; c += kLoads * kStep) {
+  for (int32 c = warp.lane * kWidth; c < wide_cols; c += kLoads * kStep) {
     Values loaded[kLoads];
     for (int k = 0; k < kLoads; ++k)
       loaded[k] =
@@ -32,7 +32,7 @@ KALDI_HD float SumSquares(const Team &team, const T *row, int32 cols,
         sums[i] += c + k * kStep < wide_cols ? loaded[k][i] * loaded[k][i] : 0;
   }
   float sum = 0;
-  for (int32 c = wide_cols + team.lane; c < cols; c += Team::kSize) {
+  for (int32 c = wide_cols + warp.lane; c < cols; c += Warp::kSize) {
     const float value = Pack<1>::Load(row + c)[0];
     sum += value * value;
   }
@@ -40,9 +40,9 @@ KALDI_HD float SumSquares(const Team &team, const T *row, int32 cols,
   return sum;
 }
 
-// What each team adds up, over its share of the rows.
+// What each warp adds up, over its share of the rows.
 struct PartialNorms {
-  int32 teams;
+  int32 warps;
   float *totals, *removals;
 };
 
@@ -52,26 +52,26 @@ void SumNorms(const Stream &stream, MatrixView<T> samples,
               const int32 *step_counts, int32 step_rows, AnyMatrix projections,
               const double *e, PartialNorms norms) {
   const bool aligned = AnyMatrix(samples).IsAlignedTo(kWidestPack<T>);
-  KALDI_FOR_EACH_TEAM(
-      stream, norms.teams, (Team team) {
+  KALDI_FOR_EACH_WARP(
+      stream, norms.warps, (Warp warp) {
         float total = 0, removal = 0;
-        for (int32 r = team.item; r < samples.rows; r += norms.teams)
+        for (int32 r = warp.item; r < samples.rows; r += norms.warps)
           total +=
               static_cast<float>(step_counts ? step_counts[r / step_rows] : 1) *
-              SumSquares(team, samples.RowData(r), samples.cols, aligned);
-        for (int32 k = team.lane; k < projections.cols; k += Team::kSize) {
+              SumSquares(warp, samples.RowData(r), samples.cols, aligned);
+        for (int32 k = warp.lane; k < projections.cols; k += Warp::kSize) {
           float squares = 0;
-          for (int32 r = team.item; r < projections.rows; r += norms.teams) {
+          for (int32 r = warp.item; r < projections.rows; r += norms.warps) {
             const float h = Pack<1>::Load(&projections.As<T>()(r, k))[0];
             squares += h * h;
           }
           removal += (2.0f - static_cast<float>(e[k])) * squares;
         }
-        total = team.Sum(total);
-        removal = team.Sum(removal);
-        if (team.lane != 0) return;
-        norms.totals[team.item] = total;
-        norms.removals[team.item] = removal;
+        total = warp.Sum(total);
+        removal = warp.Sum(removal);
+        if (warp.lane != 0) return;
+        norms.totals[warp.item] = total;
+        norms.removals[warp.item] = removal;
       });
 }
 
@@ -156,25 +156,25 @@ void Preconditioner::Measure(const Stream &stream, AnyMatrix samples,
                                          options_.num_samples_history));
   FisherEstimate::Scalars *scalars = estimate_.scalars;
   const int32 rank = Rank();
-  KALDI_FOR_EACH_TEAM(
-      stream, 1, (Team team) {
+  KALDI_FOR_EACH_WARP(
+      stream, 1, (Warp warp) {
         double total = 0, removal = 0;
-        for (int32 i = team.lane * 4; i < norms.teams; i += Team::kSize * 4) {
+        for (int32 i = warp.lane * 4; i < norms.warps; i += Warp::kSize * 4) {
           const auto totals = Pack<4>::Load(norms.totals + i),
                      removals = Pack<4>::Load(norms.removals + i);
           for (int k = 0; k < 4; ++k) {
-            total += i + k < norms.teams ? totals[k] : 0;
-            removal += i + k < norms.teams ? removals[k] : 0;
+            total += i + k < norms.warps ? totals[k] : 0;
+            removal += i + k < norms.warps ? removals[k] : 0;
           }
         }
-        total = team.Sum(total);
-        const double remaining = total - team.Sum(removal);
+        total = warp.Sum(total);
+        const double remaining = total - warp.Sum(removal);
         // No direction shrinks by more than 1 - e, whatever rounding suggests.
         float largest_e = 0;
-        for (int32 k = team.lane; k < rank; k += Team::kSize)
+        for (int32 k = warp.lane; k < rank; k += Warp::kSize)
           largest_e = fmaxf(largest_e, static_cast<float>(e[k]));
-        const double least_share = fmax(1.0 - team.Max(largest_e), 1e-4);
-        if (team.lane != 0) return;
+        const double least_share = fmax(1.0 - warp.Max(largest_e), 1e-4);
+        if (warp.lane != 0) return;
         scalars->sum_squares = total;
         scalars->num_samples = num_samples;
         scalars->forgetting = forgetting;

@@ -4,7 +4,7 @@
 
 #include "cudamatrix/device-matrix.h"
 #include "cudamatrix/kernel-pack.h"
-#include "cudamatrix/kernel-team.h"
+#include "cudamatrix/kernel-warp.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -24,15 +24,15 @@ std::vector<int32> GroupOfEachPage(const std::vector<ParameterGroup> &groups) {
   return group_of_page;
 }
 
-// A single team turns the groups' squared norms into the factors to apply.
+// A single warp turns the groups' squared norms into the factors to apply.
 void ChooseFactors(const Stream &stream, const UpdateStep &step,
                    Span<const ParameterGroup> groups, const float *squares,
                    float *factors, int32 *limit_counts, float *norm) {
   const auto num_groups = static_cast<int32>(groups.size);
-  KALDI_FOR_EACH_TEAM(
-      stream, 1, (Team team) {
+  KALDI_FOR_EACH_WARP(
+      stream, 1, (Warp warp) {
         float total = 0;
-        for (int32 g = team.lane; g < num_groups; g += Team::kSize) {
+        for (int32 g = warp.lane; g < num_groups; g += Warp::kSize) {
           const float size = sqrtf(squares[g]) * fabsf(step.change_scale),
                       limit = groups[g].max_change * step.limit_scale;
           const bool limited = limit > 0 && size > limit;
@@ -40,12 +40,12 @@ void ChooseFactors(const Stream &stream, const UpdateStep &step,
           limit_counts[g] += limited ? 1 : 0;
           total += factors[g] * factors[g] * size * size;
         }
-        const float size = sqrtf(team.Sum(total)),
+        const float size = sqrtf(warp.Sum(total)),
                     limit = step.max_change * step.limit_scale;
         const bool limited = limit > 0 && size > limit;
-        for (int32 g = team.lane; g < num_groups; g += Team::kSize)
+        for (int32 g = warp.lane; g < num_groups; g += Warp::kSize)
           factors[g] *= step.change_scale * (limited ? limit / size : 1.0f);
-        if (team.lane != 0) return;
+        if (warp.lane != 0) return;
         limit_counts[num_groups] += limited ? 1 : 0;
         *norm = size;
       });
@@ -53,38 +53,38 @@ void ChooseFactors(const Stream &stream, const UpdateStep &step,
 
 // With P = M M', turns `correction` into -4 * speed * (P / scale^2 - I). The
 // speed drops when P is far from a multiple of I, where the iteration could
-// diverge. One team per row.
+// diverge. One warp per row.
 void PlanCorrection(const Stream &stream, float scale,
                     MatrixView<const float> product, float *row_squares,
                     MatrixView<float> correction) {
   const int32 dim = product.rows;
-  KALDI_FOR_EACH_TEAM(
-      stream, dim, (Team team) {
+  KALDI_FOR_EACH_WARP(
+      stream, dim, (Warp warp) {
         float sum = 0;
-        for (int32 c = team.lane; c < dim; c += Team::kSize)
-          sum += product(team.item, c) * product(team.item, c);
-        sum = team.Sum(sum);
-        if (team.lane == 0) row_squares[team.item] = sum;
+        for (int32 c = warp.lane; c < dim; c += Warp::kSize)
+          sum += product(warp.item, c) * product(warp.item, c);
+        sum = warp.Sum(sum);
+        if (warp.lane == 0) row_squares[warp.item] = sum;
       });
-  KALDI_FOR_EACH_TEAM(
-      stream, dim, (Team team) {
+  KALDI_FOR_EACH_WARP(
+      stream, dim, (Warp warp) {
         float speed = 0.125f, target = scale * scale;
         if (scale < 0) {
           float trace = 0;
-          for (int32 c = team.lane; c < dim; c += Team::kSize)
+          for (int32 c = warp.lane; c < dim; c += Warp::kSize)
             trace += product(c, c);
-          trace = team.Sum(trace);
+          trace = warp.Sum(trace);
           target =
               trace > 0
-                  ? static_cast<float>(team.SumOf(row_squares, dim)) / trace
+                  ? static_cast<float>(warp.SumOf(row_squares, dim)) / trace
                   : 1.0f;
           const float unevenness = target * static_cast<float>(dim) / trace;
           speed *= unevenness > 1.1f ? 0.25f : unevenness > 1.02f ? 0.5f : 1.0f;
         }
-        for (int32 c = team.lane; c < dim; c += Team::kSize)
-          correction(team.item, c) =
+        for (int32 c = warp.lane; c < dim; c += Warp::kSize)
+          correction(warp.item, c) =
               -4.0f * speed *
-              (product(team.item, c) / target - (c == team.item ? 1.0f : 0.0f));
+              (product(warp.item, c) / target - (c == warp.item ? 1.0f : 0.0f));
       });
 }
 
@@ -115,26 +115,26 @@ void ParameterUpdater::Apply(const UpdateStep &step, float *weights,
         *factors = group_factors_.Data();
 
   // The decayed change is recomputed below, which costs less than storing it.
-  KALDI_FOR_EACH_TEAM(
-      stream_, num_pages, (Team team) {
+  KALDI_FOR_EACH_WARP(
+      stream_, num_pages, (Warp warp) {
         const float decay =
-            step.decay_scale * groups[group_of_page[team.item]].decay;
+            step.decay_scale * groups[group_of_page[warp.item]].decay;
         auto sums = Pack<4>::Filled(0);
-        for (int32 c = team.lane * 4; c < kParameterPage;
-             c += Team::kSize * 4) {
-          auto delta = Pack<4>::Load(&change_pages(team.item, c));
-          delta.AddScaled(decay, Pack<4>::Load(&weight_pages(team.item, c)));
+        for (int32 c = warp.lane * 4; c < kParameterPage;
+             c += Warp::kSize * 4) {
+          auto delta = Pack<4>::Load(&change_pages(warp.item, c));
+          delta.AddScaled(decay, Pack<4>::Load(&weight_pages(warp.item, c)));
           for (int i = 0; i < 4; ++i) sums[i] += delta[i] * delta[i];
         }
-        const float sum = team.Sum((sums[0] + sums[1]) + (sums[2] + sums[3]));
-        if (team.lane == 0) page_squares[team.item] = sum;
+        const float sum = warp.Sum((sums[0] + sums[1]) + (sums[2] + sums[3]));
+        if (warp.lane == 0) page_squares[warp.item] = sum;
       });
-  KALDI_FOR_EACH_TEAM(
-      stream_, static_cast<int32>(groups_.Size()), (Team team) {
+  KALDI_FOR_EACH_WARP(
+      stream_, static_cast<int32>(groups_.Size()), (Warp warp) {
         const double sum =
-            team.SumOf(page_squares + groups[team.item].first_page,
-                       groups[team.item].num_pages);
-        if (team.lane == 0) group_squares[team.item] = static_cast<float>(sum);
+            warp.SumOf(page_squares + groups[warp.item].first_page,
+                       groups[warp.item].num_pages);
+        if (warp.lane == 0) group_squares[warp.item] = static_cast<float>(sum);
       });
   ChooseFactors(stream_, step, groups_.View(), group_squares, factors,
                 limit_counts_.Data(), norm);

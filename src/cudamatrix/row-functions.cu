@@ -1,8 +1,8 @@
-// Each kernel gives a row to a team.
+// Each kernel gives a row to a warp.
 #include "cudamatrix/row-functions.h"
 
 #include "cudamatrix/kernel-pack.h"
-#include "cudamatrix/kernel-team.h"
+#include "cudamatrix/kernel-warp.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -12,35 +12,35 @@ namespace {
 // 2^-66, which keeps the result for a row of zeros finite.
 constexpr float kMeanSquareFloor = 1.3552527156068805e-20f;
 
-KALDI_HD inline float RowDot(const Team &team, const float *x, const float *y,
+KALDI_HD inline float RowDot(const Warp &warp, const float *x, const float *y,
                              int32 count) {
   float sum = 0;
-  for (int32 c = team.lane; c < count; c += Team::kSize) sum += x[c] * y[c];
-  return team.Sum(sum);
+  for (int32 c = warp.lane; c < count; c += Warp::kSize) sum += x[c] * y[c];
+  return warp.Sum(sum);
 }
 
 template <int kWidth>
 void Softmax(const Stream &stream, bool take_log, MatrixView<const float> input,
              MatrixView<float> output) {
-  KALDI_FOR_EACH_TEAM(
-      stream, input.rows, (Team team) {
+  KALDI_FOR_EACH_WARP(
+      stream, input.rows, (Warp warp) {
         using Values = Pack<kWidth>;
-        const int32 first = team.lane * kWidth, step = Team::kSize * kWidth;
-        const float *__restrict__ x = input.RowData(team.item);
-        float *__restrict__ y = output.RowData(team.item);
+        const int32 first = warp.lane * kWidth, step = Warp::kSize * kWidth;
+        const float *__restrict__ x = input.RowData(warp.item);
+        float *__restrict__ y = output.RowData(warp.item);
         float largest = -INFINITY, sum = 0;
         for (int32 c = first; c < input.cols; c += step)
-          for (const float value : Values::Load(x + c).lanes)
+          for (const float value : Values::Load(x + c).elements)
             largest = value > largest ? value : largest;
-        largest = team.Max(largest);
+        largest = warp.Max(largest);
         for (int32 c = first; c < input.cols; c += step)
-          for (const float value : Values::Load(x + c).lanes)
+          for (const float value : Values::Load(x + c).elements)
             sum += expf(value - largest);
-        const float log_sum = logf(team.Sum(sum));
+        const float log_sum = logf(warp.Sum(sum));
         for (int32 c = first; c < input.cols; c += step) {
           Values values = Values::Load(x + c);
           // The floor keeps the log of a probability finite.
-          for (float &value : values.lanes)
+          for (float &value : values.elements)
             value = take_log ? value - largest - log_sum
                              : fmaxf(expf(value - largest - log_sum), 1e-20f);
           values.Store(y + c);
@@ -51,13 +51,13 @@ void Softmax(const Stream &stream, bool take_log, MatrixView<const float> input,
 void SoftmaxBackward(const Stream &stream, MatrixView<const float> output,
                      MatrixView<const float> output_deriv,
                      MatrixView<float> input_deriv) {
-  KALDI_FOR_EACH_TEAM(
-      stream, output.rows, (Team team) {
-        const float *y = output.RowData(team.item),
-                    *g = output_deriv.RowData(team.item);
-        const float expected = RowDot(team, y, g, output.cols);
-        for (int32 c = team.lane; c < output.cols; c += Team::kSize)
-          input_deriv(team.item, c) = y[c] * (g[c] - expected);
+  KALDI_FOR_EACH_WARP(
+      stream, output.rows, (Warp warp) {
+        const float *y = output.RowData(warp.item),
+                    *g = output_deriv.RowData(warp.item);
+        const float expected = RowDot(warp, y, g, output.cols);
+        for (int32 c = warp.lane; c < output.cols; c += Warp::kSize)
+          input_deriv(warp.item, c) = y[c] * (g[c] - expected);
       });
 }
 
@@ -65,17 +65,17 @@ template <int kWidth>
 void LogSoftmaxBackward(const Stream &stream, MatrixView<const float> output,
                         MatrixView<const float> output_deriv,
                         MatrixView<float> input_deriv) {
-  KALDI_FOR_EACH_TEAM(
-      stream, output.rows, (Team team) {
+  KALDI_FOR_EACH_WARP(
+      stream, output.rows, (Warp warp) {
         using Values = Pack<kWidth>;
-        const int32 first = team.lane * kWidth, step = Team::kSize * kWidth;
-        const float *__restrict__ y = output.RowData(team.item);
-        const float *__restrict__ g = output_deriv.RowData(team.item);
-        float *__restrict__ d = input_deriv.RowData(team.item);
+        const int32 first = warp.lane * kWidth, step = Warp::kSize * kWidth;
+        const float *__restrict__ y = output.RowData(warp.item);
+        const float *__restrict__ g = output_deriv.RowData(warp.item);
+        float *__restrict__ d = input_deriv.RowData(warp.item);
         float total = 0;
         for (int32 c = first; c < output.cols; c += step)
-          for (const float value : Values::Load(g + c).lanes) total += value;
-        total = team.Sum(total);
+          for (const float value : Values::Load(g + c).elements) total += value;
+        total = warp.Sum(total);
         for (int32 c = first; c < output.cols; c += step) {
           const Values log_probs = Values::Load(y + c);
           Values deriv = Values::Load(g + c);
@@ -88,17 +88,17 @@ void LogSoftmaxBackward(const Stream &stream, MatrixView<const float> output,
 
 void Normalize(const Stream &stream, float target_rms,
                MatrixView<const float> input, MatrixView<float> output) {
-  KALDI_FOR_EACH_TEAM(
-      stream, input.rows, (Team team) {
-        const float *x = input.RowData(team.item);
+  KALDI_FOR_EACH_WARP(
+      stream, input.rows, (Warp warp) {
+        const float *x = input.RowData(warp.item);
         const float mean_square = fmaxf(
-            RowDot(team, x, x, input.cols) / static_cast<float>(input.cols),
+            RowDot(warp, x, x, input.cols) / static_cast<float>(input.cols),
             kMeanSquareFloor);
         const float scale = target_rms / sqrtf(mean_square);
-        for (int32 c = team.lane; c < input.cols; c += Team::kSize)
-          output(team.item, c) = scale * x[c];
-        if (output.cols > input.cols && team.lane == 0)
-          output(team.item, input.cols) = 0.5f * logf(mean_square);
+        for (int32 c = warp.lane; c < input.cols; c += Warp::kSize)
+          output(warp.item, c) = scale * x[c];
+        if (output.cols > input.cols && warp.lane == 0)
+          output(warp.item, input.cols) = 0.5f * logf(mean_square);
       });
 }
 
@@ -106,12 +106,12 @@ void NormalizeBackward(const Stream &stream, float target_rms,
                        MatrixView<const float> input,
                        MatrixView<const float> output_deriv,
                        MatrixView<float> input_deriv) {
-  KALDI_FOR_EACH_TEAM(
-      stream, input.rows, (Team team) {
-        const float *x = input.RowData(team.item),
-                    *g = output_deriv.RowData(team.item);
-        const float sum_squares = RowDot(team, x, x, input.cols),
-                    xg = RowDot(team, x, g, input.cols);
+  KALDI_FOR_EACH_WARP(
+      stream, input.rows, (Warp warp) {
+        const float *x = input.RowData(warp.item),
+                    *g = output_deriv.RowData(warp.item);
+        const float sum_squares = RowDot(warp, x, x, input.cols),
+                    xg = RowDot(warp, x, g, input.cols);
         const float mean_square = sum_squares / static_cast<float>(input.cols);
         const bool floored = mean_square <= kMeanSquareFloor;
         const float scale =
@@ -120,8 +120,8 @@ void NormalizeBackward(const Stream &stream, float target_rms,
             output_deriv.cols > input.cols ? g[input.cols] : 0.0f;
         const float feedback =
             floored ? 0.0f : (log_deriv - scale * xg) / sum_squares;
-        for (int32 c = team.lane; c < input.cols; c += Team::kSize)
-          input_deriv(team.item, c) = scale * g[c] + feedback * x[c];
+        for (int32 c = warp.lane; c < input.cols; c += Warp::kSize)
+          input_deriv(warp.item, c) = scale * g[c] + feedback * x[c];
       });
 }
 

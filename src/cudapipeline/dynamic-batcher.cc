@@ -21,11 +21,11 @@ constexpr size_t kMostPiecesOfAStream = 32;
 
 constexpr int32 kMostThreads = 8;
 
-// A step for each lane that a thread has to itself.
+// A step for each decoder that a thread has to itself.
 size_t BatchSize(const OnlinePipeline &pipeline, int32 num_threads) {
   return std::min(pipeline.Config().max_batch_size,
                   pipeline.ChunksInAStep() *
-                      DivideRoundingUp(pipeline.NumLanes(), num_threads));
+                      DivideRoundingUp(pipeline.NumDecoders(), num_threads));
 }
 
 struct Piece {
@@ -56,7 +56,7 @@ class DynamicBatcher::State {
   State(const DynamicBatcherConfig &config, OnlinePipeline *pipeline)
       : config_(config),
         pipeline_(*pipeline),
-        num_threads_(std::min(pipeline->NumLanes(), kMostThreads)),
+        num_threads_(std::min(pipeline->NumDecoders(), kMostThreads)),
         batch_size_(BatchSize(*pipeline, num_threads_)),
         threads_(num_threads_) {
     try {

@@ -1,5 +1,5 @@
 // Gathers the chunks that any threads push into batches, and decodes those on
-// threads of its own, one for each of the pipeline's lanes.
+// threads of its own, one for each of the pipeline's decoders.
 
 #pragma once
 

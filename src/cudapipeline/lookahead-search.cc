@@ -52,7 +52,7 @@ LookaheadGraph::LookaheadGraph(const LookaheadFst &fst,
 
 namespace {
 
-struct LookaheadChannel final : LaneSearch::Channel {
+struct LookaheadChannel final : ChannelSearch::Channel {
   LookaheadChannel(std::shared_ptr<LazyGraphPool> pool, size_t budget_bytes)
       : usual_graphs(std::move(pool)), most_bytes(budget_bytes) {}
 
@@ -67,7 +67,7 @@ struct LookaheadChannel final : LaneSearch::Channel {
     path = {};
     failure = {};
   }
-  LaneSearch::Failure GetFailure() const override { return failure; }
+  ChannelSearch::Failure GetFailure() const override { return failure; }
   int64 NumFramesDecoded() const override {
     return decoder ? decoder->NumFramesDecoded() : 0;
   }
@@ -82,7 +82,7 @@ struct LookaheadChannel final : LaneSearch::Channel {
   std::shared_ptr<const WordBoosts> boosts;
   std::optional<LatticeFasterDecoder> decoder;
   RunningBestPath path;
-  LaneSearch::Failure failure;
+  ChannelSearch::Failure failure;
 };
 
 LatticeFasterDecoderConfig DecoderConfig(const StreamingSearchConfig &search) {
@@ -110,7 +110,7 @@ size_t MostHistoryBytes(const StreamingSearchConfig &search) {
   return search.budget.host_bytes + kUnprunedBytesOfAToken * search.max_active;
 }
 
-class LookaheadSearch final : public LaneSearch {
+class LookaheadSearch final : public ChannelSearch {
  public:
   LookaheadSearch(const Stream &stream, LookaheadGraph *graph,
                   const OnlinePipelineConfig &config,
@@ -218,7 +218,7 @@ class LookaheadSearch final : public LaneSearch {
 
 }  // namespace
 
-std::unique_ptr<LaneSearch> NewLookaheadSearch(
+std::unique_ptr<ChannelSearch> NewLookaheadSearch(
     const Stream &stream, LookaheadGraph *graph,
     const OnlinePipelineConfig &config, std::vector<bool> is_silence) {
   return std::make_unique<LookaheadSearch>(stream, graph, config,

@@ -10,7 +10,7 @@
 
 #include <mutex>
 
-#include "cudapipeline/lane-search.h"
+#include "cudapipeline/channel-search.h"
 #include "cudapipeline/online-config.h"
 #include "fstext/lookahead-fst.h"
 #include "hmm/transition-model.h"
@@ -40,7 +40,7 @@ class LazyGraphPool {
   std::vector<std::shared_ptr<Entry>> entries_;
 };
 
-// What the lanes of one pipeline share.
+// What the decoders of one pipeline share.
 struct LookaheadGraph {
   // `config` has been checked.
   LookaheadGraph(const LookaheadFst &fst, const TransitionModel &model,
@@ -52,7 +52,7 @@ struct LookaheadGraph {
 
 // `stream` and `graph` must outlive the result. `is_silence` is by transition
 // id, and may be empty.
-std::unique_ptr<LaneSearch> NewLookaheadSearch(
+std::unique_ptr<ChannelSearch> NewLookaheadSearch(
     const Stream &stream, LookaheadGraph *graph,
     const OnlinePipelineConfig &config, std::vector<bool> is_silence);
 

@@ -14,7 +14,7 @@ inline namespace cortado {
 
 namespace {
 
-constexpr int kGpuLanes = 3;
+constexpr int kGpuDecoders = 3;
 // Of audio in a batch: enough utterances to give each multiprocessor one.
 constexpr float kGpuBatchSeconds = 2000, kCpuBatchSeconds = 60;
 
@@ -36,7 +36,7 @@ OnlinePipelineConfig StreamingConfig(const OfflinePipelineOptions &options) {
 // Those of each recording of a batch.
 using Segments = std::vector<std::vector<SearchResult>>;
 // Decodes a batch, and leaves a last part as BatchDecoder does.
-using Lane = std::function<std::function<Segments()>(Span<Recording>)>;
+using Decoder = std::function<std::function<Segments()>(Span<Recording>)>;
 
 std::function<Segments()> AlreadyThere(Segments segments) {
   return [segments = std::move(segments)]() mutable {
@@ -51,12 +51,12 @@ Segments OneEach(std::vector<SearchResult> results) {
   return segments;
 }
 
-// Makes lanes that share one network, for either way to decode a batch.
-class LaneMaker {
+// Makes decoders that share one network, for either way to decode a batch.
+class DecoderMaker {
  public:
-  LaneMaker(const ComputeDevice &device, const RecognizerModels &models,
-            const BatchDecoder::GraphSource &graph,
-            const OfflinePipelineOptions &options)
+  DecoderMaker(const ComputeDevice &device, const RecognizerModels &models,
+               const BatchDecoder::GraphSource &graph,
+               const OfflinePipelineOptions &options)
       : stream_(device.kind),
         models_(models),
         graph_(graph),
@@ -74,7 +74,7 @@ class LaneMaker {
                              device.kind});
   }
 
-  Lane NewLane() const {
+  Decoder NewDecoder() const {
     if (streams_)
       return [decoder = std::make_shared<StreamDecoder>(*streams_)](
                  Span<Recording> batch) {
@@ -116,20 +116,23 @@ class OfflinePipeline {
         models_(models),
         options_(options),
         graph_(graph),
-        lane_maker_(device, models, graph, options),
+        decoder_maker_(device, models, graph, options),
         recordings_(recordings),
         finish_(finish),
         num_workers_(options.num_worker_threads > 0 ? options.num_worker_threads
                                                     : NumUsableCores()),
-        num_lanes_(device.kind == DeviceKind::kGpu ? kGpuLanes : num_workers_),
-        batches_(2 * static_cast<size_t>(num_lanes_)),
+        num_decoders_(device.kind == DeviceKind::kGpu ? kGpuDecoders
+                                                      : num_workers_),
+        batches_(2 * static_cast<size_t>(num_decoders_)),
         workers_(num_workers_) {}
 
   void Run() {
-    std::vector<std::future<void>> lanes;  // their destructors join the threads
+    // Their destructors join the threads.
+    std::vector<std::future<void>> decoders;
     try {
-      while (static_cast<int>(lanes.size()) < num_lanes_)
-        lanes.push_back(std::async(std::launch::async, [this] { RunLane(); }));
+      while (static_cast<int>(decoders.size()) < num_decoders_)
+        decoders.push_back(
+            std::async(std::launch::async, [this] { RunDecoder(); }));
       graph_();  // a faulty one is an error even without recordings
       FinishInOrder();
     } catch (...) {
@@ -214,7 +217,8 @@ class OfflinePipeline {
       batches_.Close(read_error);
       return false;
     }
-    // Pieces wait longest for the workers, so a lane gets one such batch ahead.
+    // Pieces wait longest for the workers, so a decoder is only one such batch
+    // ahead of them.
     const bool are_pieces = batch->front().piece && batch->back().piece;
     return batches_.Push(result->get_future(), are_pieces ? 2 : 1);
   }
@@ -236,9 +240,9 @@ class OfflinePipeline {
     return results;
   }
 
-  // A lane takes no device memory until it has work.
-  void RunLane() {
-    Lane lane;
+  // A decoder takes no device memory until it has work.
+  void RunDecoder() {
+    Decoder decoder;
     std::future<void> collecting;  // its destructor joins the thread
     for (;;) {
       std::vector<Recording> batch;
@@ -246,9 +250,9 @@ class OfflinePipeline {
       if (!TakeBatch(&batch, &result)) return;
       std::function<Segments()> collect;
       try {
-        if (!lane) lane = lane_maker_.NewLane();
+        if (!decoder) decoder = decoder_maker_.NewDecoder();
         Conform(&batch);
-        collect = lane(batch);
+        collect = decoder(batch);
       } catch (...) {
         result.set_exception(std::current_exception());
         return;
@@ -285,10 +289,10 @@ class OfflinePipeline {
   const RecognizerModels &models_;
   const OfflinePipelineOptions &options_;
   const BatchDecoder::GraphSource graph_;
-  const LaneMaker lane_maker_;
+  const DecoderMaker decoder_maker_;
   BoundedQueue<Recording> *const recordings_;
   const WorkerStep &finish_;
-  const int num_workers_, num_lanes_;
+  const int num_workers_, num_decoders_;
   std::mutex take_mutex_;
   BoundedQueue<std::future<Results>> batches_;
   std::deque<Unwritten> unwritten_;

@@ -5,8 +5,8 @@
 #include <unordered_set>
 
 #include "base/timer.h"
+#include "cudapipeline/decoder-pool.h"
 #include "cudapipeline/segment-delivery.h"
-#include "cudapipeline/stream-lanes.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -35,7 +35,7 @@ struct OpenStream {
   std::optional<Failure> failure;
 };
 
-// A lane's part of a batch.
+// A decoder's part of a batch.
 struct Share {
   std::vector<StreamDecoder::Job> jobs;
   std::vector<size_t> chunks;  // the place of each job in the batch
@@ -54,11 +54,11 @@ std::string StreamName(StreamId id) { return "corr_id #" + std::to_string(id); }
 class OnlinePipeline::State {
  public:
   State(const ComputeDevice &device, const RecognizerModels &recognizer,
-        StreamLanes::Graph graph, OnlinePipelineConfig settings)
+        DecoderPool::Graph graph, OnlinePipelineConfig settings)
       : config(Checked(std::move(settings))),
         models(recognizer),
-        lanes(device, models, graph, config),
-        lane_threads_(lanes.Size() - 1),
+        decoders(device, models, graph, config),
+        decoder_threads_(decoders.Size() - 1),
         delivery_(config.num_worker_threads) {}
 
   OnlinePipelineStats Stats() {
@@ -150,7 +150,7 @@ class OnlinePipeline::State {
   const OnlinePipelineConfig config;
   const RecognizerModels &models;
   WordSpeller spell;
-  StreamLanes lanes;
+  DecoderPool decoders;
 
  private:
   // One for each chunk of a batch; null if it is skipped.
@@ -163,7 +163,7 @@ class OnlinePipeline::State {
   bool TryOpen(StreamId id) {
     if (streams_.count(id) > 0) return true;
     if (!HasFreeChannel()) return false;
-    BlockPool::Block memory = lanes.TryTakeChannelMemory();
+    BlockPool::Block memory = decoders.TryTakeChannelMemory();
     if (!memory) return false;
     (streams_[id] = std::make_shared<OpenStream>())->memory = std::move(memory);
     return true;
@@ -223,7 +223,7 @@ class OnlinePipeline::State {
       return nullptr;
     }
     if (!std::exchange(stream->has_started, true))
-      stream->channel = lanes.Any().NewChannel(stream->memory.get());
+      stream->channel = decoders.Any().NewChannel(stream->memory.get());
     stream->is_busy = true;
     return stream;
   }
@@ -241,8 +241,9 @@ class OnlinePipeline::State {
           });
     });
     std::vector<Share> shares(std::min<size_t>(
-        lanes.Size(), DivideRoundingUp<size_t>(
-                          chunks.size, lanes.Any().Scorer().MostInAStep())));
+        decoders.Size(),
+        DivideRoundingUp<size_t>(chunks.size,
+                                 decoders.Any().Scorer().MostInAStep())));
     for (size_t i = 0; i < chunks.size; ++i) {
       OpenStream *stream = ((*streams)[i] = Admit(chunks[i])).get();
       if (!stream || stream->failure) continue;
@@ -263,8 +264,8 @@ class OnlinePipeline::State {
     std::vector<Share *> busy;
     for (Share &share : *shares)
       if (!share.jobs.empty()) busy.push_back(&share);
-    lane_threads_.ParallelFor(busy.size(), [&](size_t i) {
-      busy[i]->is_done = lanes.AdvanceAndWait(busy[i]->jobs);
+    decoder_threads_.ParallelFor(busy.size(), [&](size_t i) {
+      busy[i]->is_done = decoders.AdvanceAndWait(busy[i]->jobs);
     });
     return !busy.empty();
   }
@@ -348,7 +349,7 @@ class OnlinePipeline::State {
   }
 
   double FramesToSeconds(int64 frames) const {
-    return lanes.Any().FrameSeconds() * static_cast<double>(frames);
+    return decoders.Any().FrameSeconds() * static_cast<double>(frames);
   }
 
   Hypothesis Deliver(StreamId id, const StreamListeners &listeners,
@@ -384,7 +385,7 @@ class OnlinePipeline::State {
     return hypothesis;
   }
 
-  ThreadPool lane_threads_;
+  ThreadPool decoder_threads_;
   // The first is held while Decode() calls listeners; the second never is.
   std::mutex report_mutex_, mutex_;
   // A channel has come free, or a stream is no longer busy.
@@ -423,20 +424,20 @@ const RecognizerModels &OnlinePipeline::Models() const {
   return state_->models;
 }
 int32 OnlinePipeline::SamplesPerChunk() const {
-  return state_->lanes.Any().Scorer().SamplesPerChunk();
+  return state_->decoders.Any().Scorer().SamplesPerChunk();
 }
 int32 OnlinePipeline::FramesPerChunk() const {
-  return state_->lanes.Any().Scorer().FramesPerChunk();
+  return state_->decoders.Any().Scorer().FramesPerChunk();
 }
 int32 OnlinePipeline::RightContext() const {
-  return state_->lanes.Any().Scorer().RightContext();
+  return state_->decoders.Any().Scorer().RightContext();
 }
 double OnlinePipeline::FrameSeconds() const {
-  return state_->lanes.Any().FrameSeconds();
+  return state_->decoders.Any().FrameSeconds();
 }
-int32 OnlinePipeline::NumLanes() const { return state_->lanes.Size(); }
+int32 OnlinePipeline::NumDecoders() const { return state_->decoders.Size(); }
 int32 OnlinePipeline::ChunksInAStep() const {
-  return state_->lanes.Any().Scorer().MostInAStep();
+  return state_->decoders.Any().Scorer().MostInAStep();
 }
 OnlinePipelineStats OnlinePipeline::Stats() const { return state_->Stats(); }
 void OnlinePipeline::SetSpeller(WordSpeller spell) {
@@ -464,7 +465,7 @@ void OnlinePipeline::RunAfter(const Stream &stream) {
   RunAfter(event);
 }
 void OnlinePipeline::RunAfter(const Event &event) {
-  state_->lanes.RunAfter(event);
+  state_->decoders.RunAfter(event);
 }
 void OnlinePipeline::WaitForResults() { state_->WaitForResults(); }
 bool OnlinePipeline::InListener() { return IsInListener(); }

@@ -118,8 +118,10 @@ class OnlinePipeline {
   double FrameSeconds() const;
   // So many calls of Decode() run side by side, and it does a batch of up to so
   // many chunks in one step.
-  int32 NumLanes() const;
+  int32 NumDecoders() const;
   int32 ChunksInAStep() const;
+  // An earlier name.
+  int32 NumLanes() const { return NumDecoders(); }
   OnlinePipelineStats Stats() const;
   // Call it before the first chunk.
   void SetSpeller(WordSpeller spell);

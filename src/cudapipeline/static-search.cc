@@ -5,7 +5,7 @@ inline namespace cortado {
 
 namespace {
 
-struct StaticChannel final : LaneSearch::Channel {
+struct StaticChannel final : ChannelSearch::Channel {
   explicit StaticChannel(char *memory) : search(memory) {}
 
   void Begin(const StreamSettings &settings) override {
@@ -13,8 +13,8 @@ struct StaticChannel final : LaneSearch::Channel {
     search.SetBoosts(settings.boosts);
   }
   void Restart() override { search.Restart(); }
-  LaneSearch::Failure GetFailure() const override {
-    return LaneSearch::FailureOf(search.GetStatus());
+  ChannelSearch::Failure GetFailure() const override {
+    return ChannelSearch::FailureOf(search.GetStatus());
   }
   int64 NumFramesDecoded() const override { return search.NumFramesDecoded(); }
   RunningBestPath &BestPath() override { return search.BestPath(); }
@@ -23,11 +23,11 @@ struct StaticChannel final : LaneSearch::Channel {
   StreamingChannel search;
 };
 
-StreamingChannel *Own(LaneSearch::Channel *channel) {
+StreamingChannel *Own(ChannelSearch::Channel *channel) {
   return &static_cast<StaticChannel *>(channel)->search;
 }
 
-class StaticSearch final : public LaneSearch {
+class StaticSearch final : public ChannelSearch {
  public:
   StaticSearch(const Stream &stream, const SearchGraph &graph,
                const BatchedSearchOptions &options, const ChannelBudget &budget,
@@ -85,12 +85,10 @@ class StaticSearch final : public LaneSearch {
 
 }  // namespace
 
-std::unique_ptr<LaneSearch> NewStaticSearch(const Stream &stream,
-                                            const SearchGraph &graph,
-                                            const BatchedSearchOptions &options,
-                                            const ChannelBudget &budget,
-                                            std::vector<bool> is_silence,
-                                            int32 num_chunks) {
+std::unique_ptr<ChannelSearch> NewStaticSearch(
+    const Stream &stream, const SearchGraph &graph,
+    const BatchedSearchOptions &options, const ChannelBudget &budget,
+    std::vector<bool> is_silence, int32 num_chunks) {
   return std::make_unique<StaticSearch>(stream, graph, options, budget,
                                         std::move(is_silence), num_chunks);
 }

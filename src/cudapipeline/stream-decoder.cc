@@ -34,9 +34,9 @@ std::vector<bool> SilentTransitions(const TransitionModel &model,
              : TransitionsOfPhones(model, rules.SilencePhones());
 }
 
-std::unique_ptr<LaneSearch> NewSearch(const Stream &stream,
-                                      const StreamDecoder::Setup &setup,
-                                      int32 step) {
+std::unique_ptr<ChannelSearch> NewSearch(const Stream &stream,
+                                         const StreamDecoder::Setup &setup,
+                                         int32 step) {
   const StreamingSearchConfig &search = setup.config.decoder_opts;
   std::vector<bool> is_silence =
       SilentTransitions(setup.models.transitions, search.endpointing_config);
@@ -92,7 +92,7 @@ void StreamDecoder::Channel::Release() {
   at_endpoint_ = false;
 }
 
-LaneSearch::Channel *StreamDecoder::SearchOf(Channel *channel) {
+ChannelSearch::Channel *StreamDecoder::SearchOf(Channel *channel) {
   if (!channel->segment_settings_) {
     channel->search_->Begin(*channel->settings_);
     channel->segment_settings_ = channel->settings_;
@@ -137,7 +137,7 @@ void StreamDecoder::Step(const std::vector<Job *> &jobs) {
   for (Job *job : jobs) steps.push_back({&job->channel->scorer_, &job->input});
   try {
     const std::vector<MatrixView<const float>> scores = scorer_.Score(steps);
-    std::vector<LaneSearch::Chunk> chunks;
+    std::vector<ChannelSearch::Chunk> chunks;
     for (size_t i = 0; i < jobs.size(); ++i)
       chunks.push_back({SearchOf(jobs[i]->channel), scores[i]});
     search_->AdvanceAndWait(chunks);
@@ -145,7 +145,7 @@ void StreamDecoder::Step(const std::vector<Job *> &jobs) {
     return FailAll(jobs, error);
   }
   for (Job *job : jobs) {
-    const LaneSearch::Failure failure = job->channel->search_->GetFailure();
+    const ChannelSearch::Failure failure = job->channel->search_->GetFailure();
     if (!failure.error.empty()) {
       Fail(job, failure.error, failure.lacked_memory);
     } else {
@@ -156,7 +156,7 @@ void StreamDecoder::Step(const std::vector<Job *> &jobs) {
 
 std::vector<StreamDecoder::Job *> StreamDecoder::TraceAndWait(
     const std::vector<Job *> &jobs) {
-  std::vector<LaneSearch::Channel *> searches;
+  std::vector<ChannelSearch::Channel *> searches;
   std::vector<Job *> traced, ending;
   for (Job *job : jobs) {
     Channel &channel = *job->channel;
@@ -216,8 +216,8 @@ void StreamDecoder::Conclude(const std::vector<Job *> &jobs) {
 
 void StreamDecoder::EndSegments(const std::vector<Job *> &jobs) {
   if (jobs.empty()) return;
-  std::vector<LaneSearch::Channel *> searches;
-  std::vector<LaneSearch::Ending> endings;
+  std::vector<ChannelSearch::Channel *> searches;
+  std::vector<ChannelSearch::Ending> endings;
   for (Job *job : jobs) {
     searches.push_back(SearchOf(job->channel));
     endings.push_back({searches.back(), job->wants_lattices});

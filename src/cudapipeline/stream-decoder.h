@@ -42,7 +42,7 @@ class StreamDecoder {
     void Release();
 
     StreamingScorer::Channel scorer_;
-    std::unique_ptr<LaneSearch::Channel> search_;
+    std::unique_ptr<ChannelSearch::Channel> search_;
     // The latest, and those of the segment, which are null before it begins.
     std::shared_ptr<const StreamSettings> settings_, segment_settings_;
     int64 first_frame_ = 0;
@@ -98,7 +98,7 @@ class StreamDecoder {
     return channel.settings_->reset_on_endpoint.value_or(reset_on_endpoint_);
   }
   // Begins a segment if need be.
-  static LaneSearch::Channel *SearchOf(Channel *channel);
+  static ChannelSearch::Channel *SearchOf(Channel *channel);
   // Returns the jobs whose segments have reached an end.
   std::vector<Job *> TraceAndWait(const std::vector<Job *> &jobs);
   // These three end the stream if they fail. The first is false if the job has
@@ -117,7 +117,7 @@ class StreamDecoder {
   const double frame_seconds_;
   ScratchMemory scratch_;
   StreamingScorer scorer_;
-  std::unique_ptr<LaneSearch> search_;
+  std::unique_ptr<ChannelSearch> search_;
 };
 
 // If the segment lost anything to its budget.

@@ -2,7 +2,7 @@
 
 #include <ostream>
 
-#include "cudapipeline/stream-lanes.h"
+#include "cudapipeline/decoder-pool.h"
 #include "device/cu-allocator.h"
 #include "device/host-memory.h"
 
@@ -36,12 +36,12 @@ StreamMemory EstimateStreamMemory(const RecognizerModels &models,
   options.memory_proportion = allocator_options.memory_proportion;
   options.memory_limit = allocator_options.memory_limit;
   CuMemoryAllocator allocator(&card, options);
-  const StreamLanes lanes({DeviceKind::kCpu, precision, &allocator}, models,
-                          &graph, config, DeviceKind::kGpu);
+  const DecoderPool decoders({DeviceKind::kCpu, precision, &allocator}, models,
+                             &graph, config, DeviceKind::kGpu);
   StreamMemory memory;
   memory.owners = allocator.Owners();
   memory.fixed_bytes = allocator.Stats().live_bytes;
-  memory.bytes_for_a_stream = lanes.Any().ChannelBytes();
+  memory.bytes_for_a_stream = decoders.Any().ChannelBytes();
   // Pages that a live block shares cannot be given to streams.
   allocator.Trim(0);
   memory.num_streams = static_cast<int64>(

@@ -12,8 +12,8 @@ namespace {
 
 // Four partial sums, for speed and accuracy.
 template <typename Term>
-Lanes SumOver(int32 count, Term term) {
-  Lanes a{}, b{}, c{}, d{};
+PerFrame SumOver(int32 count, Term term) {
+  PerFrame a{}, b{}, c{}, d{};
   int32 i = 0;
   for (; i + 4 <= count; i += 4) {
     a += term(i);
@@ -57,12 +57,12 @@ Matrix<float> FeatureComputer::Accept(float samp_freq,
   const int64 total = framing.NumFramesReady(audio.end, last);
 
   Matrix<float> features(static_cast<int32>(total - num_frames_), spec_.dim);
-  for (int32 row = 0; row < features.NumRows(); row += kNumLanes) {
-    const int32 count = std::min(kNumLanes, features.NumRows() - row);
-    std::fill(frames_.begin(), frames_.end(), Lanes{});
-    for (int32 lane = 0; lane < count; ++lane)
-      LoadFrame(audio, num_frames_ + row + lane, lane);
-    const Lanes energy = ApplyWindow();
+  for (int32 row = 0; row < features.NumRows(); row += kFramesAtOnce) {
+    const int32 count = std::min(kFramesAtOnce, features.NumRows() - row);
+    std::fill(frames_.begin(), frames_.end(), PerFrame{});
+    for (int32 place = 0; place < count; ++place)
+      LoadFrame(audio, num_frames_ + row + place, place);
+    const PerFrame energy = ApplyWindow();
     if (spec_.IsSpectrogram()) {
       ComputeLogSpectrum();
     } else {
@@ -81,40 +81,40 @@ Matrix<float> FeatureComputer::Accept(float samp_freq,
   return features;
 }
 
-void FeatureComputer::LoadFrame(const Audio &audio, int64 frame, int32 lane) {
+void FeatureComputer::LoadFrame(const Audio &audio, int64 frame, int32 place) {
   const int32 length = spec_.framing.length;
   const int64 first = spec_.framing.FirstSample(frame);
-  Lanes *out = frames_.data();
+  PerFrame *out = frames_.data();
   if (first >= 0 && first + length <= audio.end) {
     const float *in = audio.samples + (first - audio.first);
-    for (int32 i = 0; i < length; ++i) out[i][lane] = in[i];
+    for (int32 i = 0; i < length; ++i) out[i][place] = in[i];
   } else {
     for (int32 i = 0; i < length; ++i)
-      out[i][lane] =
+      out[i][place] =
           audio.samples[ReflectSampleIndex(first + i, audio.end) - audio.first];
   }
   const float dither = spec_.dither;
   if (dither == 0) return;
   for (int32 i = 0; i < length; ++i)
-    out[i][lane] += dither * DitherNoise(dither_seed_, frame * length + i);
+    out[i][place] += dither * DitherNoise(dither_seed_, frame * length + i);
 }
 
-Lanes FeatureComputer::ApplyWindow() {
+PerFrame FeatureComputer::ApplyWindow() {
   const int32 length = spec_.framing.length;
-  Lanes *x = frames_.data();
+  PerFrame *x = frames_.data();
   if (spec_.remove_dc_offset) {
-    const Lanes mean = SumOver(length, [x](int32 i) { return x[i]; }) /
-                       static_cast<float>(length);
+    const PerFrame mean = SumOver(length, [x](int32 i) { return x[i]; }) /
+                          static_cast<float>(length);
     for (int32 i = 0; i < length; ++i) x[i] -= mean;
   }
   const auto square = [x](int32 i) { return x[i] * x[i]; };
   const bool use_energy = spec_.energy_column >= 0;
-  Lanes energy{};
+  PerFrame energy{};
   if (use_energy && spec_.raw_energy) energy = SumOver(length, square);
   const float preemphasis = spec_.preemphasis;
-  Lanes previous = x[0];
+  PerFrame previous = x[0];
   for (int32 i = 0; i < length; ++i) {
-    const Lanes current = x[i];
+    const PerFrame current = x[i];
     x[i] = (current - preemphasis * previous) * spec_.window[i];
     previous = current;
   }
@@ -125,44 +125,45 @@ Lanes FeatureComputer::ApplyWindow() {
 void FeatureComputer::ApplyMelFilters() {
   if (!spec_.use_power) {
     for (int32 bin = 0; bin < spec_.fft_size / 2; ++bin)
-      for (int32 lane = 0; lane < kNumLanes; ++lane)
-        frames_[bin][lane] = std::sqrt(frames_[bin][lane]);
+      for (int32 place = 0; place < kFramesAtOnce; ++place)
+        frames_[bin][place] = std::sqrt(frames_[bin][place]);
   }
   for (size_t m = 0; m < mel_.size(); ++m) {
     const MelFilter &filter = spec_.mel_filters[m];
-    const Lanes *bins = &frames_[filter.first_bin];
+    const PerFrame *bins = &frames_[filter.first_bin];
     const float *weights = &spec_.mel_weights[filter.first_weight];
     mel_[m] =
         SumOver(filter.num_bins, [=](int32 i) { return bins[i] * weights[i]; });
     if (!spec_.use_log) continue;
-    for (int32 lane = 0; lane < kNumLanes; ++lane)
-      mel_[m][lane] = std::log(std::max(float{mel_[m][lane]}, kMinEnergy));
+    for (int32 place = 0; place < kFramesAtOnce; ++place)
+      mel_[m][place] = std::log(std::max(float{mel_[m][place]}, kMinEnergy));
   }
 }
 
 void FeatureComputer::ComputeLogSpectrum() {
-  const Lanes at_nyquist = SumOver(spec_.fft_size / 2, [this](int32 i) {
+  const PerFrame at_nyquist = SumOver(spec_.fft_size / 2, [this](int32 i) {
     return frames_[size_t{2} * i] - frames_[size_t{2} * i + 1];
   });
   spectrum_.Compute(frames_.data(), mel_.data());
   mel_.back() = at_nyquist * at_nyquist;
-  for (Lanes &bin : mel_)
-    for (int32 lane = 0; lane < kNumLanes; ++lane)
-      bin[lane] = std::log(std::max(float{bin[lane]}, kMinEnergy));
+  for (PerFrame &bin : mel_)
+    for (int32 place = 0; place < kFramesAtOnce; ++place)
+      bin[place] = std::log(std::max(float{bin[place]}, kMinEnergy));
 }
 
-void FeatureComputer::WriteFrames(Lanes energy, MatrixView<float> out) const {
-  const auto write = [out](int32 column, Lanes values) {
-    for (int32 lane = 0; lane < out.rows; ++lane)
-      out(lane, column) = values[lane];
+void FeatureComputer::WriteFrames(PerFrame energy,
+                                  MatrixView<float> out) const {
+  const auto write = [out](int32 column, PerFrame values) {
+    for (int32 place = 0; place < out.rows; ++place)
+      out(place, column) = values[place];
   };
   const MatrixView<const float> transform = spec_.cepstral_transform;
   const auto num_filters = static_cast<int32>(mel_.size());
   if (spec_.plp) {
     std::vector<float> energies(num_filters);
-    for (int32 lane = 0; lane < out.rows; ++lane) {
-      for (int32 m = 0; m < num_filters; ++m) energies[m] = mel_[m][lane];
-      spec_.plp->Apply(energies, out.Row(lane));
+    for (int32 place = 0; place < out.rows; ++place) {
+      for (int32 m = 0; m < num_filters; ++m) energies[m] = mel_[m][place];
+      spec_.plp->Apply(energies, out.Row(place));
     }
   } else if (transform.Empty()) {
     for (int32 m = 0; m < num_filters; ++m)
@@ -173,9 +174,9 @@ void FeatureComputer::WriteFrames(Lanes energy, MatrixView<float> out) const {
                        [&](int32 m) { return mel_[m] * transform(m, k); }));
   }
   if (spec_.energy_column < 0) return;
-  for (int32 lane = 0; lane < out.rows; ++lane)
-    out(lane, spec_.energy_column) =
-        std::max(std::log(energy[lane]), spec_.min_log_energy);
+  for (int32 place = 0; place < out.rows; ++place)
+    out(place, spec_.energy_column) =
+        std::max(std::log(energy[place]), spec_.min_log_energy);
 }
 
 }  // namespace cortado

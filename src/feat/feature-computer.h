@@ -30,13 +30,13 @@ class FeatureComputer {
     int64 first, end;
   };
 
-  void LoadFrame(const Audio &audio, int64 frame, int32 lane);
+  void LoadFrame(const Audio &audio, int64 frame, int32 place);
   // Returns the frames' energies.
-  Lanes ApplyWindow();
+  PerFrame ApplyWindow();
   void ApplyMelFilters();
   // From the windowed frames.
   void ComputeLogSpectrum();
-  void WriteFrames(Lanes energy, MatrixView<float> out) const;
+  void WriteFrames(PerFrame energy, MatrixView<float> out) const;
 
   const FeatureSpec &spec_;
   uint64 dither_seed_;
@@ -46,8 +46,8 @@ class FeatureComputer {
   int64 first_pending_ = 0;
   int64 num_frames_ = 0;
   PowerSpectrum spectrum_;
-  std::vector<Lanes> frames_;
-  std::vector<Lanes> mel_;  // or a spectrogram's bins
+  std::vector<PerFrame> frames_;
+  std::vector<PerFrame> mel_;  // or a spectrogram's bins
 };
 
 // The features of a whole waveform.

@@ -16,7 +16,7 @@ std::vector<Complex<float>> RootsOfUnity(int32 size) {
 PowerSpectrum::PowerSpectrum(int32 fft_size)
     : roots_(RootsOfUnity(fft_size)), from_(fft_size / 2), to_(fft_size / 2) {}
 
-void PowerSpectrum::Compute(const Lanes *samples, Lanes *power) {
+void PowerSpectrum::Compute(const PerFrame *samples, PerFrame *power) {
   const FftSteps fft{static_cast<int32>(from_.size()), roots_.data()};
   for (int32 i = 0; i < fft.num_points; ++i)
     from_[i] = {samples[2 * i], samples[2 * i + 1]};

@@ -1,4 +1,4 @@
-// The power spectra of several frames at once, one in each lane of a vector.
+// The power spectra of several frames at once, one in each element of a vector.
 
 #pragma once
 
@@ -9,8 +9,9 @@
 namespace kaldi {
 inline namespace cortado {
 
-constexpr int32 kNumLanes = 4;
-using Lanes = float __attribute__((vector_size(kNumLanes * sizeof(float))));
+constexpr int32 kFramesAtOnce = 4;
+using PerFrame =
+    float __attribute__((vector_size(kFramesAtOnce * sizeof(float))));
 
 class PowerSpectrum {
  public:
@@ -19,11 +20,11 @@ class PowerSpectrum {
 
   // From fft_size samples to the fft_size / 2 bins below half the sample rate.
   // `power` may be `samples`.
-  void Compute(const Lanes *samples, Lanes *power);
+  void Compute(const PerFrame *samples, PerFrame *power);
 
  private:
   std::vector<Complex<float>> roots_;
-  std::vector<Complex<Lanes>> from_, to_;
+  std::vector<Complex<PerFrame>> from_, to_;
 };
 
 }  // namespace cortado

@@ -20,8 +20,8 @@ KALDI_ALSO_FOR_AVX float Largest(const float *values, size_t size) {
       LoadWide(values + i, &next);
       bests = next > bests ? next : bests;
     }
-    for (int lane = 0; lane < kWidth; ++lane)
-      best = std::max(best, bests[lane]);
+    for (int place = 0; place < kWidth; ++place)
+      best = std::max(best, bests[place]);
   }
   for (; i < size; ++i) best = std::max(best, values[i]);
   return best;

@@ -40,7 +40,7 @@ void CopyHistories(const Stream &stream, Span<float *const> histories,
   const int32 width = stream.OnGpu() ? 64 : 1;
   KALDI_FOR_EACH(
       stream, static_cast<int32>(host_rows.size) * step_rows, width,
-      (int32 item, int32 lane) {
+      (int32 item, int32 thread) {
         const HistoryRow row = rows[item / step_rows];
         const auto sequence = static_cast<size_t>(item % step_rows);
         float *const in_batch = row.first_sequence + sequence * row.stride;
@@ -48,7 +48,7 @@ void CopyHistories(const Stream &stream, Span<float *const> histories,
             histories[sequence < histories.size ? sequence
                                                 : histories.size - 1] +
             row.offset;
-        for (int32 c = lane; c < row.cols; c += width)
+        for (int32 c = thread; c < row.cols; c += width)
           (kToBatch ? in_batch : kept)[c] = (kToBatch ? kept : in_batch)[c];
       });
 }

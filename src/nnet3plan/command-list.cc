@@ -112,29 +112,29 @@ void CommandList::AddGather(std::vector<Tile> tiles) {
   });
 }
 
-// A lane is joined only when it is needed again, which leaves its command the
+// A branch is joined only when it is needed again, which leaves its command the
 // time of several others and still bounds how long buffers are held.
 void CommandList::AddAside(int32 key, const std::vector<Buffer> &uses,
                            Body body) {
-  auto known = std::find(lane_keys_.begin(), lane_keys_.end(), key);
-  if (known == lane_keys_.end()) known = lane_keys_.insert(known, key);
-  const auto lane =
-      static_cast<int32>(1 + (known - lane_keys_.begin()) % (kNumLanes - 1));
-  Join(lane);
+  auto known = std::find(branch_keys_.begin(), branch_keys_.end(), key);
+  if (known == branch_keys_.end()) known = branch_keys_.insert(known, key);
+  const auto branch = static_cast<int32>(1 + (known - branch_keys_.begin()) %
+                                                 (kNumBranches - 1));
+  Join(branch);
   Use(uses);
-  held_by_lane_[lane] = uses;
-  commands_.push_back({lane, false, std::move(body)});
+  held_by_branch_[branch] = uses;
+  commands_.push_back({branch, false, std::move(body)});
 }
 
-void CommandList::Join(int32 lane) {
-  if (held_by_lane_[lane].empty()) return;
-  Use(held_by_lane_[lane]);
-  held_by_lane_[lane].clear();
-  commands_.push_back({lane, true, nullptr});
+void CommandList::Join(int32 branch) {
+  if (held_by_branch_[branch].empty()) return;
+  Use(held_by_branch_[branch]);
+  held_by_branch_[branch].clear();
+  commands_.push_back({branch, true, nullptr});
 }
 
-void CommandList::JoinLanes() {
-  for (int32 lane = 1; lane < kNumLanes; ++lane) Join(lane);
+void CommandList::JoinBranches() {
+  for (int32 branch = 1; branch < kNumBranches; ++branch) Join(branch);
 }
 
 // Largest first, each into the lowest gap among those alive at the same time.
@@ -222,13 +222,13 @@ MatrixView<float> CommandList::View(Buffer buffer, float *arena) const {
 }
 
 void CommandList::Run(size_t begin, size_t end,
-                      const std::vector<Blas *> &lanes, float *arena) const {
-  const Stream &main = lanes[0]->GetStream();
+                      const std::vector<Blas *> &branches, float *arena) const {
+  const Stream &main = branches[0]->GetStream();
   for (size_t i = begin; i < end; ++i) {
     const Command &command = commands_[i];
-    Blas *blas =
-        lanes[static_cast<size_t>(command.lane) < lanes.size() ? command.lane
-                                                               : 0];
+    Blas *blas = branches[static_cast<size_t>(command.branch) < branches.size()
+                              ? command.branch
+                              : 0];
     const Stream &stream = blas->GetStream();
     if (&stream != &main)
       command.joins ? main.RunAfter(stream) : stream.RunAfter(main);

@@ -76,10 +76,10 @@ struct CommandContext {
 class CommandList {
  public:
   using Body = std::function<void(const CommandContext &)>;
-  // Lane 0 is the main one. The others take work that it need not wait for.
+  // Branch 0 is the main one. The others take work that it need not wait for.
   // More gain nothing: CUDA has 8 queues, and streams that share one take
   // turns.
-  static constexpr int32 kNumLanes = 5;
+  static constexpr int32 kNumBranches = 5;
 
   explicit CommandList(int32 step_rows) : step_rows_(step_rows) {}
   CommandList(const CommandList &) = delete;
@@ -97,11 +97,11 @@ class CommandList {
   // An empty `body` only keeps the buffers alive up to here.
   void Add(const std::vector<Buffer> &uses, Body body);
   void AddGather(std::vector<Tile> tiles);
-  // Runs after all that the main lane has done so far, and after earlier
-  // commands with the same key. The main lane must not write its buffers until
-  // JoinLanes().
+  // Runs after all that the main branch has done so far, and after earlier
+  // commands with the same key. The main branch must not write its buffers
+  // until JoinBranches().
   void AddAside(int32 key, const std::vector<Buffer> &uses, Body body);
-  void JoinLanes();
+  void JoinBranches();
   size_t Size() const { return commands_.size(); }
 
   // Call once, after the last command: places the buffers and uploads the
@@ -110,16 +110,17 @@ class CommandList {
   int64 ArenaFloats() const { return arena_floats_; }
   MatrixView<float> View(Buffer buffer, float *arena) const;
 
-  // Queues commands `begin` to `end - 1`, which must end with the lanes joined.
-  // Commands for lanes that `lanes` lacks run on the main one.
-  void Run(size_t begin, size_t end, const std::vector<Blas *> &lanes,
+  // Queues commands `begin` to `end - 1`, which must end with the branches
+  // joined. Commands for branches that `branches` lacks run on the main one.
+  void Run(size_t begin, size_t end, const std::vector<Blas *> &branches,
            float *arena) const;
 
  private:
   friend struct CommandContext;
   struct Command {
-    int32 lane;
-    bool joins;  // if so, the main lane waits for `lane` and there is no body
+    int32 branch;
+    bool joins;  // if so, the main branch waits for `branch` and there is no
+                 // body
     Body body;
   };
   struct Placement {
@@ -129,7 +130,7 @@ class CommandList {
   };
 
   void Use(const std::vector<Buffer> &buffers);
-  void Join(int32 lane);
+  void Join(int32 branch);
   void PlaceBuffers();
   // In the buffer's elements.
   int64 OffsetOf(const Region &region) const;
@@ -139,8 +140,8 @@ class CommandList {
   int32 step_rows_;
   std::vector<Command> commands_;
   std::vector<Placement> placements_;
-  std::vector<Buffer> held_by_lane_[kNumLanes];
-  std::vector<int32> lane_keys_;  // in order of first use
+  std::vector<Buffer> held_by_branch_[kNumBranches];
+  std::vector<int32> branch_keys_;  // in order of first use
   int64 arena_floats_ = 0;
   std::vector<int32> host_tables_;
   std::vector<Tile> host_tiles_;

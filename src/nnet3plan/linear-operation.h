@@ -1,5 +1,5 @@
 // Multiplies by a component's weights. Gradients and natural gradient run on
-// side lanes, since nothing needs them before the update.
+// side branches, since nothing needs them before the update.
 
 #pragma once
 

@@ -14,8 +14,8 @@ namespace {
 
 constexpr size_t kMaxPlans = 64;
 
-struct SideLane {
-  explicit SideLane(MatmulPrecision precision)
+struct SideBranch {
+  explicit SideBranch(MatmulPrecision precision)
       : stream(DeviceKind::kGpu), blas(stream, precision) {}
   Stream stream;
   Blas blas;
@@ -40,9 +40,9 @@ struct NnetRunner::State {
   DeviceBuffer<float> arena;
   std::list<CachedPlan> plans;  // the latest first
   std::map<std::vector<GradientPreconditioner *>, FisherUpdate> fisher_updates;
-  std::vector<Blas *> lanes;
+  std::vector<Blas *> branches;
   // These come last, so that their work ends before its memory is released.
-  std::list<SideLane> side_lanes;
+  std::list<SideBranch> side_branches;
   // Fisher estimates learn here while the next forward pass runs.
   std::unique_ptr<Stream> learning_stream;
 
@@ -53,13 +53,13 @@ struct NnetRunner::State {
         options{settings.trains, settings.stores_stats},
         device_nnet(std::move(numbers)),
         blas(main, settings.precision),
-        lanes{&blas} {
+        branches{&blas} {
     if (!settings.trains) return;
     if (settings.precision == MatmulPrecision::kBfloat16)
       device_nnet->AddBfloats();
     learning_stream = std::make_unique<Stream>(main.Kind());
-    while (main.OnGpu() && lanes.size() < CommandList::kNumLanes)
-      lanes.push_back(&side_lanes.emplace_back(settings.precision).blas);
+    while (main.OnGpu() && branches.size() < CommandList::kNumBranches)
+      branches.push_back(&side_branches.emplace_back(settings.precision).blas);
   }
 
   Plan &Current() { return *plans.front().plan; }
@@ -100,7 +100,9 @@ NnetRunner::~NnetRunner() = default;
 
 DeviceNnet &NnetRunner::OnDevice() const { return *state_->device_nnet; }
 
-const std::vector<Blas *> &NnetRunner::Lanes() const { return state_->lanes; }
+const std::vector<Blas *> &NnetRunner::Branches() const {
+  return state_->branches;
+}
 
 void NnetRunner::Prepare(const PlanRequest &request) {
   State &s = *state_;
@@ -149,7 +151,8 @@ void NnetRunner::Forward() {
   const Plan &plan = s.Current();
   s.plans.front().forward.Run(s.stream, [&] {
     if (s.options.trains) s.device_nnet->RoundWeights();
-    plan.commands.Run(0, plan.first_backward_command, s.lanes, s.arena.Data());
+    plan.commands.Run(0, plan.first_backward_command, s.branches,
+                      s.arena.Data());
   });
 }
 
@@ -169,7 +172,7 @@ void NnetRunner::Backward(bool freeze_preconditioners) {
   s.stream.RunAfter(*s.learning_stream);
   s.plans.front().backward[phases].Run(s.stream, [&] {
     plan.commands.Run(plan.first_backward_command, plan.commands.Size(),
-                      s.lanes, s.arena.Data());
+                      s.branches, s.arena.Data());
   });
   s.StartLearning(learners);
 }

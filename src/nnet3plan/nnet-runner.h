@@ -37,7 +37,7 @@ class NnetRunner {
 
   DeviceNnet &OnDevice() const;
   // The first is on the runner's stream. The others are idle between passes.
-  const std::vector<Blas *> &Lanes() const;
+  const std::vector<Blas *> &Branches() const;
 
   // Chooses the plan that the calls below refer to. Throws if the request's
   // inputs do not suffice.

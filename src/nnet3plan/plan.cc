@@ -78,7 +78,7 @@ void WriteBackward(const OperationGraph &graph, const PlanRequest &request,
     ZeroDerivExcept(commands, output, within_limits);
     (*next)->WriteBackward(commands);
   }
-  commands->JoinLanes();
+  commands->JoinBranches();
 }
 
 }  // namespace

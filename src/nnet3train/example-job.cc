@@ -55,7 +55,7 @@ Nnet ExampleJob::Train(const NnetTrainerOptions &options,
   staging_.applies_deriv_weights = apply_deriv_weights;
   MinibatchLoader loader(kind_, files.examples);
   const ComputeDevice device = Start(files);
-  // The side lanes and the Fisher updates yield to the critical path.
+  // The side branches and the Fisher updates yield to the critical path.
   const Stream stream(device.kind, Stream::kHighPriority);
   const auto warming_up = WarmUpGpuBlas(stream, device.training_precision);
   NnetTrainer trainer(stream, device.training_precision, options, Chain(),

@@ -36,7 +36,7 @@ MemoryEstimate::MemoryEstimate(MatmulPrecision precision,
       allocator_(&memory_, {}),
       stream_(allocator_),
       trainer_(stream_, precision, options, nullptr, nnet),
-      workspaces_(stream_, CommandList::kNumLanes * Blas::kGpuWorkspaceBytes,
+      workspaces_(stream_, CommandList::kNumBranches * Blas::kGpuWorkspaceBytes,
                   Blas::kWorkspaceOwner) {
   const chain::GpuLimits limits = LimitsOfLargeCard();
   if (chain) chain_.Fill(stream_, limits, *chain);

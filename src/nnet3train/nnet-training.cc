@@ -159,7 +159,7 @@ NnetTrainer::NnetTrainer(const Stream &stream, MatmulPrecision precision,
     if (component.orthonormal_constraint != 0)
       constraint_scratch_.Reserve(
           stream,
-          CommandList::kNumLanes *
+          CommandList::kNumBranches *
               SemiOrthogonalScratchSize(component.linear_params.NumRows(),
                                         component.linear_params.NumCols()),
           kOwner);
@@ -212,10 +212,10 @@ void NnetTrainer::Step(Minibatch *minibatch, int pass, UpdateStep step,
 void NnetTrainer::ConstrainOrthonormal() {
   if (constraint_scratch_.Size() == 0) return;
   NnetRunner &runner = evaluator_.Runner();
-  const std::vector<Blas *> &lanes = runner.Lanes();
+  const std::vector<Blas *> &branches = runner.Branches();
   const size_t scratch_floats =
-      constraint_scratch_.Size() / CommandList::kNumLanes;
-  for (Blas *lane : lanes) lane->GetStream().RunAfter(stream_);
+      constraint_scratch_.Size() / CommandList::kNumBranches;
+  for (Blas *branch : branches) branch->GetStream().RunAfter(stream_);
   size_t next = 0;
   for (const int32 c : updatable_) {
     const UpdatableComponent &component = Updatable(*nnet_, c);
@@ -223,13 +223,13 @@ void NnetTrainer::ConstrainOrthonormal() {
         !rng_.WithProbability(kConstraintProbability))
       continue;
     StepTowardsSemiOrthogonal(
-        lanes[next], component.orthonormal_constraint,
+        branches[next], component.orthonormal_constraint,
         runner.OnDevice()[c].weights.ColRange(
             0, component.linear_params.NumCols()),
         constraint_scratch_.Data() + next * scratch_floats);
-    next = (next + 1) % lanes.size();
+    next = (next + 1) % branches.size();
   }
-  for (Blas *lane : lanes) stream_.RunAfter(lane->GetStream());
+  for (Blas *branch : branches) stream_.RunAfter(branch->GetStream());
 }
 
 void NnetTrainer::Account(const Minibatch &minibatch) {

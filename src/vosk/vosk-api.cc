@@ -25,7 +25,7 @@ class Model {
   }
 
   std::shared_ptr<RecognizerModel> Get() {
-    // Vosk has no limit. Idle channels take no memory, but a GPU's lanes do,
+    // Vosk has no limit. Idle channels take no memory, but a GPU's decoders do,
     // and by default their number would follow.
     const ModelFlags flags{
         {{"num-channels", "1000000"}, {"cuda-decoder-copy-threads", "2"}}, {}};

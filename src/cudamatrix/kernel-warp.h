@@ -1,6 +1,6 @@
-// Kernels in which a few threads share each work item and reduce over it. A
-// team is a warp on the GPU and one thread on the CPU. Sums have a fixed order,
-// so results repeat from run to run.
+// Kernels in which the threads of a warp share each work item and reduce over
+// it. On the CPU a warp has one thread. Sums have a fixed order, so results
+// repeat from run to run.
 
 #pragma once
 
@@ -11,9 +11,9 @@
 namespace kaldi {
 inline namespace cortado {
 
-struct Team {
+struct Warp {
   int32 item;
-  int32 lane;  // this thread's place in the team
+  int32 lane;  // this thread's place in the warp
 #ifdef __CUDA_ARCH__
   static constexpr int32 kSize = 32;
 #else
@@ -53,11 +53,11 @@ struct Team {
 namespace internal {
 
 template <typename Body>
-void ForEachTeamOnCpu(int32 items, Body body) {
+void ForEachWarpOnCpu(int32 items, Body body) {
   constexpr int64 kTypicalCost = 512;
   CpuThreads::Share(items, kTypicalCost, [&](int32 first, int32 end) {
     const Body own = body;
-    for (int32 item = first; item < end; ++item) own(Team{item, 0});
+    for (int32 item = first; item < end; ++item) own(Warp{item, 0});
   });
 }
 
@@ -65,17 +65,17 @@ void ForEachTeamOnCpu(int32 items, Body body) {
 
 // x is the lane; y and the block choose the item.
 template <typename Body>
-__global__ void ForEachTeamKernel(int32 items, Body body) {
+__global__ void ForEachWarpKernel(int32 items, Body body) {
   const int32 item = blockIdx.x * blockDim.y + threadIdx.y;
-  if (item < items) body(Team{item, static_cast<int32>(threadIdx.x)});
+  if (item < items) body(Warp{item, static_cast<int32>(threadIdx.x)});
 }
 
 template <typename Body>
-void ForEachTeamOnGpu(const Stream &stream, int32 items, Body body) {
-  constexpr int32 kTeamsPerBlock = 4;
+void ForEachWarpOnGpu(const Stream &stream, int32 items, Body body) {
+  constexpr int32 kWarpsPerBlock = 4;
   if (items <= 0) return;
-  ForEachTeamKernel<<<DivideRoundingUp(items, kTeamsPerBlock),
-                      dim3(32, kTeamsPerBlock), 0, stream.Native()>>>(items,
+  ForEachWarpKernel<<<DivideRoundingUp(items, kWarpsPerBlock),
+                      dim3(32, kWarpsPerBlock), 0, stream.Native()>>>(items,
                                                                       body);
   KALDI_CUDA_CHECK(cudaGetLastError());
 }
@@ -87,14 +87,14 @@ void ForEachTeamOnGpu(const Stream &stream, int32 items, Body body) {
 }  // namespace cortado
 }  // namespace kaldi
 
-// Like KALDI_FOR_EACH, with a body that takes (Team team).
+// Like KALDI_FOR_EACH, with a body that takes (Warp warp).
 #ifdef __CUDACC__
-#define KALDI_FOR_EACH_TEAM(stream, items, ...)         \
+#define KALDI_FOR_EACH_WARP(stream, items, ...)         \
   ((stream).OnGpu()                                     \
-       ? ::kaldi::internal::ForEachTeamOnGpu(           \
+       ? ::kaldi::internal::ForEachWarpOnGpu(           \
              stream, items, [=] __device__ __VA_ARGS__) \
-       : ::kaldi::internal::ForEachTeamOnCpu(items, [=] __VA_ARGS__))
+       : ::kaldi::internal::ForEachWarpOnCpu(items, [=] __VA_ARGS__))
 #else
-#define KALDI_FOR_EACH_TEAM(stream, items, ...) \
-  ((void)(stream), ::kaldi::internal::ForEachTeamOnCpu(items, [=] __VA_ARGS__))
+#define KALDI_FOR_EACH_WARP(stream, items, ...) \
+  ((void)(stream), ::kaldi::internal::ForEachWarpOnCpu(items, [=] __VA_ARGS__))
 #endif

@@ -1,4 +1,4 @@
-#include "cudapipeline/stream-lanes.h"
+#include "cudapipeline/decoder-pool.h"
 
 #include <algorithm>
 
@@ -9,7 +9,7 @@
 namespace kaldi {
 inline namespace cortado {
 
-decltype(StreamDecoder::Setup::graph) StreamLanes::LayOut(
+decltype(StreamDecoder::Setup::graph) DecoderPool::LayOut(
     Graph graph, const TransitionModel &transitions,
     const OnlinePipelineConfig &config) {
   if (const auto *const *parts = std::get_if<const LookaheadFst *>(&graph))
@@ -20,7 +20,7 @@ decltype(StreamDecoder::Setup::graph) StreamLanes::LayOut(
                                 transitions.TransitionIdToPdfArray());
 }
 
-StreamLanes::StreamLanes(const ComputeDevice &device,
+DecoderPool::DecoderPool(const ComputeDevice &device,
                          const RecognizerModels &models, Graph graph,
                          const OnlinePipelineConfig &config,
                          std::optional<DeviceKind> estimated)
@@ -42,17 +42,16 @@ StreamLanes::StreamLanes(const ComputeDevice &device,
           ? (models.features.use_ivectors ? 2 : 1) * Blas::kGpuWorkspaceBytes
           : 0;
   const size_t before = live_bytes();
-  lanes_.push_back(NewLane());
-  lanes_.resize(
-      NumLanes(std::max(live_bytes(), before) - before + workspace_bytes));
-  workspaces_ = {stream_, lanes_.size() * workspace_bytes,
+  decoders_.push_back(NewDecoder());
+  decoders_.resize(
+      NumDecoders(std::max(live_bytes(), before) - before + workspace_bytes));
+  workspaces_ = {stream_, decoders_.size() * workspace_bytes,
                  Blas::kWorkspaceOwner};
   if (allocator)
-    ThreadPool(Size() - 1).ParallelFor(lanes_.size() - 1, [this](size_t i) {
-      lanes_[i + 1] = NewLane();
+    ThreadPool(Size() - 1).ParallelFor(decoders_.size() - 1, [this](size_t i) {
+      decoders_[i + 1] = NewDecoder();
     });
-  for (size_t lane = lanes_.size(); lane > 0; --lane)
-    free_lanes_.push_back(lane - 1);
+  for (size_t i = decoders_.size(); i > 0; --i) free_decoders_.push_back(i - 1);
   // Mapping a card's memory is slow, so that is done for many streams at once.
   constexpr int32 kStreamsInASlab = 64;
   channel_memory_.emplace(
@@ -61,16 +60,16 @@ StreamLanes::StreamLanes(const ComputeDevice &device,
       "stream channels");
 }
 
-std::unique_ptr<StreamDecoder> StreamLanes::NewLane() const {
-  auto lane = std::make_unique<StreamDecoder>(setup_);
-  if (stream_.OnGpu()) lane->WarmUp();
-  return lane;
+std::unique_ptr<StreamDecoder> DecoderPool::NewDecoder() const {
+  auto decoder = std::make_unique<StreamDecoder>(setup_);
+  if (stream_.OnGpu()) decoder->WarmUp();
+  return decoder;
 }
 
-// On a GPU, a lane does the host's part of a step while others do the device's.
-// Lanes leave at least half of the budget to the streams.
-int32 StreamLanes::NumLanes(size_t lane_bytes) const {
-  constexpr int32 kFewest = 2, kMost = 8, kStreamsForALane = 2000;
+// On a GPU, a decoder does the host's part of a step while others do the
+// device's. Decoders leave at least half of the budget to the streams.
+int32 DecoderPool::NumDecoders(size_t decoder_bytes) const {
+  constexpr int32 kFewest = 2, kMost = 8, kStreamsForADecoder = 2000;
   const OnlinePipelineConfig &config = setup_.config;
   int32 wanted = config.num_worker_threads;
   if (setup_.sized_for == DeviceKind::kGpu)
@@ -78,33 +77,33 @@ int32 StreamLanes::NumLanes(size_t lane_bytes) const {
         std::min(kMost, config.num_decoder_copy_threads > 0
                             ? config.num_decoder_copy_threads
                             : std::max(kFewest, 1 + (config.num_channels - 1) /
-                                                        kStreamsForALane));
+                                                        kStreamsForADecoder));
   const CuMemoryAllocator *allocator = setup_.device.Allocator();
-  if (!allocator || lane_bytes == 0) return wanted;
-  return static_cast<int32>(
-      std::clamp<size_t>(allocator->BudgetBytes() / 2 / lane_bytes, 1, wanted));
+  if (!allocator || decoder_bytes == 0) return wanted;
+  return static_cast<int32>(std::clamp<size_t>(
+      allocator->BudgetBytes() / 2 / decoder_bytes, 1, wanted));
 }
 
-bool StreamLanes::AdvanceAndWait(Span<StreamDecoder::Job> jobs) {
+bool DecoderPool::AdvanceAndWait(Span<StreamDecoder::Job> jobs) {
   std::unique_lock<std::mutex> lock(mutex_);
-  lane_freed_.wait(lock, [this] { return !free_lanes_.empty(); });
-  const size_t lane = free_lanes_.back();
-  if (!lanes_[lane]) lanes_[lane] = NewLane();
-  free_lanes_.pop_back();
+  decoder_freed_.wait(lock, [this] { return !free_decoders_.empty(); });
+  const size_t taken = free_decoders_.back();
+  if (!decoders_[taken]) decoders_[taken] = NewDecoder();
+  free_decoders_.pop_back();
   lock.unlock();
   const auto give_back = [&](StreamDecoder * /*decoder*/) {
     lock.lock();
-    free_lanes_.push_back(lane);
-    lane_freed_.notify_one();
+    free_decoders_.push_back(taken);
+    decoder_freed_.notify_one();
   };
   const std::unique_ptr<StreamDecoder, decltype(give_back)> decoder(
-      lanes_[lane].get(), give_back);
+      decoders_[taken].get(), give_back);
   return decoder->AdvanceAndWait(jobs);
 }
 
-void StreamLanes::RunAfter(const Event &event) const {
+void DecoderPool::RunAfter(const Event &event) const {
   if (!stream_.OnGpu()) return;
-  for (const auto &lane : lanes_) lane->GetStream().RunAfter(event);
+  for (const auto &decoder : decoders_) decoder->GetStream().RunAfter(event);
 }
 
 }  // namespace cortado

@@ -26,7 +26,7 @@ struct SearchedSegment {
 
 // One thread at a time. Each call takes a channel at most once, and leaves no
 // work on it queued.
-class LaneSearch {
+class ChannelSearch {
  public:
   struct Failure {
     // Empty if the search has not failed.
@@ -57,7 +57,7 @@ class LaneSearch {
   };
   struct Chunk {
     Channel *channel;
-    // In the memory of the lane's device.
+    // In the memory of the decoder's device.
     MatrixView<const float> scores;
   };
   struct Ending {
@@ -65,7 +65,7 @@ class LaneSearch {
     bool wants_lattice;
   };
 
-  virtual ~LaneSearch() = default;
+  virtual ~ChannelSearch() = default;
 
   // Of the device's memory; a multiple of 256.
   virtual size_t ChannelBytes() const = 0;
