@@ -1,11 +1,7 @@
-
-#include "decoder/decode-writer.h"
-#include "recipe/corpus-aligner.h"
+#include "recipe/corpus-decoding.h"
 #include "util/kaldi-io.h"
-#include "util/ordered-tasks.h"
 #include "util/parse-options.h"
 #include "util/program.h"
-#include "util/progress-log.h"
 
 namespace {
 
@@ -21,38 +17,6 @@ Usage: gmm-align-data [options] <data-dir> <lang-dir> \
          --write-speaker-transforms=ark:trans.1 data/train data/lang \
          ark:text.int tree final.mdl ark:ali.ark
 )";
-
-int WriteLattices(const GmmCorpus &corpus, const CorpusAligner &aligner,
-                  const GmmModel &model, const AlignOptions &options,
-                  float beam, DecodeWriter *writer) {
-  LatticeFasterDecoderConfig config;
-  config.beam = config.lattice_beam = beam;
-  config.max_active = 7000;
-  config.word_determinize = false;
-  // Tokens are few, so pruning them would cost more than it saves.
-  config.prune_interval = 1000;
-  ProgressLog progress(static_cast<int64>(corpus.Size()), "utterances");
-  OrderedTasks tasks(corpus.NumThreads());
-  for (size_t u = 0; u < corpus.Size(); ++u) {
-    tasks.Run([&, u]() -> OrderedTasks::Ending {
-      progress.Advance();
-      FlatFst fst = aligner.Graph(u);
-      return corpus.InContext(u, [&]() -> OrderedTasks::Ending {
-        const Matrix<float> feats = corpus.Features(u);
-        if (fst.start == kNoState || feats.NumRows() == 0)
-          return [writer] { writer->CountFailure(); };
-        AddTransitionCosts(model.transitions, options.scales, &fst);
-        const DecodingGraph graph(fst, model.transitions);
-        LatticeFasterDecoder decoder(graph, config);
-        SearchWithGmms(model, feats, options.acoustic_scale, &decoder);
-        decoder.FinalizeDecoding();
-        return writer->Prepare(corpus.Key(u), &decoder);
-      });
-    });
-  }
-  tasks.Finish();
-  return writer->Finish();
-}
 
 }  // namespace
 
@@ -102,7 +66,8 @@ int main(int argc, char **argv) {
       return 0;
     }
     DecodeWriter writer({}, options.align.acoustic_scale, lattices_out, "", to);
-    return WriteLattices(corpus, aligner, aligner.WithSilenceBoosted(model),
-                         options.align, lattice_beam, &writer);
+    WriteAlignmentLattices(corpus, aligner, aligner.WithSilenceBoosted(model),
+                           options.align, lattice_beam, &writer);
+    return writer.Finish();
   });
 }

@@ -1,0 +1,87 @@
+#include "recipe/corpus-features.h"
+
+#include "feat/feature-computer.h"
+#include "feat/feature-config.h"
+#include "feat/feature-tables.h"
+#include "feat/perturb-audio.h"
+#include "util/entry-context.h"
+#include "util/kaldi-io.h"
+#include "util/ordered-tasks.h"
+#include "util/progress-log.h"
+
+namespace kaldi {
+inline namespace cortado {
+
+void CorpusFeatureOptions::Register(OptionsItf *options) {
+  options->Register("feature-type", &type,
+                    "As in the name of a compute-*-feats program");
+  options->Register("feature-config", &config_file,
+                    "File of that program's feature flags");
+  options->Register("segments", &segments_file,
+                    "File of the utterances within the recordings");
+  options->Register("compress", &compress,
+                    "Store the features in less space, with a little loss");
+  RegisterNumThreads(options, &num_threads);
+}
+
+CorpusFeatures::CorpusFeatures(const CorpusFeatureOptions &options,
+                               std::string wav_scp)
+    : options_(options),
+      wav_scp_(std::move(wav_scp)),
+      recordings_(ReadScriptFile(wav_scp_)),
+      spec_(ReadFeatureSpec(options.type, options.config_file)) {
+  if (!HasSegments()) return;
+  ReadFrom(options.segments_file, [this](std::istream &is) {
+    for (const Segment &segment : ReadSegments(is))
+      segments_[segment.recording].push_back(segment);
+  });
+}
+
+void CorpusFeatures::Add(const std::string &key, const WaveData &wave,
+                         Utterances *results) const {
+  Matrix<float> matrix = ComputeFeatures(
+      spec_, wave.SampFreq(), wave.Channel(ChooseChannel(wave, -1, key)));
+  CheckFeaturesAreFinite(matrix);
+  if (matrix.NumRows() == 0) {
+    KALDI_WARN << "Skipping utterance " << key
+               << ", which is shorter than a frame.";
+    return;
+  }
+  results->push_back({key, std::move(matrix), wave.Duration()});
+  if (options_.compress) results->back().matrix.Compress();
+}
+
+CorpusFeatures::Utterances CorpusFeatures::Of(
+    const ScriptEntry &recording) const {
+  const WaveData wave = ReadAudioEntry(recording.filename);
+  Utterances results;
+  if (!HasSegments()) {
+    Add(recording.key, wave, &results);
+    return results;
+  }
+  for (const Segment &segment : segments_.at(recording.key))
+    if (const std::optional<WaveData> part = CutSegment(segment, wave, {}))
+      Add(segment.key, *part, &results);
+  return results;
+}
+
+void CorpusFeatures::Compute(
+    const std::function<void(const UtteranceFeatures &)> &take) const {
+  ProgressLog progress(static_cast<int64>(recordings_.size()), "recordings");
+  OrderedTasks tasks(options_.num_threads);
+  for (const ScriptEntry &recording : recordings_) {
+    if (HasSegments() && segments_.count(recording.key) == 0) continue;
+    tasks.Run([&] {
+      Utterances results = WithEntryContext(
+          "Recording", recording.key, wav_scp_, [&] { return Of(recording); });
+      return [&, results = std::move(results)] {
+        for (const UtteranceFeatures &result : results) take(result);
+        progress.Advance();
+      };
+    });
+  }
+  tasks.Finish();
+}
+
+}  // namespace cortado
+}  // namespace kaldi
