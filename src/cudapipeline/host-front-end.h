@@ -4,13 +4,10 @@
 #pragma once
 
 #include <deque>
-#include <optional>
 
 #include "cudadecoder/running-best-path.h"
-#include "feat/feature-computer.h"
-#include "feat/pitch.h"
+#include "online2/online-features.h"
 #include "online2/recognizer-models.h"
-#include "online2/silence-weighting.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -27,7 +24,7 @@ class HostFrontEnd {
   int64 NumFramesReady() const { return frames_.End(); }
 
   // If so, call FollowPath() after each step of the search.
-  bool WeightsSilence() const { return weighting_.has_value(); }
+  bool WeightsSilence() const { return features_.weighting.has_value(); }
   // `first_frame` is where the path begins in the stream.
   void FollowPath(int64 first_frame, const RunningBestPath &path);
 
@@ -39,11 +36,7 @@ class HostFrontEnd {
   void UpdateIvector(int32 end);
 
   const OnlineNnet2FeaturePipelineInfo &info_;
-  FeatureComputer computer_;
-  std::optional<PitchAppender> pitch_;
-  std::optional<OnlineCmvn> cmvn_;
-  std::optional<OnlineIvectorEstimator> estimator_;
-  std::optional<SilenceWeighting> weighting_;
+  OnlineFeatures features_;
   // The estimator gets frames only as steps reach them, so that its results do
   // not depend on how the audio is divided.
   FrameQueue frames_, unestimated_;

@@ -10,34 +10,24 @@ OnlineUtteranceDecoder::OnlineUtteranceDecoder(const OnlineModels &models,
                                                LatticeFasterDecoder *decoder)
     : models_(models),
       decoder_(decoder),
-      features_(models.features.features),
+      features_(models.features, models.transitions,
+                models.frame_subsampling_factor, speaker,
+                PitchAppender::kPiecesAsGiven),
       frames_(models.features.FeatureDim()) {
-  const OnlineNnet2FeaturePipelineInfo &info = models.features;
   decoder->InitDecoding();
-  if (info.pitch)
-    pitch_.emplace(*info.pitch, info.features.dim,
-                   PitchAppender::kPiecesAsGiven);
-  if (info.use_cmvn)
-    cmvn_.emplace(info.cmvn_opts, info.global_cmvn_stats, speaker.cmvn_stats);
-  if (!info.use_ivectors) return;
-  ivectors_.emplace(info.ivector_extractor_info, speaker.ivector);
-  if (!info.silence_weighting_config.Active()) return;
-  weighting_.emplace(models.transitions, info.silence_weighting_config,
-                     models.frame_subsampling_factor);
-  ivectors_->UseFrameWeights(weighting_->MaxAge());
 }
 
 void OnlineUtteranceDecoder::Accept(float samp_freq, Span<const float> samples,
                                     bool last) {
-  Matrix<float> frames = features_.Accept(samp_freq, samples, last);
-  if (ivectors_) ivectors_->AcceptFrames(frames, last);
-  if (pitch_) frames = pitch_->Accept(samp_freq, samples, frames, last);
-  if (cmvn_) cmvn_->Normalize(frames);
-  frames_.Append(frames);
-  if (weighting_) {
+  const OnlineFeatures::NewFrames frames =
+      features_.Accept(samp_freq, samples, last);
+  if (features_.estimator)
+    features_.estimator->AcceptFrames(frames.for_ivectors, last);
+  frames_.Append(frames.for_network);
+  if (features_.weighting) {
     const std::vector<FrameWeightChange> changes =
-        weighting_->Update(*decoder_, NumIvectorFrames());
-    ivectors_->ChangeFrameWeights(changes);
+        features_.weighting->Update(*decoder_, NumIvectorFrames());
+    features_.estimator->ChangeFrameWeights(changes);
   }
   for (;;) {
     const nnet3::NnetStream::FrameRange range =
@@ -55,8 +45,8 @@ void OnlineUtteranceDecoder::DecodeChunk(nnet3::NnetStream::FrameRange range,
   Matrix<float> input(range.end - range.begin, models_.features.FeatureDim());
   frames_.TakeChunk(range.begin, input);
   Vector<float> ivector(models_.features.IvectorDim());
-  if (ivectors_ && NumIvectorFrames() > 0)
-    ivector = ivectors_->Ivector(NumIvectorFrames() - 1);
+  if (features_.estimator && NumIvectorFrames() > 0)
+    ivector = features_.estimator->Ivector(NumIvectorFrames() - 1);
   const Matrix<float> scores =
       models_.network.NextChunkToHost(input, ivector, &network_state_);
   int32 count = scores.NumRows();
@@ -82,13 +72,6 @@ bool OnlineUtteranceDecoder::EndpointDetected(
       models_.features.FrameShiftInSeconds() *
           static_cast<float>(models_.frame_subsampling_factor),
       decoder_->FinalRelativeCost());
-}
-
-SpeakerState OnlineUtteranceDecoder::NextSpeakerState() const {
-  SpeakerState speaker;
-  if (cmvn_) speaker.cmvn_stats = cmvn_->UpdatedSpeakerStats();
-  if (ivectors_) speaker.ivector = ivectors_->AdaptationState();
-  return speaker;
 }
 
 }  // namespace cortado

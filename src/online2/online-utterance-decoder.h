@@ -2,22 +2,12 @@
 
 #pragma once
 
-#include <optional>
-
 #include "feat/endpoint-rules.h"
-#include "feat/feature-computer.h"
-#include "feat/pitch.h"
 #include "nnet3plan/nnet-stream.h"
-#include "online2/silence-weighting.h"
+#include "online2/online-features.h"
 
 namespace kaldi {
 inline namespace cortado {
-
-// What one utterance passes on to its speaker's next. Empty at first.
-struct SpeakerState {
-  Matrix<double> cmvn_stats;
-  IvectorAdaptationState ivector;
-};
 
 struct OnlineModels {
   const OnlineNnet2FeaturePipelineInfo &features;
@@ -39,22 +29,18 @@ class OnlineUtteranceDecoder {
   // `is_silence` is from TransitionsOfPhones().
   bool EndpointDetected(const OnlineEndpointConfig &config,
                         const std::vector<bool> &is_silence) const;
-  SpeakerState NextSpeakerState() const;
+  SpeakerState NextSpeakerState() const { return features_.NextSpeakerState(); }
 
  private:
   // As in Kaldi, the i-vector does not run ahead of frames that wait for pitch.
   int32 NumIvectorFrames() const {
-    return std::min(ivectors_->NumFramesReady(), frames_.End());
+    return std::min(features_.estimator->NumFramesReady(), frames_.End());
   }
   void DecodeChunk(nnet3::NnetStream::FrameRange range, bool input_finished);
 
   const OnlineModels models_;
   LatticeFasterDecoder *const decoder_;
-  FeatureComputer features_;
-  std::optional<PitchAppender> pitch_;
-  std::optional<OnlineCmvn> cmvn_;
-  std::optional<OnlineIvectorEstimator> ivectors_;
-  std::optional<SilenceWeighting> weighting_;
+  OnlineFeatures features_;
   FrameQueue frames_;
   nnet3::NnetStreamState network_state_;
 };
