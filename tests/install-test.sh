@@ -42,7 +42,7 @@ if [ -n "$python" ]; then
   CORTADO_LIBRARY="$PWD/the clone/build/lib/libcortado.so" "$python" -m pip install -q --no-index --no-deps \
     --no-build-isolation --target site "git+file://$PWD/origin#subdirectory=extras/python"
 fi
-cp origin/tests/clients/{kaldi-style.cc,tables.c} .
+cp origin/tests/clients/{kaldi-style.cc,tables.c} origin/src/makefiles/public-headers.txt .
 rm -rf origin 'the clone'
 PATH=${PATH//"$CORTADO_BIN:"/}
 unset KALDI_ROOT CORTADO_BIN
@@ -64,6 +64,12 @@ read -ra cxx < <(printenv CXX)
 read -ra flags < <(pkg-config --cflags --libs cortado)
 "${cxx[@]}" -std=c++17 kaldi-style.cc "${flags[@]}" -o kaldi-style
 expect_equal "$(./kaldi-style --cuda-memory-proportion=0.25)" '332 10 0.25'
+# Public headers need only their own folder, and internal ones keep their paths.
+expect_equal "$(cd "$tree/include/cortado" && printf '%s\n' */*.h | LC_ALL=C sort)" "$(cat public-headers.txt)"
+read -ra flags < <(pkg-config --cflags cortado)
+"${cxx[@]}" -std=c++17 "${flags[@]}" -E -x c++ - >/dev/null <<<'#include "util/text-utils.h"'
+sed 's/.*/#include "&"/' public-headers.txt |
+  "${cxx[@]}" -std=c++17 "${flags[@]/%cortado\/internal/absent}" -E -x c++ - >/dev/null
 for package in cortado cortado-c; do
   read -ra flags < <(pkg-config --cflags --libs $package)
   cc tables.c "${flags[@]}" -o tables

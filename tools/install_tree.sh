@@ -8,7 +8,7 @@ umask 022
 checkout=$(realpath "$(dirname "$0")/..")
 root=${install_root/#\~/$HOME}
 share=$root/share/cortado
-if ! mkdir -p "$root"/{bin,lib/pkgconfig,include/cortado,share/doc/cortado} "$share/build"; then
+if ! mkdir -p "$root"/{bin,lib/pkgconfig,include,share/doc/cortado} "$share/build"; then
   echo "make install: ERROR: cannot write in $root; give another PREFIX, or run it as root." >&2
   exit 1
 fi
@@ -27,12 +27,20 @@ copy() {  # FROM TO TAR-ARGUMENT...
 }
 
 install -m 644 "$checkout/src/capi/cortado.h" "$root/include"
-(cd "$checkout/src" && printf '%s\n' */*.h) | grep -vE '^(testing|makefiles|fuzz|server|vosk)/' |
-  copy "$checkout/src" "$root/include/cortado" --files-from=-
+# The headers that are not public go to internal/, and all name them there. An
+# earlier release's copies would hide those.
+public=$checkout/src/makefiles/public-headers.txt
+internal=$(cd "$checkout/src" && printf '%s\n' */*.h | grep -vE '^(testing|makefiles|server|vosk)/' | grep -vxFf "$public")
+rm -rf "$root/include/cortado"
+mkdir -p "$root/include/cortado/internal"
+copy "$checkout/src" "$root/include/cortado" --files-from="$public"
+copy "$checkout/src" "$root/include/cortado/internal" --files-from=- <<<"$internal"
+find "$root/include/cortado" -name '*.h' -exec \
+  sed -Ei "s,^#include \"($(paste -sd '|' <<<"$internal"))\",#include \"internal/\\1\"," {} +
 copy "$checkout" "$root/share/doc/cortado" README.md LICENSE docs
 # The scripts keep the checkout's layout, less what running a recipe left there.
 copy "$checkout" "$share" --anchored --no-wildcards-match-slash --exclude='egs/*/s5/'{data,exp,stages.tsv} \
-  egs tools/{env.sh,config,irstlm,sctk} extras/{bench/beside_kaldi.py,draw-memory.py}
+  egs tools/{env.sh,config,irstlm,sctk} extras/{bench/{beside_kaldi,draw_chart}.py,draw-memory.py}
 ln -sfn ../../../bin "$share/build/bin"
 
 # Libraries that were built inside the checkout must outlive it.
@@ -48,7 +56,8 @@ pkg_config_file() {  # NAME DESCRIPTION CFLAGS LIBS
     "Name: $1" "Description: $2" "Version: $(cat "$checkout/VERSION")" \
     "Cflags: -I\${includedir} $3" "Libs: -L\${libdir} $4" >"$root/lib/pkgconfig/$1.pc"
 }
+# The second folder is for programs that include an internal header by its old path.
 pkg_config_file cortado "Cortado's C++ classes and C interface, linked statically" \
-  "-I\${includedir}/cortado $cxx_cflags" "$cxx_libs"
+  "-I\${includedir}/cortado -I\${includedir}/cortado/internal $cxx_cflags" "$cxx_libs"
 pkg_config_file cortado-c "Cortado's stable C interface" '' '-Wl,-rpath,${libdir} -lcortado'
 echo "Installed in $root"
