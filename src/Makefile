@@ -60,7 +60,7 @@ vosk_library := $(BUILD)/lib/cortado-vosk/libvosk.so
 preload_library := $(BUILD)/lib/libcortado-preload.so
 launcher := $(BUILD)/bin/with-cortado
 precompiled := $(BUILD)/obj/standard-headers.h.gch
-fuzzers := $(addprefix $(BUILD)/fuzz/,tables matrices audio models networks egs lattices arpa configs)
+fuzzers := $(addprefix $(BUILD)/fuzz/,tables matrices audio models networks egs lattices arpa configs lookahead texts)
 benchmarks := $(addprefix $(BUILD)/bench/,allocator-replay live-calls $(if $(HAVE_BOOST),server-load))
 
 # Kaldi's users write -j without a number, which would start every compiler at
@@ -180,11 +180,19 @@ $(launcher): ../patches/with-cortado
 $(BUILD)/bench/allocator-replay: $(BUILD)/obj/extras/bench/allocator-replay.cu$(if $(NVCC),.cuda).o
 $(BUILD)/bench/live-calls: $(call objects_of,extras/bench/live-calls.cc)
 $(BUILD)/bench/server-load: $(call objects_of,extras/bench/server-load.cc)
-$(benchmarks): $(gpu_library)
+# It is slow to compile, so it is built only by its own name.
+.PHONY: fst-algorithms
+fst-algorithms: $(BUILD)/bench/fst-algorithms
+$(BUILD)/bench/fst-algorithms: $(call objects_of,extras/bench/fst-algorithms.cc)
+$(benchmarks) $(BUILD)/bench/fst-algorithms: $(gpu_library)
 	@mkdir -p $(@D)
 	@$(link) $(CUDA_LDLIBS) $(LDLIBS)
 
 # Without libFuzzer they only replay files.
+ifneq ($(HAVE_BOOST),)
+$(call objects_of,tests/fuzz/parsers.cc): private includes := -DKALDI_HAVE_SERVER
+$(BUILD)/fuzz/parsers: $(call objects_of,server/form-data.cc)
+endif
 $(BUILD)/fuzz/parsers: $(cpu_library) $(call objects_of,tests/fuzz/parsers.cc $(if $(LIBFUZZER),,tests/fuzz/replay.cc))
 	@mkdir -p $(@D)
 	@$(link) $(LIBFUZZER) $(LDLIBS)

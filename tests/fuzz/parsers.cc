@@ -7,20 +7,27 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
 #include <map>
 #include <sstream>
 
+#include "aligner/lexicon.h"
+#include "aligner/spelling.h"
 #include "chain/chain-den-graph.h"
 #include "feat/feature-options.h"
 #include "feat/foreign-features.h"
 #include "feat/segments.h"
 #include "fstext/compose-context.h"
+#include "fstext/lookahead-fst.h"
+#include "fstext/lookahead-writer.h"
+#include "fstext/stored-fst.h"
 #include "fstext/symbol-map.h"
 #include "gmm/full-gmm-training.h"
 #include "gmm/full-gmm.h"
 #include "gmmam/model-stats.h"
 #include "ivector/extractor-training.h"
 #include "ivector/online-feature-config.h"
+#include "lat/alignment-lexicon.h"
 #include "lat/sorted-lattice.h"
 #include "lat/word-align-lattice.h"
 #include "lm/arpa-to-fst.h"
@@ -30,7 +37,10 @@
 #include "nnet3am/am-nnet-simple.h"
 #include "nnet3train/example-merging.h"
 #include "nnet3train/minibatch-rule.h"
+#include "recipe/chain-schedule.h"
+#include "recognizer/word-lists.h"
 #include "speaker/plda.h"
+#include "speaker/trials.h"
 #include "transform/lda-estimate.h"
 #include "transform/mllt.h"
 #include "tree/context-dep.h"
@@ -42,6 +52,11 @@
 #include "util/table-specifier.h"
 #include "util/text-utils.h"
 
+#ifdef KALDI_HAVE_SERVER
+#include "server/form-data.h"
+#include "server/refusal.h"
+#endif
+
 namespace {
 
 using namespace kaldi;
@@ -50,6 +65,16 @@ using namespace kaldi::nnet3;
 struct File {
   std::string name, bytes;
 };
+
+std::string NewMemoryFile() {
+  return "/proc/self/fd/" + std::to_string(memfd_create("input", 0));
+}
+
+std::string MemoryFileOf(const std::string &text) {
+  const std::string name = NewMemoryFile();
+  std::ofstream(name) << text;
+  return name;
+}
 
 // A refusal is a right answer. A failed assertion, or a want of memory,
 // shows that a check is missing.
@@ -179,8 +204,71 @@ void Lattices(const File &file) {
     WriteBothWays(raw);
     SortedLattice().Assign(raw, 5);
   });
-  AsObjects<FlatFst>(file);
+  AsObjects<FlatFst, StoredFst>(file);
   MayRefuse([&] { chain::ReadDenominatorGraph(file.name, 10); });
+}
+
+// Each part of a lookahead graph is tried with a sound other part.
+void LookaheadGraphs(const File &file) {
+  static const std::string hcl = NewMemoryFile(), grammar = NewMemoryFile(),
+                           disambig = MemoryFileOf("9\n");
+  [[maybe_unused]] static const bool are_written = [] {
+    FlatFst loop;
+    loop.start = loop.AddState(0);
+    for (int32 word = 1; word <= 4; ++word)
+      loop.AddArcToLastState({word, word, 1, 0});
+    WriteLookaheadHcl(loop, hcl);
+    WriteConstFst(loop, grammar);
+    return true;
+  }();
+  const auto explore = [](const LookaheadFst &graph) {
+    const auto expander = graph.NewExpander();
+    std::vector<FlatArc> arcs;
+    for (int32 state = 0, last = expander->Start();
+         state <= std::min(last, 100); ++state) {
+      expander->Expand(state, &arcs);
+      for (const FlatArc &arc : arcs) last = std::max(last, arc.nextstate);
+    }
+  };
+  MayRefuse([&] {
+    const LookaheadFst graph(file.name, grammar, disambig);
+    explore(graph);
+    if (graph.HasWord(2)) explore(graph.WithPhrases({{2, 2}}));
+  });
+  MayRefuse([&] { explore({hcl, file.name, disambig}); });
+}
+
+void Texts(const File &file) {
+  MayRefuse([&] { ReadPhrases(file.name); });
+  MayRefuse([&] { ReadBoosts(file.name); });
+  MayRefuse([&] { ReadSchedule(file.name); });
+  MayRefuse([&] { AlignmentLexicon{file.name}; });
+  MayRefuse([&] {
+    const Vector<double> vector(2);
+    const auto lookup = [&](const std::string &key) {
+      return key == "b" ? nullptr : &vector;
+    };
+    ScoreTrials(file.name, lookup, lookup, "/dev/null");
+  });
+  static const std::string phones =
+      MemoryFileOf("<eps> 0\nsil 1\na_S 2\nb 3\n#1 4\n");
+  Lexicon lexicon(phones);
+  MayRefuse([&] { lexicon.AddFile(file.name, 1); });
+  MayRefuse([&] {
+    for (const std::string &word : ReadTranscriptWords(file.name))
+      lexicon.Find(word);
+  });
+#ifdef KALDI_HAVE_SERVER
+  // The first line is the content type, and the rest the body.
+  const std::string_view type =
+      std::string_view(file.bytes).substr(0, file.bytes.find('\n'));
+  try {
+    ReadFormData(
+        type, std::string_view(file.bytes).substr(type.size()),
+        [](const FormPart &part) { Folded(std::string(part.content)); });
+  } catch (const Refusal &) {
+  }
+#endif
 }
 
 void Walk(LanguageModel *model) {
@@ -249,9 +337,12 @@ void (*target)(const File &) = nullptr;
 
 extern "C" int LLVMFuzzerInitialize(int * /*argc*/, char ***argv) {
   const std::map<std::string, void (*)(const File &)> targets = {
-      {"tables", Tables},     {"matrices", Matrices},   {"audio", Audio},
-      {"models", Models},     {"networks", Networks},   {"egs", Examples},
-      {"lattices", Lattices}, {"arpa", LanguageModels}, {"configs", Configs}};
+      {"tables", Tables},     {"matrices", Matrices},
+      {"audio", Audio},       {"models", Models},
+      {"networks", Networks}, {"egs", Examples},
+      {"lattices", Lattices}, {"arpa", LanguageModels},
+      {"configs", Configs},   {"lookahead", LookaheadGraphs},
+      {"texts", Texts}};
   ForbidCommands();  // A config may name a file, which may be a pipe.
   const std::string path = **argv;
   target = targets.at(path.substr(path.rfind('/') + 1));

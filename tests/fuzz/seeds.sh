@@ -34,6 +34,9 @@ header += "sample_byte_format -s2 01\nend_head\n"
 open("sphere", "wb").write(header.ljust(1024).encode() + bytes(16))
 PYTHON
   printf 'a 2.wav\nb 1.wav\n' | wav-copy scp:- ark:archive
+  # Compressed formats, where there is a program to write them.
+  command -v ffmpeg >/dev/null || return 0
+  ffmpeg -loglevel error -f lavfi -i sine=r=8000:d=0.15 a.{flac,mp3,opus,m4a,webm,aiff}
 }
 
 seed_models() {
@@ -127,7 +130,28 @@ seed_arpa() {
   sed -E '/^-/ { s, 1( |$), <s>\1,; s, 2$, </s>,; }' numbers >words
 }
 
-fuzz_targets=(tables matrices audio models configs networks egs lattices arpa)
+seed_lookahead() {
+  printf '%s\n' '0 1 1 1 0.5' '1 1 2 0' '1 0 9 0' '0 2 3 0' '2 0 4 2' '2 0 5 3' 0 | fstcompile >../hcl
+  printf '%s\n' '0 1 1 1' '0 0 2 2 1' '1 0 3 3' '1 0 0 0 2' 0 | fstcompile >../grammar
+  printf '%s\n' '<eps> 0' 'one 1' '3 2' '4 3' >../words
+  make-lookahead-graph ../hcl ../grammar ../words hcl const /dev/null
+  if grep -q HAVE_FST_NGRAM "$CORTADO_CONFIG"; then
+    make-lookahead-graph --arpa ../hcl ../arpa/words ../words hcl ngram /dev/null
+  fi
+}
+
+seed_texts() {
+  printf '%s\n' '<eps> sil' "it's a b" 'U.S. b' >lexicon
+  printf '%s\n' "\"It's half-past,\" said Zoë." >transcript
+  printf '%s\n' 'yes 2.5' no >boosts
+  printf '%s\n' 'a b' 'a c' >trials
+  printf '%s\n' '0 0 1' '2 2 3 4' >align_lexicon
+  echo number=0 learning-rate=0.1 max-param-change=2 minibatch-size=64 archives=1,2 frame-shifts=0,1 >schedule
+  printf 'multipart/form-data; boundary=x\n--x\r\n%s\r\n\r\nbytes\r\n--x--' \
+    'Content-Disposition: form-data; name="file"; filename="a.wav"' >form
+}
+
+fuzz_targets=(tables matrices audio models configs networks egs lattices arpa lookahead texts)
 for target in "${fuzz_targets[@]}"; do
   mkdir -p "seeds/$target"
   pushd "seeds/$target" >/dev/null || exit
