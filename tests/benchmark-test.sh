@@ -20,6 +20,16 @@ expect_between "$(figure wer)" 0 3
 bench stream model data/test/wav.scp --text data/test/text --streams 40 >figures
 expect_equal "$(figure results)" 40
 expect_between "$(figure wer)" 0 3
+
+draw=$KALDI_ROOT/extras/bench/draw_chart.py
+cat - figures <<<'# <Streams> & more' | "$draw" /dev/stdin >chart.svg
+grep -qF '>&lt;Streams&gt; &amp; more<' chart.svg
+expect_equal "$(grep -c '99% within' chart.svg)" 2
+printf '%s\n' 'Kaldi seconds=10' 'Cortado seconds=2' | "$draw" /dev/stdin >chart.svg
+expect_equal "$(sed -n 's/^<rect x.* width="\([^"]*\)".*/\1/p' chart.svg | xargs)" '125.0 25.0'
+"$draw" "$KALDI_ROOT/docs/chart.txt" >chart.svg
+expect_same_file chart.svg "$KALDI_ROOT/docs/chart.svg"
+expect_script_error 'no line starts' "$draw" data/test/text
 expect_script_error words.txt bench decode conf data/test/wav.scp
 
 "$KALDI_ROOT/extras/bench/xvector_bench.py" --repeats 1 --cortado "$CORTADO_BIN" --kaldi "$CORTADO_BIN" \
