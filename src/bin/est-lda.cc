@@ -19,7 +19,7 @@ Usage: est-lda [options] <matrix-out> <stats-in> [<stats-in>...]
 
 int main(int argc, char **argv) {
   return RunProgram([&] {
-    FeatureTransformOptions options{40, 1, 0, false};
+    auto options = FeatureTransformOptions::PlainLda(40);
     bool allow_large = false;
     std::string full_file;
     bool binary = true;

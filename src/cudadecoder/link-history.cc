@@ -49,7 +49,8 @@ void LinkHistory::Append(const search::Memory &memory, search::Extent count) {
   tokens_.assign(memory.tokens, memory.tokens + count.tokens);
 }
 
-search::Progress LinkHistory::Prune(bool is_last, bool use_finals) {
+search::Progress LinkHistory::Prune(Ending ending) {
+  const bool is_last = ending != Ending::kNotYet;
   search::Progress progress{};
   progress.num_frames = static_cast<uint32>(frames_.size());
   progress.num_links = static_cast<uint32>(heads_.size());
@@ -72,7 +73,7 @@ search::Progress LinkHistory::Prune(bool is_last, bool use_finals) {
   task.progress = progress;
   task.is_last = is_last;
   task.settles = !is_last;
-  task.ignores_finals = !use_finals;
+  task.ignores_finals = ending != Ending::kInFinalStates;
   search::RunTasks(Stream(), launch_, {&task, 1});
   KALDI_ASSERT(task.progress.outcome == search::Outcome::kOk);
   heads_.resize(task.progress.num_links);
@@ -85,13 +86,13 @@ void LinkHistory::KeepToBudget() {
   // The rest is room for the time until the next pruning.
   const size_t most_kept = budget_bytes_ / 4 * 3;
   const bool is_over = Bytes() > budget_bytes_;
-  Prune(false, false);
+  Prune(Ending::kNotYet);
   while (is_over && Bytes() > most_kept && launch_.lattice_beam > 0) {
     constexpr float kWidestRetry = 16, kNarrowest = 0.5f;
     const float beam = std::min(0.75f * launch_.lattice_beam, kWidestRetry);
     launch_.lattice_beam = beam < kNarrowest ? 0 : beam;
     ++num_narrowings_;
-    Prune(false, false);
+    Prune(Ending::kNotYet);
   }
   is_full_ = is_over && Bytes() > most_kept;
   next_pruning_bytes_ = std::max(kFirstPruningBytes, 2 * Bytes());
@@ -108,7 +109,8 @@ void LinkHistory::TraceBack(uint32 token,
 
 RawLattice LinkHistory::Finish(bool use_finals, bool *reached_final) {
   KALDI_ASSERT(!frames_.empty() && tokens_.size() == frames_.back().num_tokens);
-  const search::Progress progress = Prune(true, use_finals);
+  const search::Progress progress =
+      Prune(use_finals ? Ending::kInFinalStates : Ending::kAnywhere);
   if (reached_final) *reached_final = progress.reached_final;
   RawLattice lattice;
   lattice.arcs.resize(progress.num_links);

@@ -46,7 +46,8 @@ class LinkHistory {
   search::Memory View() {
     return {tokens_.data(), frames_.data(), heads_.data(), tails_.data()};
   }
-  search::Progress Prune(bool is_last, bool use_finals);
+  enum class Ending { kNotYet, kInFinalStates, kAnywhere };
+  search::Progress Prune(Ending ending);
 
   search::Launch launch_{};
   std::shared_ptr<const WordBoosts> boosts_;

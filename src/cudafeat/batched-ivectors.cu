@@ -210,9 +210,8 @@ void Solve(const Stream &stream, Span<const Piece> pieces, float prior_offset,
       stream, static_cast<int32>(pieces.size), (Warp warp) {
         const int32 request = pieces[warp.item].request, dim = linear.cols;
         if (request < 0) return;
-        float *const target = linear.RowData(warp.item), *const triangle =
-                                                             quadratic.RowData(
-                                                                 warp.item);
+        float *const target = linear.RowData(warp.item);
+        float *const triangle = quadratic.RowData(warp.item);
         for (int32 j = warp.lane; j < dim; j += Warp::kSize)
           target[j] -= prior_offset * triangle[j];
         const double prior_weight =

@@ -66,7 +66,7 @@ class ResultWriter {
   const double frame_shift_;
   LatticeFinisher finisher_;
   const SymbolMap symbols_;
-  std::optional<LatticePostprocessor> postprocessor_;
+  std::optional<FlatLatticePostprocessor> postprocessor_;
   std::optional<TableWriter<FlatLattice>> lattices_;
   std::optional<Output> ctm_;
   double last_word_end_ = 0;

@@ -26,7 +26,8 @@ StreamingScorer::Network StreamingScorer::UploadAndWait(
   return nnet3::BatchedNnetStream::UploadAndWait(
       stream, models.acoustic.GetNnet(),
       models.ForwardOptions(chunks.frame_subsampling_factor, precision),
-      chunks.frames_per_chunk, chunks.ExtraContextOf(true, false).left);
+      chunks.frames_per_chunk,
+      chunks.ExtraContextOf(/*is_first=*/true, /*is_last=*/false).left);
 }
 
 StreamingScorer::StreamingScorer(const Stream &stream, const Network &network,

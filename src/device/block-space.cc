@@ -140,14 +140,15 @@ bool BlockSpace::Reserve(size_t bytes) {
 Block *BlockSpace::AddRange(size_t bytes, bool small) {
   const size_t size = RoundUpToMultiple(std::max(bytes, range_bytes_), page_);
   void *address = backend_->ReserveAddresses(size);
-  return address ? AddAlone(address, size, small, false) : nullptr;
+  return address ? AddAlone(address, size, small, /*in_segment=*/false)
+                 : nullptr;
 }
 
 Block *BlockSpace::AddSegment(size_t bytes, bool small) {
   void *address = backend_->AcquireSegment(bytes);
   if (!address) return nullptr;
   Acquired(static_cast<char *>(address), bytes);
-  return AddAlone(address, bytes, small, true);
+  return AddAlone(address, bytes, small, /*in_segment=*/true);
 }
 
 Block *BlockSpace::AddAlone(void *address, size_t bytes, bool small,

@@ -258,15 +258,18 @@ class CuMemoryAllocator::State {
     return peak + std::max(peak / 8, 32 * kMiB);
   }
 
-  // That waits for streams and calls the driver, so it is rationed unless the
-  // peak rises: work that repeats itself must not pay for it again and again.
+  // Compacting waits for streams and calls the driver, and work that repeats
+  // itself must not pay for that again and again. So unless the peak rises it
+  // takes a token from a bucket, which allocations slowly fill.
   bool MayCompact(size_t bytes) {
     constexpr int64 kAllocationsForEach = 1 << 14, kMostSaved = 32;
     if (stats_.live_bytes + bytes > stats_.peak_live_bytes) return true;
     const int64 earned =
         stats_.num_allocations / kAllocationsForEach + kMostSaved;
     num_compactions_ = std::max(num_compactions_, earned - kMostSaved);
-    return num_compactions_ < earned && ++num_compactions_ > 0;
+    if (num_compactions_ >= earned) return false;
+    ++num_compactions_;
+    return true;
   }
 
   bool IsAtLimit(size_t bytes) const {

@@ -71,7 +71,8 @@ std::shared_ptr<ReachableLabels> ReadReachableLabels(std::istream &is,
     KALDI_ERR << "The FST has no table for looking ahead on its outputs.";
   if (flag())  // the labels before they were renumbered
     for (auto left = ReadRaw<int64>(is); left > 0; --left) ReadRaw<int64>(is);
-  auto reachable = std::make_shared<ReachableLabels>(false, false);
+  auto reachable = std::make_shared<ReachableLabels>(
+      /*reach_input=*/false, /*keep_relabel_data=*/false);
   reachable->SetFinalLabel(ReadRaw<int32>(is));
   if (ReadRaw<int64>(is) != num_states)
     KALDI_ERR << "The FST's table for looking ahead is corrupt.";

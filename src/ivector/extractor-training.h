@@ -106,8 +106,8 @@ class ExtractorStats {
   double log_likelihood_ = 0;
   Vector<double> counts_;
   Matrix<double> cross_;  // frames times i-vectors, stacked by Gaussian
-  Matrix<double>
-      moments_;  // of i-vectors: a weighted triangle for each Gaussian
+  // Of i-vectors: a weighted triangle for each Gaussian.
+  Matrix<double> moments_;
   Matrix<double> frame_scatters_;  // likewise of frames; may be empty
   double num_ivectors_ = 0;
   Vector<double> ivector_sum_, ivector_scatter_;

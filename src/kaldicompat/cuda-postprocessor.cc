@@ -17,7 +17,7 @@ void LatticePostprocessorConfig::Register(OptionsItf *options) {
 }
 
 struct LatticePostprocessor::Steps {
-  kaldi::LatticePostprocessor all;
+  FlatLatticePostprocessor all;
 };
 
 LatticePostprocessor::LatticePostprocessor(LatticePostprocessorConfig config)

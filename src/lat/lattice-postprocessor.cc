@@ -30,7 +30,7 @@ void RegisterPostprocessorFlags(OptionsItf *opts,
                  "Added to the graph cost of each word");
 }
 
-LatticePostprocessor::LatticePostprocessor(
+FlatLatticePostprocessor::FlatLatticePostprocessor(
     const LatticePostprocessorConfig &config, const TransitionModel &model)
     : config_(config), model_(model) {
   if (!config.word_boundary_rxfilename.empty())
@@ -38,14 +38,14 @@ LatticePostprocessor::LatticePostprocessor(
                              config.word_boundary_rxfilename);
 }
 
-void LatticePostprocessor::Apply(const std::string &key,
-                                 FlatLattice *lattice) const {
+void FlatLatticePostprocessor::Apply(const std::string &key,
+                                     FlatLattice *lattice) const {
   if (!ApplyInSilence(lattice))
     KALDI_WARN << "The words of " << key
                << " did not all align, so some of their times are rough.";
 }
 
-bool LatticePostprocessor::ApplyInSilence(FlatLattice *lattice) const {
+bool FlatLatticePostprocessor::ApplyInSilence(FlatLattice *lattice) const {
   ScaleLattice(config_.scales, lattice);
   AddWordInsertionPenalty(config_.word_insertion_penalty, lattice);
   if (!word_boundaries_) return true;

@@ -32,11 +32,11 @@ void RegisterPostprocessorFlags(OptionsItf *opts,
                                 const PostprocessorFlags &targets);
 
 // Any number of threads may share one.
-class LatticePostprocessor {
+class FlatLatticePostprocessor {
  public:
   // `model` must outlive this object.
-  LatticePostprocessor(const LatticePostprocessorConfig &config,
-                       const TransitionModel &model);
+  FlatLatticePostprocessor(const LatticePostprocessorConfig &config,
+                           const TransitionModel &model);
 
   // Scales, adds the penalty and, given word boundaries, aligns the words.
   // Warns, naming `key`, if they do not align; the second says if they did.

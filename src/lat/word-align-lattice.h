@@ -58,8 +58,8 @@ bool WordAlignLattice(const FlatLattice &lattice, const TransitionModel &model,
 
 struct PhoneAlignOptions {
   bool reorder = true;
-  bool label_with_phones =
-      false;  // else words stay, each on or before its first phone
+  // Otherwise words stay, each on or before its first phone.
+  bool label_with_phones = false;
 };
 
 // The same with exactly one phone on each arc, and no need of word boundaries.

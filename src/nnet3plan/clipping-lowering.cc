@@ -70,9 +70,10 @@ Operand Lower(const BackpropTruncationComponent &limit,
               const NodeLowering &at) {
   return at.Add<ClippingOperation>(
       at.Input().tensor,
-      DerivativeLimits{at.on_device.stats.data, limit.clipping_threshold, false,
-                       limit.scale, limit.zeroing_threshold,
-                       limit.zeroing_interval, limit.recurrence_interval});
+      DerivativeLimits{at.on_device.stats.data, limit.clipping_threshold,
+                       /*clips_elements=*/false, limit.scale,
+                       limit.zeroing_threshold, limit.zeroing_interval,
+                       limit.recurrence_interval});
 }
 
 Matrix<double> StatsOf(const BackpropTruncationComponent &limit) {

@@ -88,8 +88,9 @@ void ExampleEvaluation::RecomputeStats(Nnet *nnet) const {
     staging.has_xent_outputs |=
         nnet->IsOutputNode(node) && EndsWith(nnet->GetNodeName(node), "-xent");
   ZeroComponentStats(nnet);
-  MinibatchEvaluator evaluator(stream_, *nnet, {precision_, false, true},
-                               chain_);
+  NnetRunnerOptions options{precision_};
+  options.stores_stats = true;
+  MinibatchEvaluator evaluator(stream_, *nnet, options, chain_);
   StatsGatherer gatherer(&evaluator);
   Feed(*nnet, staging, &gatherer);
   evaluator.Runner().OnDevice().CopyToHost(nnet);

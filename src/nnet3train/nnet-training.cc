@@ -149,7 +149,8 @@ NnetTrainer::NnetTrainer(const Stream &stream, MatmulPrecision precision,
       options_(options),
       nnet_(nnet),
       evaluator_(stream, ReadyToTrain(options, nnet),
-                 {precision, true, options.store_component_stats}, chain),
+                 {precision, /*trains=*/true, options.store_component_stats},
+                 chain),
       updatable_(UpdatableComponents(*nnet)),
       updater_(stream, ParameterGroups(*nnet, evaluator_.Runner().OnDevice())),
       change_norm_(stream, 1, kOwner),
@@ -181,16 +182,20 @@ void NnetTrainer::Queue(Minibatch *minibatch) {
                      options_.l2_regularize_factor;
   if (UsesBackstitch(*minibatch)) {
     const float alpha = options_.backstitch_training_scale;
-    Step(minibatch, 0, {0, -alpha, alpha, step.max_change}, true);
+    // A step of alpha against the gradient, and then one of 1 + alpha with it.
+    UpdateStep back = step;
+    back.decay_scale = 0;
+    back.change_scale = -alpha;
+    back.limit_scale = alpha;
+    Step(minibatch, 0, back, Preconditioners::kFrozen);
     ConstrainOrthonormal();
-    Step(
-        minibatch, 1,
-        {step.decay_scale / (1 + alpha), 1 + alpha, 1 + alpha, step.max_change},
-        false);
+    step.decay_scale /= 1 + alpha;
+    step.change_scale = step.limit_scale = 1 + alpha;
+    Step(minibatch, 1, step, Preconditioners::kLearning);
   } else {
     step.change_scale = 1 - options_.momentum;
     step.retained_share = options_.momentum;
-    Step(minibatch, 0, step, false);
+    Step(minibatch, 0, step, Preconditioners::kLearning);
     ConstrainOrthonormal();
   }
   evaluator_.Runner().OnDevice().ScaleBatchNormStats(
@@ -198,9 +203,9 @@ void NnetTrainer::Queue(Minibatch *minibatch) {
 }
 
 void NnetTrainer::Step(Minibatch *minibatch, int pass, UpdateStep step,
-                       bool freeze_preconditioners) {
+                       Preconditioners preconditioners) {
   evaluator_.Forward(minibatch, pass);
-  evaluator_.Runner().Backward(freeze_preconditioners);
+  evaluator_.Runner().Backward(preconditioners == Preconditioners::kFrozen);
   const DeviceNnet &on_device = evaluator_.Runner().OnDevice();
   updater_.Apply(step, on_device.Weights(), on_device.Changes(),
                  change_norm_.Data());

@@ -74,9 +74,11 @@ class NnetTrainer final : public MinibatchConsumer {
   void PrintTotalStats() const;
 
  private:
+  enum class Preconditioners { kLearning, kFrozen };
+
   bool UsesBackstitch(const Minibatch &minibatch) const;
   void Step(Minibatch *minibatch, int pass, UpdateStep step,
-            bool freeze_preconditioners);
+            Preconditioners preconditioners);
   void ConstrainOrthonormal();
   void PrintMaxChangeStats() const;
 

@@ -184,7 +184,8 @@ std::vector<ChunkTimeInfo> UtteranceSplitter::Split(int32 num_frames,
 ChunkTimeInfo UtteranceSplitter::Whole(int32 num_frames) const {
   const int32 factor = config_.frame_subsampling_factor;
   if (sizes_.empty())
-    return Chunk(0, DivideRoundingUp(num_frames, factor), true, true);
+    return Chunk(0, DivideRoundingUp(num_frames, factor), /*is_first=*/true,
+                 /*is_last=*/true);
   constexpr int32 kMostFramesChanged = 4;
   const auto change = [&](int32 size) {
     return std::abs(size * factor - num_frames);
@@ -197,7 +198,7 @@ ChunkTimeInfo UtteranceSplitter::Whole(int32 num_frames) const {
               << " frames, but the nearest of --num-frames is " << size * factor
               << "; give the utterances those lengths with Kaldi's "
                  "perturb_speed_to_allowed_lengths.py.";
-  return Chunk(0, size, true, true);
+  return Chunk(0, size, /*is_first=*/true, /*is_last=*/true);
 }
 
 void ChunkTally::Add(const std::vector<ChunkTimeInfo> &chunks) {

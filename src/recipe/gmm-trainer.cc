@@ -72,9 +72,11 @@ void GmmTrainer::StartFlat() {
 
 void GmmTrainer::EstimateLda() {
   const auto stats = Sum<LdaEstimate>(GmmPass::kSumLda);
-  pass_.transform = stats.FeatureTransform({options_.lda_dim, 1, 0, false});
+  pass_.transform = stats.FeatureTransform(
+      FeatureTransformOptions::PlainLda(options_.lda_dim));
   stats.LogSeparations(options_.lda_dim);
-  Write(stats.FeatureTransform({-1, 1, 0, false}), "full.mat");
+  Write(stats.FeatureTransform(FeatureTransformOptions::PlainLda(-1)),
+        "full.mat");
 }
 
 ContextDependency GmmTrainer::GrowTree(const TreeStats &stats,

@@ -34,7 +34,7 @@ class SegmentFinisher {
 
   const ModelFolder &folder_;
   LatticeFinisher determinizer_;
-  const LatticePostprocessor postprocessor_;
+  const FlatLatticePostprocessor postprocessor_;
   std::optional<FstLanguageModel> old_lm_;
   ConstArpaLm new_lm_;
 };

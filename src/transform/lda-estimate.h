@@ -27,6 +27,16 @@ struct FeatureTransformOptions {
   float max_singular_value = 5.0f;
   bool remove_offset = true;
 
+  // Plain LDA: unit variance within classes, no limit and no offset.
+  static FeatureTransformOptions PlainLda(int32 dim) {
+    FeatureTransformOptions options;
+    options.dim = dim;
+    options.within_class_factor = 1;
+    options.max_singular_value = 0;
+    options.remove_offset = false;
+    return options;
+  }
+
   void Register(OptionsItf *options);
 };
 
