@@ -7,6 +7,7 @@
 
 #include "base/io-funcs.h"
 #include "base/kaldi-error.h"
+#include "util/one-object.h"
 #include "util/text-utils.h"
 
 namespace kaldi {
@@ -31,6 +32,11 @@ uint64 BigEndian32(std::string_view bytes, size_t offset) {
   KALDI_ERR << "The audio is truncated: " << found << " bytes are there of the "
             << promised
             << " that its header promises. Copy or convert it again.";
+}
+
+[[noreturn]] void FailJoined() {
+  KALDI_ERR << "Another audio file follows the end of this one. Join them with "
+               "sox or ffmpeg instead.";
 }
 
 // Appends up to `size` bytes, growing `buffer` only as they arrive. Returns how
@@ -242,24 +248,34 @@ void ReadSphere(std::istream &is, EncodedAudio *encoded) {
   TakeRest(is, count > 0 ? size : kUntilEnd, encoded);
 }
 
-void CheckOggIsComplete(const EncodedAudio &file) {
+// libsndfile reads only the first stream of a chain, and takes a cut for its
+// end.
+std::vector<int64> FindOggChainEnds(const EncodedAudio &file) {
   constexpr int64 kPageHeader = 27;
-  constexpr uint64 kLastPageFlag = 4;
+  constexpr uint64 kFirstPageFlag = 2, kLastPageFlag = 4;
+  std::vector<int64> ends;
   int64 at = 0;
-  bool ended = false;
+  uint64 flags = kFirstPageFlag;
+  const auto end_stream = [&] {
+    if (at > file.Size() || (flags & kLastPageFlag) == 0)
+      KALDI_ERR << "The Ogg stream is truncated or damaged: its last page is "
+                   "missing. Copy or convert it again.";
+    ends.push_back(at);
+  };
   for (std::string page;
        (page = file.Bytes(at, kPageHeader)).size() == kPageHeader &&
        StartsWith(page, "OggS");) {
-    ended = (LittleEndian(page, 5, 1) & kLastPageFlag) != 0;
+    // Streams that play together have their first pages in a row.
+    const uint64 next_flags = LittleEndian(page, 5, 1);
+    if ((next_flags & ~flags & kFirstPageFlag) != 0) end_stream();
+    flags = next_flags;
     const auto segments = static_cast<int64>(LittleEndian(page, 26, 1));
     const std::string sizes = file.Bytes(at + kPageHeader, segments);
     at += kPageHeader + segments;
     for (const char size : sizes) at += static_cast<uint8>(size);
   }
-  if (at > file.Size() || !ended)
-    KALDI_ERR
-        << "The Ogg stream is truncated or damaged: its last page is missing. "
-           "Copy or convert it again.";
+  end_stream();
+  return ends;
 }
 
 // FFmpeg takes a fragment that is cut or overwritten for the end of the file.
@@ -319,14 +335,27 @@ EncodedAudio ReadAudioContainer(std::istream &is, const AudioSink &sink) {
     ReadSphere(is, &file);
   } else {
     TakeRest(is, kUntilEnd, &file);
-    if (StartsWith(file.head, "OggS")) CheckOggIsComplete(file);
+    if (StartsWith(file.head, "OggS")) file.chain_ends = FindOggChainEnds(file);
     if (file.Bytes(4, 4) == "ftyp") CheckMp4IsComplete(file);
     const uint64 stated = StatedFileSize(file.Bytes(0, kStatedSizeBytes));
     if (stated > static_cast<uint64>(file.Size()))
       FailTruncated(file.Size(), stated);
+    // A stated size may leave out the first 8 bytes.
+    if (stated > 0 &&
+        file.Bytes(static_cast<int64>(stated), 13).find(file.Bytes(0, 4)) !=
+            std::string::npos)
+      FailJoined();
     if (file.rest) is.seekg(file.rest_start + file.rest_size);
   }
   return file;
+}
+
+void CheckNoAudioFollows(std::istream &is) {
+  if (!HoldsOneObject(is)) return;
+  std::string next;
+  AppendUpTo(is, 13, &next);
+  if (StartsWith(next, std::string_view("\0", 1))) next.erase(0, 1);  // A pad.
+  if (IsWav(next.substr(0, 12)) || StartsWith(next, "NIST_1A")) FailJoined();
 }
 
 std::optional<float> SkipPlainWav(std::istream &is) {

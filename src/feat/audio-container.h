@@ -39,6 +39,10 @@ struct AudioSink {
 // bytes are returned. Throws if the file is shorter than its header says.
 EncodedAudio ReadAudioContainer(std::istream &is, const AudioSink &sink);
 
+// Call it after a recording. If HoldsOneObject(is), this takes a few bytes, and
+// throws if they begin another.
+void CheckNoAudioFollows(std::istream &is);
+
 // If `is` can seek, and holds a whole, uncompressed WAV file that states its
 // length, passes over it and returns that in seconds. Otherwise takes nothing.
 std::optional<float> SkipPlainWav(std::istream &is);

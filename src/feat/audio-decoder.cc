@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <memory>
 #include <mutex>
+#include <optional>
+#include <utility>
 
 #include "base/kaldi-error.h"
 #include "feat/float-blocks.h"
@@ -14,11 +16,13 @@ inline namespace cortado {
 
 namespace {
 
+constexpr sf_count_t kClosingTagBytes = 128;  // ID3v1
+
 // libsndfile's virtual I/O.
 struct VirtualFile {
   const EncodedAudio &bytes;
-  // Where the file begins among them.
-  sf_count_t start = 0;
+  // Where the file lies among them.
+  sf_count_t start = 0, end = bytes.Size();
   bool hides_end = false;
   sf_count_t position = 0;
 
@@ -26,7 +30,7 @@ struct VirtualFile {
     return *static_cast<VirtualFile *>(self);
   }
   static sf_count_t Length(void *self) {
-    return From(self).bytes.Size() - From(self).start;
+    return From(self).end - From(self).start;
   }
   static sf_count_t Tell(void *self) { return From(self).position; }
   static sf_count_t Seek(sf_count_t offset, int whence, void *self) {
@@ -38,6 +42,7 @@ struct VirtualFile {
     return From(self).position = origin + offset;
   }
   static sf_count_t Read(void *out, sf_count_t count, void *self) {
+    count = std::min(count, Length(self) - Tell(self));
     count = From(self).bytes.Read(From(self).start + Tell(self), count,
                                   static_cast<char *>(out));
     From(self).position += count;
@@ -56,6 +61,15 @@ SoundFile TryOpen(VirtualFile *file, SF_INFO *info, std::string *problem) {
   const std::lock_guard<std::mutex> lock(mutex);
   SoundFile sound(sf_open_virtual(&io, SFM_READ, info, file), sf_close);
   if (!sound) *problem = sf_strerror(nullptr);
+  return sound;
+}
+
+SoundFile Open(VirtualFile *file, SF_INFO *info) {
+  std::string problem;
+  SoundFile sound = TryOpen(file, info, &problem);
+  if (!sound)
+    KALDI_ERR << "This is not audio that libsndfile can read (" << problem
+              << ") Convert it to WAV, with sox or ffmpeg for instance.";
   return sound;
 }
 
@@ -119,8 +133,8 @@ class MpegDecoder {
       : file_(file), blocks_(info.samplerate, info.channels, sink) {}
 
   void Run() {
-    // An ID3v1 tag may end a part, and a few frames of padding may be unread.
-    constexpr sf_count_t kClosingTagBytes = 128, kMostPaddingBytes = 4096;
+    // A tag may end a part, and a few frames of padding may be unread.
+    constexpr sf_count_t kMostPaddingBytes = 4096;
     sf_count_t done = 0;
     while (DecodePart(done, &done) ||
            DecodePart(done + kClosingTagBytes, &done)) {
@@ -136,7 +150,8 @@ class MpegDecoder {
   // False if no part begins there.
   bool DecodePart(sf_count_t start, sf_count_t *end) {
     if (start >= file_.Size()) return false;
-    VirtualFile input{file_, start, true};
+    VirtualFile input{file_, start};
+    input.hides_end = true;
     SF_INFO info{};
     std::string problem;
     const SoundFile sound = TryOpen(&input, &info, &problem);
@@ -161,16 +176,49 @@ class MpegDecoder {
   FloatBlocks blocks_;
 };
 
+void DecodeOggChain(const EncodedAudio &file, const AudioSink &sink) {
+  std::optional<FloatBlocks> blocks;
+  sf_count_t start = 0;
+  for (const sf_count_t end : file.chain_ends) {
+    VirtualFile input{file, std::exchange(start, end), end};
+    SF_INFO info{};
+    const SoundFile sound = Open(&input, &info);
+    if (!blocks) blocks.emplace(info.samplerate, info.channels, sink);
+    blocks->CheckFormat(info.samplerate, info.channels);
+    constexpr sf_count_t kStep = 1 << 16;
+    sf_count_t total = 0;
+    std::vector<float> samples;
+    for (sf_count_t count = kStep; count == kStep; total += count) {
+      count = ReadUpTo(kStep, sound.get(), info, sf_readf_float, &samples);
+      blocks->Append(samples);
+    }
+    CheckIsWhole(total, info);
+  }
+  blocks->Finish();
+}
+
+// Some taggers end a FLAC file as they do an MP3, and its decoder calls that
+// damage.
+bool IsFlacWithClosingTag(const EncodedAudio &file, const SF_INFO &info) {
+  const sf_count_t tag = file.Size() - kClosingTagBytes;
+  return (info.format & SF_FORMAT_TYPEMASK) == SF_FORMAT_FLAC && tag > 0 &&
+         file.Bytes(tag, 3) == "TAG";
+}
+
 }  // namespace
 
 void DecodeAudio(const EncodedAudio &file, const AudioSink &sink) {
+  if (file.chain_ends.size() > 1) return DecodeOggChain(file, sink);
   VirtualFile input{file};
   SF_INFO info{};
-  std::string problem;
-  const SoundFile sound = TryOpen(&input, &info, &problem);
-  if (!sound)
-    KALDI_ERR << "This is not audio that libsndfile can read (" << problem
-              << ") Convert it to WAV, with sox or ffmpeg for instance.";
+  SoundFile sound = Open(&input, &info);
+  if (IsFlacWithClosingTag(file, info)) {
+    sound.reset();
+    input.end -= kClosingTagBytes;
+    input.position = 0;
+    info = {};
+    sound = Open(&input, &info);
+  }
   if (IsMpeg(info)) return MpegDecoder(file, info, sink).Run();
   for (sf_count_t total = 0, count = sink.most_samples;
        count == sink.most_samples;) {

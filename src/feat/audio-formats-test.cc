@@ -109,6 +109,49 @@ TEST(AudioFormatsTest, BlocksJoinToTheWhole) {
   }
 }
 
+TEST(AudioFormatsTest, JoinedFilesAreReadWholeOrRefused) {
+  const ScratchDir scratch;
+  const auto joined = [&](int format) {
+    WriteTones(scratch.Path("first"), format);
+    WriteTones(scratch.Path("second"), format, kSamples / 2);
+    return scratch.Write("joined",
+                         scratch.Read("first") + scratch.Read("second"));
+  };
+  for (const int codec : {SF_FORMAT_VORBIS, SF_FORMAT_OPUS}) {
+    const std::string path = joined(SF_FORMAT_OGG | codec);
+    std::vector<float> expected;
+    for (const char *part : {"first", "second"}) {
+      const auto wave = ReadKaldiObject<WaveData>(scratch.Path(part));
+      expected.insert(expected.end(), wave.Channel(1).begin(),
+                      wave.Channel(1).end());
+    }
+    ASSERT_EQ(expected.size(), size_t{kSamples + kSamples / 2});
+    EXPECT_EQ(ReadInBlocks(Input(path).Stream(), 777), expected);
+    EXPECT_EQ(ReadKaldiObject<WaveDuration>("cat " + path + " |").seconds,
+              1.5f);
+  }
+  for (const int container :
+       {SF_FORMAT_WAV, SF_FORMAT_NIST, SF_FORMAT_FLAC, SF_FORMAT_AIFF,
+        SF_FORMAT_AU, SF_FORMAT_W64, SF_FORMAT_RF64}) {
+    SCOPED_TRACE(::testing::Message() << std::hex << container);
+    for (const int width : {SF_FORMAT_PCM_16, SF_FORMAT_PCM_24}) {
+      const std::string path = joined(container | width);
+      KALDI_EXPECT_ERROR(ReadKaldiObject<WaveData>("cat " + path + " |"), path);
+      KALDI_EXPECT_ERROR(ReadKaldiObject<WaveDuration>(path), path);
+    }
+  }
+}
+
+TEST(AudioFormatsTest, FlacMayEndWithAnMp3Tag) {
+  const ScratchDir scratch;
+  const std::string path = scratch.Path("take");
+  for (const int32 count : {40, kSamples}) {
+    WriteTones(path, SF_FORMAT_FLAC | SF_FORMAT_PCM_16, count);
+    std::ofstream(path, std::ios::app) << "TAG" << std::string(125, ' ');
+    EXPECT_EQ(ReadKaldiObject<WaveData>(path).NumSamples(), count);
+  }
+}
+
 TEST(AudioFormatsTest, LargeFilesAreDecodedWhereTheyLie) {
   const ScratchDir scratch;
   const std::string path = scratch.Path("take");

@@ -5,6 +5,7 @@
 
 #include <istream>
 #include <string>
+#include <vector>
 
 #include "base/kaldi-types.h"
 
@@ -17,6 +18,8 @@ struct EncodedAudio {
   // The others are at `rest_start` of this stream, which reading them moves.
   std::istream *rest = nullptr;
   int64 rest_start = 0, rest_size = 0;
+  // Of an Ogg file: where each of the streams that are chained in it ends.
+  std::vector<int64> chain_ends = {};
 
   int64 Size() const { return static_cast<int64>(head.size()) + rest_size; }
   // Both give fewer bytes at the end.

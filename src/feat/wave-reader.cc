@@ -112,6 +112,7 @@ void ReadWaveInBlocks(std::istream &is,
                          take(WaveData(std::move(block)));
                        }};
   const EncodedAudio encoded = ReadAudioContainer(is, sink);
+  CheckNoAudioFollows(is);
   if (encoded.Size() == 0) return;
   const std::streampos end = encoded.rest ? is.tellg() : std::streampos();
   if (NeedsFfmpeg(encoded))
@@ -200,6 +201,7 @@ void ObjectFormat<WaveData>::Write(std::ostream &os, bool binary,
 void ObjectFormat<WaveDuration>::Read(std::istream &is,
                                       WaveDuration *duration) {
   if (const std::optional<float> seconds = SkipPlainWav(is)) {
+    CheckNoAudioFollows(is);
     duration->seconds = *seconds;
     return;
   }

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <fstream>
 
+#include "util/one-object.h"
 #include "util/thread-pool.h"
 
 namespace kaldi {
@@ -118,6 +119,7 @@ class Transcriber::State {
     constexpr int64 kBlockSamples = 1 << 15;
     const std::unique_ptr<std::istream> audio =
         job.open ? job.open() : OpenPlainFile(job.name);
+    MarkAsOneObject(*audio);
     ReadWaveInBlocks(*audio, take, kBlockSamples);
     if (audio->bad()) KALDI_ERR << "Cannot read it to its end; check its disk.";
     feed({}, Ending::kStream);

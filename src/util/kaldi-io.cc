@@ -10,6 +10,7 @@
 #include "util/descriptor-buffer.h"
 #include "util/file-access.h"
 #include "util/io-details.h"
+#include "util/one-object.h"
 #include "util/shell-command.h"
 #include "util/table-specifier.h"
 #include "util/text-utils.h"
@@ -160,6 +161,7 @@ void Output::Close() {
 void ReadFrom(const std::string &rxfilename,
               const std::function<void(std::istream &)> &read) {
   Input input(rxfilename);
+  if (!IsStandardStream(rxfilename)) MarkAsOneObject(input.Stream());
   try {
     read(input.Stream());
   } catch (const std::exception &) {
