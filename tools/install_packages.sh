@@ -50,6 +50,7 @@ for group in "$@"; do
       want_file "$tools/irstlm/bin/prune-lm" irstlm
       want_file "$tools/sctk/bin/sclite" sctk
       want_command sox sox
+      want_command opusdec opus-tools
       ;;
     prompts)
       want_file /usr/share/asterisk/sounds/en_US_f_Allison/digits/1.wav asterisk-core-sounds-en-wav
