@@ -96,6 +96,8 @@ void CompareAll(const FlatFst &lexicon, std::vector<FlatFst> inputs) {
         fst::Reverse(*fst, &result);
         *fst = result;
       });
+  // Reversing gives them epsilons to remove.
+  for (FlatFst &input : inputs) input = Reverse(input);
   Compare(
       "remove epsilons", inputs, [](FlatFst *fst) { RemoveEpsilons(fst); },
       [](Theirs *fst) { fst::RmEpsilon(fst); });
