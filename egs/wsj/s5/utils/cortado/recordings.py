@@ -16,7 +16,8 @@ _AUDIO = re.compile(r"\.(aif[cf]?|au|caf|flac|m4a|mka|mkv|mov|mp[34]|og[ag]|opus
 
 
 def _folded(word: str) -> str:
-    return unicodedata.normalize("NFC", word).casefold().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
+    composed = unicodedata.normalize("NFC", word)
+    return composed.casefold().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
 
 
 def _without_punctuation(word: str) -> list[str]:
