@@ -17,6 +17,8 @@ install -D -m 644 "$KALDI_ROOT/src/vosk/exports.map" src/vosk/exports.map
 cp "$KALDI_ROOT"/patches/{with-cortado,exports.map} patches/
 echo 'constexpr int kAnswer = 1;' >src/base/value.h
 printf '#include "base/value.h"\nint Answer() { return kAnswer; }\n' >src/base/answer.cc
+echo '#include "base/value.h"' >src/base/public.h
+echo base/public.h >src/makefiles/public-headers.txt
 echo 'int Other() { return 0; }' >src/base/other.cc
 printf '#include <cstdio>\nint Answer();\nint main() { std::printf("%%d", Answer()); }\n' >src/bin/answer.cc
 
@@ -33,9 +35,13 @@ echo '#error broken' >../broken/sndfile.h
 expect_refusal libsndfile1-dev --cudatk-dir=../no-cuda CPPFLAGS="-I$scratch/broken ${CPPFLAGS:-}"
 grep cuda-toolkit refusal
 
-# Installing configures by itself.
+# Installing configures by itself, and leaves no header where an earlier release had it.
+headers='../in stall/include/cortado'
+install -D src/base/value.h "$headers/base/value.h"
 make install PREFIX='../in stall'
 expect_equal "$('../in stall/bin/answer')" 1
+expect_equal "$(ls "$headers/base") $(ls "$headers/internal/base")" 'public.h value.h'
+expect_equal "$(cat "$headers/base/public.h")" '#include "internal/base/value.h"'
 
 compiled() { make --no-print-directory -C src | awk '$1 == "CXX" { print $2 }'; }
 expect_equal "$(compiled)" ''
