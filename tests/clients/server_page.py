@@ -78,8 +78,10 @@ def main():
     symbols = next(Path("exp/model").rglob("words.txt"))
     symbols.write_text(symbols.read_text().replace(f"{word} ", "<b>é</b> "))
     said = [text.replace(word, "<b>é</b>") for text in TEXTS]
-    speech = samples(WAVS[0])
-    Path("microphone.wav").write_bytes(wav((speech[:800] * 30 + speech) * 30))
+    # Chromium's resampler cuts the top tenth of the band, which can turn a word that the small
+    # model is unsure of. So the microphone says many sentences, with pauses of their own noise.
+    speeches = map(samples, WAVS[:30])
+    Path("microphone.wav").write_bytes(wav(b"".join(pcm[:800] * 30 + pcm for pcm in speeches)))
     Path("<i>.wav").write_text("no audio")
 
     with Server(CORTADO_API_KEY="a/(key)") as server, chromium("microphone.wav") as page:
@@ -101,7 +103,7 @@ def main():
         page.press_speak()
         page.wait_for_status("Listening")
         wait_for(lambda: page.text("partial"))
-        wait_for(lambda: said[0] in page.text("words"))
+        wait_for(lambda: len(set(said[:30]) & set(page.text("words").splitlines())) >= 2)
         page.press_speak()
         page.wait_for_status("Done")
         assert page.text("speak") == "Speak"
