@@ -13,7 +13,7 @@ namespace nnet3 {
 
 namespace {
 
-constexpr const char *kOwner = "network histories";
+constexpr const char *kHistoryOwner = "network histories";
 
 // The steps of these ports, one after another.
 template <typename ViewOfPort>
@@ -134,6 +134,10 @@ void BatchedNnetStream::Compute(MatrixView<const float> features,
                                 Span<const Step> steps,
                                 MatrixView<float> output) {
   const State &s = *state_;
+  const ScoringNnet &model = s.plans->model;
+  KALDI_ASSERT(steps.size == 0 ||
+               (features.cols == model.InputDim() &&
+                (model.ivector < 0 || ivectors.cols == model.IvectorDim())));
   const std::vector<PlanRequest> &requests = s.plans->requests;
   std::vector<std::vector<Step>> by_request(requests.size());
   for (const Step &step : steps)
@@ -178,14 +182,16 @@ void BatchedNnetStream::ComputeTile(MatrixView<const float> features,
   std::vector<float *> host_histories;
   for (const Step &step : steps) {
     ++step.channel->chunks_done_;
-    host_histories.push_back(reinterpret_cast<float *>(
-        step.channel->histories_.Get(s.stream, plans.history_bytes, kOwner)));
+    host_histories.push_back(
+        reinterpret_cast<float *>(step.channel->histories_.Get(
+            s.stream, plans.history_bytes, kHistoryOwner)));
     host_chunks.push_back({step.first_feature_row, num_frames, 0,
                            step.ivector_row, step.first_output_row,
                            step.num_outputs});
   }
-  const DeviceBuffer<NnetChunk> chunks(s.stream, host_chunks, kOwner);
-  const DeviceBuffer<float *> histories(s.stream, host_histories, kOwner);
+  const DeviceBuffer<NnetChunk> chunks(s.stream, host_chunks, kHistoryOwner);
+  const DeviceBuffer<float *> histories(s.stream, host_histories,
+                                        kHistoryOwner);
 
   s.Prepare(request, tile);
   size_t port = 0;

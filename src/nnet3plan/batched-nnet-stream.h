@@ -1,4 +1,6 @@
-// NnetStream for many streams at once, with their histories on the device.
+// Runs a trained network over many streams of speech as they arrive. Each
+// layer's recent outputs stay on the device from chunk to chunk, so no frame is
+// computed twice; the results are those of Kaldi's looped computation.
 //
 // A stream's scores do not depend on the others, even by rounding: streams run
 // in tiles, which have one size unless the network rounds alike in any.
@@ -47,7 +49,8 @@ class BatchedNnetStream {
 
   // What objects on any streams of one device may share.
   struct Model;
-  // As for NnetStream. `stream` must outlive the result.
+  // `frames_per_chunk` counts input frames and is rounded up to suit the
+  // network and the subsampling. `stream` must outlive the result.
   static std::shared_ptr<const Model> UploadAndWait(
       const Stream &stream, const Nnet &nnet, const NnetForwardOptions &options,
       int32 frames_per_chunk, int32 extra_left_context_initial);
@@ -63,7 +66,8 @@ class BatchedNnetStream {
   int32 OutputDim() const;
   int32 FramesPerChunk() const;
   int32 RightContext() const;
-  // As for NnetStream.
+  // Input frames `begin` to `end - 1` are the new ones that a chunk needs. The
+  // first chunk's begin before frame 0; the caller repeats the edge frames.
   FrameRange NextInputFrames(const Channel &channel) const;
 
   // Queues the work. The matrices are in the stream's memory.

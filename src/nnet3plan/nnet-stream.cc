@@ -1,10 +1,7 @@
 #include "nnet3plan/nnet-stream.h"
 
 #include "cudamatrix/device-matrix.h"
-#include "matrix/linear-algebra.h"
 #include "nnet3plan/chunk-options.h"
-#include "nnet3plan/nnet-runner.h"
-#include "nnet3plan/stream-plans.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -21,65 +18,38 @@ void NnetStreamOptions::Register(OptionsItf *options) {
   RegisterIgnoredComputationOptions(options);
 }
 
-struct NnetStream::Plans : StreamPlans {
-  Plans(const Stream &main, const Nnet &nnet, const NnetForwardOptions &options,
-        int32 frames_per_chunk, int32 extra_left_context)
-      : StreamPlans(nnet, options, frames_per_chunk, extra_left_context),
-        stream(main),
-        runner(main, model.nnet, {options.precision}) {}
-
-  const Stream &stream;
-  NnetRunner runner;
-};
-
 NnetStream::NnetStream(const Stream &stream, const Nnet &nnet,
                        const NnetForwardOptions &options,
                        int32 frames_per_chunk, int32 extra_left_context_initial)
-    : plans_(std::make_unique<Plans>(stream, nnet, options, frames_per_chunk,
-                                     extra_left_context_initial)) {}
-
-NnetStream::~NnetStream() = default;
-
-int32 NnetStream::InputDim() const { return plans_->model.InputDim(); }
-int32 NnetStream::IvectorDim() const { return plans_->model.IvectorDim(); }
-int32 NnetStream::OutputDim() const { return plans_->model.OutputDim(); }
-int32 NnetStream::FramesPerChunk() const { return plans_->chunk_size; }
-int32 NnetStream::RightContext() const { return plans_->model.context.right; }
+    : stream_(stream),
+      subsampling_(options.frame_subsampling_factor),
+      network_(stream,
+               BatchedNnetStream::UploadAndWait(stream, nnet, options,
+                                                frames_per_chunk,
+                                                extra_left_context_initial),
+               /*tile_size=*/1) {}
 
 NnetStream::FrameRange NnetStream::NextInputFrames(
     const NnetStreamState &state) const {
-  const Times &times =
-      plans_->RequestAfter(state.NumChunksDone()).inputs[0].times;
-  const int32 start = state.NumChunksDone() * FramesPerChunk();
-  return {start + times.front(), start + times.back() + 1};
+  const auto [begin, end] = network_.NextInputFrames(state.channel_);
+  return {static_cast<int32>(begin), static_cast<int32>(end)};
 }
 
 Matrix<float> NnetStream::NextChunkToHost(MatrixView<const float> frames,
                                           Span<const float> ivector,
                                           NnetStreamState *state) {
-  const Stream &stream = plans_->stream;
-  NnetRunner &runner = plans_->runner;
-  const PlanRequest &request = plans_->RequestAfter(state->NumChunksDone());
-  runner.Prepare(request);
-  size_t port = 0;
-  Upload(stream, frames, runner.Input(port++));
-  if (IvectorDim() > 0) {
-    const MatrixView<float> rows = runner.Input(port++);
-    for (int32 r = 0; r < rows.rows; ++r)
-      Upload(stream, {ivector.data, 1, static_cast<int32>(ivector.size)},
-             rows.RowRange(r, 1));
-  }
-  for (const Matrix<float> &history : state->histories_)
-    Upload(stream, history, runner.Input(port++));
-  runner.Forward();
-  state->histories_.clear();
-  for (port = 1; port < request.outputs.size(); ++port)
-    state->histories_.push_back(ToHost(stream, runner.Output(port)));
-  ++state->chunks_done_;
-  Matrix<float> outputs = ToHost(stream, runner.Output(0));
-  for (int32 r = 0; r < outputs.NumRows(); ++r)
-    Axpy(1.0f, plans_->model.output_offsets, outputs.Row(r));
-  return outputs;
+  constexpr const char *kOwner = "network chunk";
+  KALDI_ASSERT(frames.rows ==
+               network_.NextInputFrames(state->channel_).Count());
+  const DeviceMatrix features(stream_, frames, kOwner);
+  const DeviceMatrix ivectors(
+      stream_, {ivector.data, 1, static_cast<int32>(ivector.size)}, kOwner);
+  const DeviceMatrix output(stream_, FramesPerChunk() / subsampling_,
+                            OutputDim(), kOwner);
+  const BatchedNnetStream::Step step = {&state->channel_, 0, 0, 0,
+                                        output.NumRows()};
+  network_.Compute(features, ivectors, {&step, 1}, output);
+  return ToHost(stream_, output);
 }
 
 }  // namespace nnet3

@@ -1,14 +1,10 @@
-// Runs a trained network over speech as it arrives. Each layer's recent outputs
-// are kept from chunk to chunk, so no frame is computed twice; the results are
-// those of Kaldi's looped computation.
+// BatchedNnetStream for one chunk at a time, with its inputs and outputs on the
+// host.
 
 #pragma once
 
-#include <memory>
-#include <vector>
-
 #include "matrix/kaldi-matrix.h"
-#include "nnet3plan/nnet-forward.h"
+#include "nnet3plan/batched-nnet-stream.h"
 #include "util/options-itf.h"
 
 namespace kaldi {
@@ -23,50 +19,47 @@ struct NnetStreamOptions {
   void Register(OptionsItf *options);
 };
 
-// What one utterance carries between chunks. Its size is bounded.
+// What one utterance carries between chunks. Its size is bounded, and it must
+// not outlive the network.
 class NnetStreamState {
  public:
-  int32 NumChunksDone() const { return chunks_done_; }
+  int32 NumChunksDone() const {
+    return static_cast<int32>(channel_.NumChunksDone());
+  }
 
  private:
   friend class NnetStream;
-  int32 chunks_done_ = 0;
-  std::vector<Matrix<float>> histories_;
+  BatchedNnetStream::Channel channel_;
 };
 
 // Serves any number of utterances, on one thread at a time.
 class NnetStream {
  public:
-  // `frames_per_chunk` counts input frames and is rounded up to suit the
-  // network and the subsampling.
+  // As for BatchedNnetStream::UploadAndWait().
   NnetStream(const Stream &stream, const Nnet &nnet,
              const NnetForwardOptions &options, int32 frames_per_chunk,
              int32 extra_left_context_initial = 0);
-  ~NnetStream();
 
-  int32 InputDim() const;
-  int32 IvectorDim() const;  // 0 if there is no such input
-  int32 OutputDim() const;
-  int32 FramesPerChunk() const;
-  int32 RightContext() const;
+  int32 OutputDim() const { return network_.OutputDim(); }
+  int32 FramesPerChunk() const { return network_.FramesPerChunk(); }
 
-  // Input frames `begin` to `end - 1` are the new ones that a chunk needs. The
-  // first chunk's begin before frame 0; the caller repeats the edge frames.
   struct FrameRange {
     int32 begin;
     int32 end;
   };
+  // As for BatchedNnetStream.
   FrameRange NextInputFrames(const NnetStreamState &state) const;
 
-  // Takes those frames and the latest i-vector, on the host, and returns the
-  // next FramesPerChunk() / frame_subsampling_factor outputs.
+  // Takes those frames and the latest i-vector, and returns the next
+  // FramesPerChunk() / frame_subsampling_factor outputs.
   Matrix<float> NextChunkToHost(MatrixView<const float> frames,
                                 Span<const float> ivector,
                                 NnetStreamState *state);
 
  private:
-  struct Plans;
-  std::unique_ptr<Plans> plans_;
+  const Stream &stream_;
+  const int32 subsampling_;
+  BatchedNnetStream network_;
 };
 
 }  // namespace nnet3
