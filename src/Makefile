@@ -46,7 +46,14 @@ gpu_program_sources := \
 patch_sources := $(patsubst ../%,%,$(wildcard ../patches/*.cc))
 test_directories := $(patsubst %/,%,$(sort $(dir $(test_sources))))
 
-objects_of = $(patsubst %,$(BUILD)/obj/%.o,$(1))
+# UNITY=yes compiles each library folder as one file, which halves the time of a
+# build that is used once. The sources for -O3 stay apart, and so do those
+# that need util/program.cc, which no shared library may hold.
+hot_sources := $(kernel_sources) $(filter gmm/%,$(library_sources))
+program_support := $(wildcard */*program*.cc) cudamatrix/gpu-startup.cc nnet3train/example-job.cc
+united := $(if $(UNITY),$(filter-out $(hot_sources) $(program_support),$(library_sources)) $(server_sources))
+units_of = $(filter-out $(united),$(1)) $(addsuffix united,$(sort $(dir $(filter $(united),$(1)))))
+objects_of = $(patsubst %,$(BUILD)/obj/%.o,$(call units_of,$(1)))
 program_of = $(BUILD)/bin/$(basename $(notdir $(1)))
 
 programs := $(foreach source,$(program_sources),$(call program_of,$(source)))
@@ -81,7 +88,7 @@ link = $(in_turn) $(CXX) -pthread -Wl,--as-needed,--gc-sections $(if $(BUNDLED_R
 # Programs and tests only wire library code together; -O1 compiles them faster.
 optimization := -O2
 $(call objects_of,$(program_sources) $(test_sources)): private optimization := -O1
-$(call objects_of,$(kernel_sources) $(filter gmm/%,$(library_sources))): private optimization := -O3
+$(call objects_of,$(hot_sources)): private optimization := -O3
 $(call objects_of,$(patch_sources)): private includes := -iquote ..
 
 .PHONY: all always unit-tests shared-library patch bench fuzzers kernels depend install clean distclean
@@ -110,6 +117,13 @@ $(BUILD)/obj/%.cu.o: %.cu $(precompiled)
 	@echo "CXX  $<"
 	@$(compile) -x c++ -c $< -o $@
 
+# GCC takes the sources for headers, and warns of their private types.
+$(BUILD)/obj/%/united.o: $(precompiled) $(source_list)
+	@mkdir -p $(@D)
+	@echo "CXX  $*/"
+	@$(compile) -Wno-unknown-warning-option -Wno-subobject-linkage \
+	  $(addprefix -include ,$(filter $*/%,$(united))) -x c++ -c /dev/null -o $@
+
 # What NVCCFLAGS come to, in whatever form they are written: "sm_90 compute_90".
 gpu_targets = $(shell $(NVCC) $(NVCCFLAGS) --dryrun -c -x cu /dev/null 2>&1 | \
   grep -o 'kind=[a-z]*,sm=[0-9a-z]*' | sed 's/kind=elf,sm=/sm_/; s/kind=ptx,sm=/compute_/' | sort -uV)
@@ -131,7 +145,7 @@ $(BUILD)/lib/%.a: $(source_list)
 # Changes only when the list does, so that a deleted source leaves the libraries.
 $(source_list): always
 	@mkdir -p $(@D)
-	@echo $(sort $(library_sources) $(kernel_sources)) >$@.new
+	@echo $(sort $(library_sources) $(kernel_sources) $(united)) >$@.new
 	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
 
 # $(1) is the source, $(2) the library and $(3) what that needs besides LDLIBS.

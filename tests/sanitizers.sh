@@ -9,8 +9,10 @@ native=$(realpath "$1") build=$(realpath -m "$2")
 
 "$checkout/tools/install_packages.sh" sanitizers
 # Unoptimised, since compiling takes far longer than these tests.
-"$checkout/src/configure" --output="$build/sanitizers.mk" --use-cuda=no --werror --sanitize CXX=clang++-14 CXXFLAGS=-O0
-make -s -C "$checkout/src" -j"$(nproc)" CONFIG="$build/sanitizers.mk" BUILD="$build" unit-tests | { grep -v '^CXX ' || true; }
+"$checkout/src/configure" --output="$build/sanitizers.mk" --use-cuda=no --werror --sanitize CXX=clang++-14 \
+  CXXFLAGS='-O0 -fpch-instantiate-templates' LDFLAGS=-fuse-ld=gold
+make -s -C "$checkout/src" -j"$(nproc)" CONFIG="$build/sanitizers.mk" BUILD="$build" UNITY=yes unit-tests |
+  { grep -v '^CXX ' || true; }
 ln -sfn "$native/bin" "$build/bin"
 suites=$(cd "$build/test" && echo * | tr ' ' '|')
 # The runtime fails on kernels that randomise addresses widely.

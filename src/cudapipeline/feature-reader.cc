@@ -6,7 +6,7 @@ inline namespace cortado {
 namespace {
 
 // Hours of features: what a pipe delivers while a GPU starts.
-constexpr size_t kQueuedBytes = size_t{160} << 20;
+constexpr size_t kQueuedFeatureBytes = size_t{160} << 20;
 
 }  // namespace
 
@@ -17,7 +17,7 @@ FeatureReader::FeatureReader(const std::string &rspecifier,
     : tables_(ivectors, nnet),
       ivector_period_(std::max(1, ivectors.online_ivector_period)),
       on_skip_(std::move(on_skip)),
-      queue_(kQueuedBytes),
+      queue_(kQueuedFeatureBytes),
       thread_(std::async(std::launch::async, [this, rspecifier] {
         try {
           Read(rspecifier);

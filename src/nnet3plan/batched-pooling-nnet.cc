@@ -12,7 +12,7 @@ namespace nnet3 {
 
 namespace {
 
-constexpr const char *kOwner = "x-vectors";
+constexpr const char *kXvectorOwner = "x-vectors";
 // A tile's context is computed twice, and half of the last tile is idle.
 constexpr int32 kFramesInATile = 256, kChunksInATile = 32;
 
@@ -112,7 +112,7 @@ DeviceMatrix BatchedPoolingNnet::ForEachRow(NnetForward *layers,
   for (int32 first = 0; first < rows.rows; first += tile_rows)
     tiles.push_back({0, rows.rows, first, 0, first,
                      std::min(tile_rows, rows.rows - first)});
-  DeviceMatrix outputs(stream_, rows.rows, layers->OutputDim(), kOwner);
+  DeviceMatrix outputs(stream_, rows.rows, layers->OutputDim(), kXvectorOwner);
   layers->Compute(rows, {}, tiles, tile_rows, outputs);
   return outputs;
 }
@@ -134,10 +134,10 @@ Matrix<float> BatchedPoolingNnet::ComputeToHost(
   }
   const auto count = static_cast<int32>(chunks.size);
   const DeviceMatrix features(
-      stream_, {joined.data(), num_rows, before_.InputDim()}, kOwner),
-      moments(stream_, count, pooling_.InputDim(), kOwner),
-      summaries(stream_, count, pooling_.OutputDim(), kOwner);
-  const DeviceBuffer<RowRun> device_runs(stream_, runs, kOwner);
+      stream_, {joined.data(), num_rows, before_.InputDim()}, kXvectorOwner),
+      moments(stream_, count, pooling_.InputDim(), kXvectorOwner),
+      summaries(stream_, count, pooling_.OutputDim(), kXvectorOwner);
+  const DeviceBuffer<RowRun> device_runs(stream_, runs, kXvectorOwner);
   MomentsOfRuns(stream_, ForEachRow(&before_, features, kFramesInATile),
                 device_runs.Data(), moments);
   SummaryForward(stream_, {pooling_.output_stddevs, pooling_.variance_floor},

@@ -9,7 +9,7 @@ namespace nnet3 {
 
 namespace {
 
-constexpr const char *kOwner = "network plan";
+constexpr const char *kPlanOwner = "network plan";
 constexpr int64 kAlignmentFloats = 64;
 
 int64 ElementsInAFloat(const Buffer &buffer) {
@@ -179,7 +179,7 @@ void CommandList::UploadBlocks(const Stream &stream) {
     blocks.push_back(
         {static_cast<int32>(offset), region.buffer.cols / kHalvesInAPack});
   }
-  blocks_ = {stream, Span<const HalfBlock>(blocks), kOwner};
+  blocks_ = {stream, Span<const HalfBlock>(blocks), kPlanOwner};
 }
 
 void CommandList::UploadTiles(const Stream &stream) {
@@ -201,15 +201,15 @@ void CommandList::UploadTiles(const Stream &stream) {
                      static_cast<int32>(tile.sources.size()), wide ? 1 : 0,
                      tile.target.buffer.element});
   }
-  tiles_ = {stream, Span<const GatherTile>(tiles), kOwner};
-  tile_sources_ = {stream, Span<const GatherSource>(sources), kOwner};
+  tiles_ = {stream, Span<const GatherTile>(tiles), kPlanOwner};
+  tile_sources_ = {stream, Span<const GatherSource>(sources), kPlanOwner};
 }
 
 void CommandList::Finish(const Stream &stream) {
   PlaceBuffers();
   UploadTiles(stream);
   UploadBlocks(stream);
-  tables_ = {stream, Span<const int32>(host_tables_), kOwner};
+  tables_ = {stream, Span<const int32>(host_tables_), kPlanOwner};
   host_tiles_ = std::vector<Tile>();
   host_blocks_ = std::vector<Region>();
   host_tables_ = std::vector<int32>();

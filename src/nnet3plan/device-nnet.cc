@@ -10,7 +10,7 @@ namespace nnet3 {
 
 namespace {
 
-constexpr const char *kOwner = "parameters";
+constexpr const char *kParameterOwner = "parameters";
 
 int32 WidthWithBias(const Matrix<float> &linear, const Vector<float> &bias) {
   return linear.NumCols() + (bias.Dim() > 0 ? 1 : 0);
@@ -45,7 +45,7 @@ void AddPreconditioners(const Stream &stream, NaturalGradientSettings settings,
 DeviceNnet::DeviceNnet(const Stream &stream, const Nnet &nnet, bool trainable)
     : stream_(stream),
       components_(nnet.NumComponents()),
-      seed_(stream, 1, kOwner) {
+      seed_(stream, 1, kParameterOwner) {
   seed_.SetZero();
   UploadUpdatable(nnet, trainable);
   for (int32 c = 0; c < nnet.NumComponents(); ++c)
@@ -68,7 +68,8 @@ void DeviceNnet::UploadUpdatable(const Nnet &nnet, bool trainable) {
         int64{rows} * AlignedStride(cols), kParameterPage));
     num_pages += component.num_pages;
   }
-  weights_ = {stream_, static_cast<size_t>(num_pages) * kParameterPage, kOwner};
+  weights_ = {stream_, static_cast<size_t>(num_pages) * kParameterPage,
+              kParameterOwner};
   changes_ = {stream_, trainable ? weights_.Size() : 0, "parameter changes"};
   weights_.SetZero();
   changes_.SetZero();
@@ -100,7 +101,7 @@ void DeviceNnet::AddHalves(const Nnet &nnet) {
   for (int32 c = 0; c < nnet.NumComponents(); ++c)
     count += static_cast<size_t>(components_[c].weights.rows) *
              RoundUpToMultiple(linear_cols(c), kHalvesInAPack);
-  halves_ = {stream_, count, kOwner};
+  halves_ = {stream_, count, kParameterOwner};
   Half *next = halves_.Data();
   for (int32 c = 0; c < nnet.NumComponents(); ++c) {
     DeviceComponent &component = components_[c];
@@ -113,15 +114,16 @@ void DeviceNnet::AddHalves(const Nnet &nnet) {
     ConvertToHalves(stream_, weights.ColRange(0, cols), halves);
     component.half_weights = halves;
     if (weights.cols == cols) continue;
-    float *bias =
-        fixed_.emplace_back(stream_, 1, weights.rows, kOwner).View().data;
+    float *bias = fixed_.emplace_back(stream_, 1, weights.rows, kParameterOwner)
+                      .View()
+                      .data;
     CopyScaled(stream_, 1, weights.ColRange(cols, 1), {bias, weights.rows, 1});
     component.bias = bias;
   }
 }
 
 void DeviceNnet::AddBfloats() {
-  rounded_weights_ = {stream_, weights_.Size(), kOwner};
+  rounded_weights_ = {stream_, weights_.Size(), kParameterOwner};
   for (DeviceComponent &component : components_)
     if (const MatrixView<float> weights = component.weights;
         component.num_pages > 0)
@@ -142,9 +144,11 @@ void DeviceNnet::UploadFixed(const Component &component,
   const ComponentKind &kind = KindOf(component);
   if (const Matrix<float> weights = kind.fixed_weights(component);
       weights.NumRows() > 0)
-    on_device->weights = fixed_.emplace_back(stream_, weights.View(), kOwner);
+    on_device->weights =
+        fixed_.emplace_back(stream_, weights.View(), kParameterOwner);
   if (const Matrix<float> map = kind.column_map(component); map.NumRows() > 0)
-    on_device->column_map = fixed_.emplace_back(stream_, map.View(), kOwner);
+    on_device->column_map =
+        fixed_.emplace_back(stream_, map.View(), kParameterOwner);
 }
 
 void DeviceNnet::UploadStats(const Nnet &nnet) {

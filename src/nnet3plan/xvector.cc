@@ -12,7 +12,7 @@ namespace nnet3 {
 
 namespace {
 
-constexpr int32 kGpuBatchFrames = 32 * 1024, kCpuBatchFrames = 4 * 1024;
+constexpr int32 kGpuXvectorFrames = 32 * 1024, kCpuXvectorFrames = 4 * 1024;
 
 Nnet ForTest(Nnet nnet) {
   if (nnet.InputDim("input") < 0 || nnet.OutputDim("output") < 0)
@@ -55,7 +55,7 @@ XvectorComputer::XvectorComputer(const Stream &stream,
       batched_(BatchedPoolingNnet::IfPossible(stream, precision, nnet_)) {
   if (batched_)
     frames_in_a_batch_ = FitToBudget(
-        stream.OnGpu() ? kGpuBatchFrames : kCpuBatchFrames, stream.Kind());
+        stream.OnGpu() ? kGpuXvectorFrames : kCpuXvectorFrames, stream.Kind());
   else
     runner_.emplace(stream, nnet_, NnetRunnerOptions{precision});
 }

@@ -10,7 +10,7 @@ namespace nnet3 {
 
 namespace {
 
-constexpr const char *kOwner = "objective";
+constexpr const char *kObjectiveOwner = "objective";
 
 }  // namespace
 
@@ -57,7 +57,7 @@ MinibatchEvaluator::MinibatchEvaluator(const Stream &stream, const Nnet &nnet,
                                        const ChainSetup *chain)
     : stream_(stream),
       runner_(stream, nnet, options),
-      chain_stats_(stream, 1, kOwner) {
+      chain_stats_(stream, 1, kObjectiveOwner) {
   if (chain) chain_objectives_.Fill(stream, chain->options, *chain);
 }
 
@@ -65,9 +65,9 @@ void MinibatchEvaluator::Prepare(const Minibatch &minibatch) {
   runner_.Prepare(minibatch.request);
   for (const FrameTarget &target : minibatch.frame_targets) {
     const auto rows = static_cast<size_t>(target.rows);
-    row_starts_.Reserve(stream_, rows + 1, kOwner);
-    elements_.Reserve(stream_, target.NumElements(), kOwner);
-    frame_scores_.Reserve(stream_, rows, kOwner);
+    row_starts_.Reserve(stream_, rows + 1, kObjectiveOwner);
+    elements_.Reserve(stream_, target.NumElements(), kObjectiveOwner);
+    frame_scores_.Reserve(stream_, rows, kObjectiveOwner);
   }
 }
 

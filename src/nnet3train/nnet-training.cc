@@ -13,7 +13,7 @@ namespace nnet3 {
 
 namespace {
 
-constexpr const char *kOwner = "parameter update";
+constexpr const char *kUpdateOwner = "parameter update";
 // The constraint converges quickly, so it need not act on every minibatch.
 constexpr float kConstraintProbability = 0.25f;
 
@@ -153,7 +153,7 @@ NnetTrainer::NnetTrainer(const Stream &stream, MatmulPrecision precision,
                  chain),
       updatable_(UpdatableComponents(*nnet)),
       updater_(stream, ParameterGroups(*nnet, evaluator_.Runner().OnDevice())),
-      change_norm_(stream, 1, kOwner),
+      change_norm_(stream, 1, kUpdateOwner),
       rng_(options.srand) {
   for (const int32 c : updatable_) {
     const UpdatableComponent &component = Updatable(*nnet, c);
@@ -163,7 +163,7 @@ NnetTrainer::NnetTrainer(const Stream &stream, MatmulPrecision precision,
           CommandList::kNumBranches *
               SemiOrthogonalScratchSize(component.linear_params.NumRows(),
                                         component.linear_params.NumCols()),
-          kOwner);
+          kUpdateOwner);
   }
 }
 

@@ -20,7 +20,7 @@ fi
 # Of the programs, only those that the recipe and its test name, and no server, which saves minutes.
 mapfile -t programs < <(basename -a "$native"/bin/* |
   grep -howFf - "$checkout"/{egs/synthetic/s5/run.sh,tests/power/both-ways-test.sh} | sort -u)
-make -s -C "$checkout/src" -j"$(nproc)" CONFIG="$build/power.mk" BUILD="$build" HAVE_BOOST= \
+make -s -C "$checkout/src" -j"$(nproc)" CONFIG="$build/power.mk" BUILD="$build" HAVE_BOOST= UNITY=yes \
   "${programs[@]}" shared-library patch unit-tests | { grep -v '^CXX ' || true; }
 
 # Programs start each other by name, so each gets a script that emulates it.
