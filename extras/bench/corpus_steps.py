@@ -158,7 +158,8 @@ def main() -> None:
         write_copies(args.recipe / "data/train", hours, work / "a")
         for name, command in steps(args, work):
             if not (args.no_decoding and name.endswith("decoding")):
-                costs.setdefault(name, []).append(measure(command, work))
+                costs.setdefault(name, []).append(cost := measure(command, work))
+                print(f"{hours:g} h, {command[0]}: {cost}", file=sys.stderr)
         shutil.rmtree(work)
     del costs[""]
     report(costs, sizes)
