@@ -33,6 +33,10 @@ struct Bitmap {
     for (size_t bit = 0; bit < num_bits; ++bit) ones += Get(data, bit);
     return ones;
   }
+  // OpenFst's index counts the ones of whole words.
+  bool HasZeroPadding(const std::vector<uint64> &data) const {
+    return num_bits % 64 == 0 || data[EndWord() - 1] >> num_bits % 64 == 0;
+  }
 };
 
 // The tree of histories lists each node's children as ones, and then a zero.
@@ -76,6 +80,8 @@ std::vector<uint64> ReadNgramData(std::istream &is) {
   data.resize((end + 1) / 2);
   std::memcpy(&data[tree.first_word], rest.data(), rest.size() * 4);
 
+  for (const Bitmap &bitmap : {tree, arcs_of_states, is_final})
+    Require(bitmap.HasZeroPadding(data), "bitmaps");
   Require(IsTree(tree, data), "histories");
   Require(arcs_of_states.CountOnes(data) == arcs &&
               !arcs_of_states.Get(data, 0) &&
