@@ -5,6 +5,8 @@
 #include "chain/objective-backend.h"
 
 #ifdef __CUDACC__
+#include <cub/block/block_reduce.cuh>
+
 #include "chain/gpu-buffers.h"
 #include "chain/numerator-layout.h"
 #include "cudamatrix/kernel-pack.h"
@@ -27,14 +29,14 @@ constexpr int32 kRowThreads = 256;
 // All threads call this, and all get the sum.
 template <typename T>
 __device__ T SumOverBlock(T value) {
-  constexpr int32 kWarps = kRowThreads / 32;
-  __shared__ T of_warps[kWarps];
-  value = Warp().Sum(value);
+  using Reduction = cub::BlockReduce<T, kRowThreads>;
+  __shared__ typename Reduction::TempStorage storage;
+  __shared__ T sum;
+  __syncthreads();  // An earlier call's sum has been read.
+  value = Reduction(storage).Sum(value);
+  if (threadIdx.x == 0) sum = value;
   __syncthreads();
-  if (threadIdx.x % 32 == 0) of_warps[threadIdx.x / 32] = value;
-  __syncthreads();
-  return Warp().Sum(threadIdx.x % 32 < kWarps ? of_warps[threadIdx.x % 32]
-                                              : T{0});
+  return sum;
 }
 
 // A block takes one sequence (x) in one direction (y). Without `terms`, its own

@@ -9,6 +9,7 @@
 #include "base/kaldi-types.h"
 
 #ifdef __CUDACC__
+#include <cub/warp/warp_scan.cuh>
 #define KALDI_BLOCK_FUNCTION __host__ __device__ __forceinline__
 #else
 #define KALDI_BLOCK_FUNCTION inline
@@ -73,12 +74,10 @@ KALDI_BLOCK_FUNCTION void ForEachInRanges(uint32 num_owners, RangeOf range_of,
   for (uint32 base = Rank() / kLanes; base < num_owners; base += Size()) {
     const uint32 owner = base + lane * num_warps;
     const Range mine = owner < num_owners ? range_of(owner) : Range{};
-    uint32 end = mine.count;  // of this lane's items, among the warp's
-    for (uint32 step = 1; step < kLanes; step *= 2) {
-      const uint32 below = __shfl_up_sync(kAll, end, step);
-      if (lane >= step) end += below;
-    }
-    const uint32 total = __shfl_sync(kAll, end, kLanes - 1);
+    // A whole warp scans by shuffles, and leaves this storage unused.
+    cub::WarpScan<uint32>::TempStorage storage;
+    uint32 end, total;  // of this lane's items among the warp's, and of all
+    cub::WarpScan<uint32>(storage).InclusiveSum(mine.count, end, total);
     const uint32 offset = mine.first - (end - mine.count);
     for (uint32 k = lane; k - lane < total; k += kLanes) {
       uint32 source = 0;

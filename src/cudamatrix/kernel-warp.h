@@ -6,6 +6,10 @@
 
 #include <cmath>
 
+#ifdef __CUDACC__
+#include <cub/warp/warp_reduce.cuh>
+#endif
+
 #include "device/kernel.h"
 
 namespace kaldi {
@@ -23,18 +27,10 @@ struct Warp {
   // Every member must call these, and every member gets the result.
   template <typename Real>
   KALDI_HD Real Sum(Real value) const {
-#ifdef __CUDA_ARCH__
-    for (int distance = kSize / 2; distance > 0; distance /= 2)
-      value += __shfl_xor_sync(~0u, value, distance);
-#endif
-    return value;
+    return Reduce(value, [](Real a, Real b) { return a + b; });
   }
   KALDI_HD float Max(float value) const {
-#ifdef __CUDA_ARCH__
-    for (int distance = kSize / 2; distance > 0; distance /= 2)
-      value = fmaxf(value, __shfl_xor_sync(~0u, value, distance));
-#endif
-    return value;
+    return Reduce(value, [](float a, float b) { return fmaxf(a, b); });
   }
   // Makes the members' writes visible to each other.
   KALDI_HD void Sync() const {
@@ -47,6 +43,18 @@ struct Warp {
     double sum = 0;
     for (int32 i = lane; i < count; i += kSize) sum += values[i];
     return Sum(sum);
+  }
+
+ private:
+  template <typename Real, typename Join>
+  static KALDI_HD Real Reduce(Real value, [[maybe_unused]] Join join) {
+#ifdef __CUDA_ARCH__
+    // A whole warp reduces by shuffles, and leaves this storage unused.
+    typename cub::WarpReduce<Real>::TempStorage storage;
+    value = cub::WarpReduce<Real>(storage).Reduce(value, join);
+    value = __shfl_sync(~0u, value, 0);
+#endif
+    return value;
   }
 };
 
