@@ -52,14 +52,24 @@ add_features() {  # CONFIG DATA
   steps/compute_cmvn_stats.sh "${jobs[@]}" "$2"
 }
 
+train_gmms() {
+  prepare_gmm_inputs
+  train_gmm_systems
+}
+
+# Needs: oov.
+prepare_gmm_inputs() {
+  local data=$dir/data
+  stage utils/prepare_lang.sh "${lang_options[@]}" "$data/local/dict" "$oov" "$data/local/lang" "$data/lang_nosp"
+  stage add_features "${conf:-conf}/mfcc.conf" "$data/train"
+  stage add_features "${conf:-conf}/mfcc.conf" "$data/test"
+}
+
 # Leaves exp/tri3b, and data/lang with the pronunciations' probabilities.
 # Needs: oov, mono_utterances, mono_gaussians, tri1_size, tri2_size.
-train_gmms() {
+train_gmm_systems() {
   local data=$dir/data exp=$dir/exp train=$dir/data/train lang=$dir/data/lang_nosp
   local training=("${jobs[@]}" --srand "$seed" "${gmm_options[@]}")
-  stage utils/prepare_lang.sh "${lang_options[@]}" "$data/local/dict" "$oov" "$data/local/lang" "$lang"
-  stage add_features "${conf:-conf}/mfcc.conf" "$train"
-  stage add_features "${conf:-conf}/mfcc.conf" "$data/test"
   stage utils/subset_data_dir.sh --shortest "$train" "$mono_utterances" "$data/train_short"
   stage steps/train_mono.sh "${training[@]}" --boost-silence 1.25 --totgauss "$mono_gaussians" \
     "$data/train_short" "$lang" "$exp/mono"
@@ -98,11 +108,16 @@ train_extractor() {  # DATA
     --max-utts $((25 * ivector_dim)) --ivector-dim "$ivector_dim" "$1" "$nnet3/diag_ubm" "$extractor"
 }
 
-# Leaves the perturbed data, its lattices and i-vectors, and exp/chain/tree. It sets
-# extractor, which is empty for a model without one.
-# Needs: ubm_gaussians, ivector_dim, chain_leaves.
 prepare_chain() {
-  local data=$dir/data nnet3=$dir/exp/nnet3 chain=$dir/exp/chain hires=$dir/data/train_sp_hires
+  prepare_network_inputs
+  prepare_supervision
+}
+
+# Leaves the perturbed data and its i-vectors, and needs no GMM. It sets extractor,
+# which is empty for a model without one.
+# Needs: ubm_gaussians, ivector_dim.
+prepare_network_inputs() {
+  local data=$dir/data nnet3=$dir/exp/nnet3 hires=$dir/data/train_sp_hires
   network_config=${network_config:-${conf:-conf}/mfcc_hires.conf} extractor=${given:-$nnet3}/extractor
   stage utils/data/perturb_data_dir_speed_3way.sh "$data/train" "$data/train_sp"
   stage add_features "${conf:-conf}/mfcc.conf" "$data/train_sp"
@@ -110,7 +125,7 @@ prepare_chain() {
   stage add_hires_copy "$network_config" false "$data/test" "$data/test_hires"
 
   [ -n "$given" ] || train_extractor "$hires"
-  if [ -e "$extractor/final.ie" ]; then
+  if [[ -z $given || -e $extractor/final.ie ]]; then
     # Short speakers teach the network to do with the little that decoding starts from.
     stage utils/data/modify_speaker_info.sh --utts-per-spk-max 2 "$hires" "${hires}_max2"
     stage steps/online/nnet2/extract_ivectors_online.sh "${jobs[@]}" "${hires}_max2" \
@@ -120,7 +135,12 @@ prepare_chain() {
   else
     extractor=
   fi
+}
 
+# Leaves the perturbed data's lattices, and exp/chain/tree.
+# Needs: chain_leaves.
+prepare_supervision() {
+  local data=$dir/data chain=$dir/exp/chain
   stage steps/align_fmllr_lats.sh "${jobs[@]}" "$data/train_sp" "$data/lang" "$dir/exp/tri3b" "$chain/lats"
   if [ -n "$given" ]; then
     stage steps/nnet3/chain/reuse_tree.sh "${jobs[@]}" "$given" "$chain/lats" "$chain/tree"

@@ -63,7 +63,7 @@ start_stages() {  # RECIPE-FOLDER OUTPUT-WITHIN-DIR...
   cd "$1" || exit
   jobs=(--cmd "$cmd" --nj "$nj")
   [ "$shards" -eq 0 ] || jobs+=(--shards "$shards")
-  stage_number=0
+  stage_number=0 only_counting=false
 }
 
 # What a stages.tsv without data/.stages beside it (format version 1) has for a command.
@@ -85,6 +85,8 @@ old_checksum() {  # COMMAND...
 # the command uses without having it as an argument.
 stage() {  # [--reads WORD]... COMMAND...
   local name started reads=() status=0
+  stage_number=$((stage_number + 1))
+  ! "$only_counting" || return 0
   while [ "$1" = --reads ]; do
     reads+=("$2")
     shift 2
@@ -92,7 +94,6 @@ stage() {  # [--reads WORD]... COMMAND...
   name=$1
   reads+=("$(declare -f -- "$1" || true)")
   [[ ${*: -1} != "$dir"/* ]] || name+=" $(realpath -ms --relative-to="$dir" -- "${*: -1}")"
-  stage_number=$((stage_number + 1))
   [ "$stage_number" -gt 1 ] || launch preflight.launcher "--cmd=$cmd" || exit
   interruptibly launch journal.begin "$dir" "$typed_in" "--name=$name" "--number=$stage_number" \
     "--forced=$([ "$stage_number" -lt "${stage:-9999}" ] && echo 0 || echo 1)" \
@@ -103,5 +104,35 @@ stage() {  # [--reads WORD]... COMMAND...
   echo "[$stage_number] $name" >&2
   started=$SECONDS
   interruptibly "$@"
-  interruptibly launch journal.finish "$dir" $((SECONDS - started))
+  interruptibly launch journal.finish "$dir" "$stage_number" $((SECONDS - started))
+}
+
+# Runs two functions of stages at once, the second on the cores that the first
+# leaves idle. The stages are numbered as if they ran in turn, which they do with
+# --nj or on a cluster. Neither function may name a folder that the other writes.
+# Each is also called with its stages skipped, to count them and to set its variables.
+side_by_side() {  # FUNCTION FUNCTION
+  if [[ $cmd != run.pl* ]] || ((nj > 0 || !is_locked || stage_number == 0)); then
+    "$1"
+    "$2"
+    return
+  fi
+  local branch branches=() status=0
+  for branch; do
+    (
+      [ ${#branches[@]} -eq 0 ] || renice -n 19 -p $BASHPID >/dev/null
+      "$branch"
+    ) <&0 &
+    branches+=($!)
+    only_counting=true
+    "$branch"
+    only_counting=false
+  done
+  # The one that ends first is asked first, so that its failure stops the other.
+  while kill -0 "${branches[1]}" 2>/dev/null && kill -0 "${branches[0]}" 2>/dev/null; do sleep 0.2; done
+  ! kill -0 "${branches[0]}" 2>/dev/null || branches=("${branches[1]}" "${branches[0]}")
+  wait "${branches[0]}" && wait "${branches[1]}" || status=$?
+  [ $status -ne 0 ] || return 0
+  launch processes.end_children $$
+  exit $status
 }

@@ -3,10 +3,12 @@
 A stage's outputs are the files that changed under its arguments while it ran. Its checksum covers
 its command and the contents of what its arguments name. Stages change folders in place, so a file
 within --dir counts as the stages before left it, not as it is now; one that was edited since its
-last stage counts as edited.
+last stage counts as edited. Stages that run side by side take turns at the journal.
 """
 
 import argparse
+import contextlib
+import fcntl
 import hashlib
 import json
 import os
@@ -61,7 +63,9 @@ class Journal:
         self.output_digests = Digests(self.store.with_name("outputs.json"))
         state = json.loads(self.store.read_bytes()) if self.store.exists() else {}
         self.records = {key: Record(**fields) for key, fields in state.get("records", {}).items()}
-        self.attempt = Attempt(**state["attempt"]) if state.get("attempt") else None
+        # Of the stages that have begun and not finished. A journal may hold one as "attempt".
+        attempts = state.get("attempts", [state.get("attempt")])
+        self.attempts = [Attempt(**fields) for fields in attempts if fields]
         self.latest: Files = state.get("latest", {})  # as the last stage to write each left it
         self.passed: list[str] = state.get("passed", [])  # the keys of this run's stages so far
         # The seconds and checksum of each line of a stages.tsv that came without this state.
@@ -79,7 +83,7 @@ class Journal:
         )
         state = {
             "records": {key: vars(record) for key, record in self.records.items()},
-            "attempt": self.attempt and vars(self.attempt),
+            "attempts": [vars(attempt) for attempt in self.attempts],
             "latest": self.latest,
             "passed": self.passed,
             "old_lines": self.old_lines,
@@ -102,11 +106,11 @@ class Journal:
     def start_run(self) -> None:
         """Takes in what has happened since the last run."""
         self.passed = []
-        if self.attempt:  # It failed or was killed, and its next try may build on its files.
-            now = self.stamps(self.attempt.folders[-1:])
-            written = [name for name in now if now[name] != self.attempt.before.get(name)]
-            self.credit(self.records[self.attempt.key], written)
-            self.attempt = None
+        for attempt in self.attempts:  # It failed or was killed; its next try may use its files.
+            now = self.stamps(attempt.folders[-1:])
+            written = [name for name in now if now[name] != attempt.before.get(name)]
+            self.credit(self.records[attempt.key], written)
+        self.attempts = []
         listed = {(row[0], row[2]) for row in self._lines()}
         now_on_disk = {name: self.output_digests.of(self.dir / name) for name in self.latest}
         edited = {
@@ -117,6 +121,7 @@ class Journal:
             record.outputs.update({n: new for n, new in edited.items() if record.outputs.get(n)})
             if record.number and (str(record.number), record.checksum) not in listed:
                 record.checksum = ""
+                del self.old_lines[record.number - 1 :]
 
     def credit(self, record: Record, names: Iterable[str]) -> None:
         written = {name: self.output_digests.of(self.dir / name) for name in names}
@@ -205,24 +210,38 @@ class Journal:
             return False
         if not args.forced and self.old_lines[args.number - 1 :]:
             say(f"{self.table} does not show that stage {args.number} is current; it is redone.")
-        record.checksum, self.old_lines = "", []
+        record.checksum = ""
+        del self.old_lines[args.number - 1 :]
         folders = folders or ["data", "exp"]
-        self.attempt = Attempt(key, checksum, folders, self.stamps(folders))
+        self.attempts.append(Attempt(key, checksum, folders, self.stamps(folders)))
         return True
 
-    def finish(self, seconds: int) -> None:
-        if not self.attempt:
+    def finish(self, number: int, seconds: int) -> None:
+        attempt = next((a for a in self.attempts if self.records[a.key].number == number), None)
+        if not attempt:
             raise RecipeError(f"{self.store} was removed during the stage; run the recipe again.")
-        record, before = self.records[self.attempt.key], self.attempt.before
-        now = self.stamps(self.attempt.folders)
+        record, before = self.records[attempt.key], attempt.before
+        now = self.stamps(attempt.folders)
         written = {name for name in {*before, *now} if before.get(name) != now.get(name)}
         self.credit(record, [*written, *self.gone(record)])
-        record.checksum, record.seconds = self.attempt.checksum, seconds
-        self.attempt = None
+        record.checksum, record.seconds = attempt.checksum, seconds
+        self.attempts.remove(attempt)
         # Later stages that change these files in place have lost their changes.
         for key, other in self.records.items():
             if key not in self.passed and not written.isdisjoint(other.outputs):
                 other.checksum = ""
+
+
+@contextlib.contextmanager
+def _updating(folder: Path) -> Iterator[Journal]:
+    (folder / "data/.stages").mkdir(parents=True, exist_ok=True)
+    with open(folder / "data/.stages/journal.lock", "ab") as lock:
+        # Where files cannot be locked, stages.sh runs one stage at a time.
+        with contextlib.suppress(OSError):
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        journal = Journal(folder)
+        yield journal
+        journal.save()
 
 
 def _deciding(command: list[str]) -> Iterator[str]:
@@ -243,16 +262,15 @@ def begin() -> int:
         parser.add_argument(name, action="append", default=[])
     end = sys.argv.index("--")
     args = parser.parse_args(sys.argv[1:end])
-    journal = Journal(args.dir)
-    must_run = journal.begin(args, sys.argv[end + 1 :])
-    journal.save()
+    with _updating(args.dir) as journal:
+        must_run = journal.begin(args, sys.argv[end + 1 :])
     return 0 if must_run else FINISHED_STATUS
 
 
 def finish() -> None:
-    command = Command("Records that the running stage has finished.", "dir")
+    command = Command("Records that a running stage has finished.", "dir")
+    command.add_argument("number", type=int)
     command.add_argument("seconds", type=int)
     args = command.parse()
-    journal = Journal(args.dir)
-    journal.finish(args.seconds)
-    journal.save()
+    with _updating(args.dir) as journal:
+        journal.finish(args.number, args.seconds)
