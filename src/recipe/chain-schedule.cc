@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <filesystem>
 #include <fstream>
+#include <mutex>
 #include <thread>
 
 #include "cudamatrix/fixed-strips.h"
@@ -116,15 +117,16 @@ class WorkerRun {
            &turns_[next_turn_].iteration == &iteration)
       ++next_turn_;
     const auto count = static_cast<int32>(next_turn_ - first);
-    // One job keeps a GPU busy.
     const int32 num_threads = NumThreads(count),
-                at_once = std::clamp(count, 1, num_threads);
+                at_once = std::clamp(
+                    count, 1,
+                    stream_.OnGpu() ? setup_.worker.gpu_jobs : num_threads);
     std::vector<Job> jobs(iteration.archives.size());
     ParallelFor(at_once, count, [&](size_t i) {
-      const CpuThreads threads(num_threads / at_once);
+      const CpuThreads threads(std::max(1, num_threads / at_once));
       // So the next examples are read while the card works on these.
       Load(first + i);
-      if (stream_.OnGpu()) Load(first + i + 1);
+      if (stream_.OnGpu()) Load(first + i + at_once);
       Turn &turn = turns_[first + i];
       jobs[turn.index] = Train(&turn, nnet);
       if (!setup_.worker.Leads())
@@ -174,7 +176,8 @@ class WorkerRun {
   }
 
   void Load(size_t number) {
-    if (number == turns_.size() || turns_[number].loader) return;
+    const std::lock_guard<std::mutex> lock(loading_);
+    if (number >= turns_.size() || turns_[number].loader) return;
     Turn &turn = turns_[number];
     const std::string archive =
         "ark:" + setup_.egs_dir + "/cegs." +
@@ -237,6 +240,7 @@ class WorkerRun {
   const Stream stream_;
   std::vector<Turn> turns_;  // this worker's jobs of all iterations
   size_t next_turn_ = 0;
+  std::mutex loading_;
   std::vector<ExampleEvaluation> samples_;
 };
 
@@ -260,11 +264,15 @@ void ChainWorker::Register(OptionsItf *options) {
   options->Register("num-threads", &num_threads,
                     "Threads to train on, without a GPU; 0 for one for each "
                     "job. The result does not depend on it");
+  options->Register("gpu-jobs", &gpu_jobs,
+                    "Jobs to train at once on a GPU, each with memory of its "
+                    "own. The result does not depend on it");
 }
 
 void ChainWorker::Check() const {
   if (number < 0 || number >= num_workers)
     KALDI_ERR << "--worker must be from 0 to one less than --num-workers.";
+  if (gpu_jobs < 1) KALDI_ERR << "--gpu-jobs must be at least 1.";
   if (num_threads != 0) CheckNumThreads(num_threads);
 }
 

@@ -40,6 +40,7 @@ std::vector<ScheduledIteration> ReadSchedule(const std::string &rxfilename);
 struct ChainWorker {
   int32 number = 0, num_workers = 1;
   int32 num_threads = 0;
+  int32 gpu_jobs = 1;
 
   void Register(OptionsItf *options);
   // Throws, naming the flag, if a value is out of range.
