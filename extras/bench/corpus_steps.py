@@ -23,6 +23,7 @@ from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parents[2]
 SCRIPTS = ROOT / "egs/wsj/s5"
+BEFORE_DECODING = ("", "Features", "Speakers' means", "Network's features", "I-vectors")
 
 
 class Cost(NamedTuple):
@@ -112,7 +113,8 @@ def steps(args: argparse.Namespace, work: Path) -> Iterator[tuple[str, list[obje
     yield "I-vector extractor", [*train, model / "extractor", work / "extractor"]
     extract = [f"{nnet2}/extract_ivectors_online.sh", *jobs, hires]
     yield "I-vectors", [*extract, model / "extractor", ivectors]
-    yield "", ["steps/nnet3/chain/reuse_tree.sh", model, lats, tree]
+    if not args.only_decoding:
+        yield "", ["steps/nnet3/chain/reuse_tree.sh", model, lats, tree]
     egs = ["steps/nnet3/chain/train.py", *jobs, "--exit-stage", 0, "--use-gpu", "false"]
     egs += ["--trainer.input-model", model / "final.mdl", "--trainer.frames-per-iter", 3000000]
     egs += ["--feat.online-ivector-dir", ivectors, "--feat.cmvn-opts", "--norm-means=false"]
@@ -120,10 +122,18 @@ def steps(args: argparse.Namespace, work: Path) -> Iterator[tuple[str, list[obje
     egs += ["--feat-dir", hires, "--tree-dir", tree, "--lat-dir", lats, "--dir", work / "chain"]
     yield "Examples", egs
     if (gmm / "graph").exists():
-        yield "GMM decoding", ["steps/decode_fmllr.sh", *jobs, gmm / "graph", data, lats / "decode"]
+        copy = work / "gmm"
+        shutil.copytree(gmm, copy, ignore=shutil.ignore_patterns("graph", "decode*"))
+        yield "GMM decoding", ["steps/decode_fmllr.sh", *jobs, gmm / "graph", data, copy / "decode"]
     decode = ["steps/nnet3/decode.sh", *jobs, "--acwt", 1, "--post-decode-acwt", 10]
     decode += ["--frames-per-chunk", 140, "--lattice-beam", 6, "--online-ivector-dir", ivectors]
     yield "Chain decoding", [*decode, exp / "model/graph", hires, model / "decode"]
+
+
+def is_wanted(name: str, args: argparse.Namespace) -> bool:
+    if name.endswith("decoding"):
+        return not args.no_decoding
+    return name in BEFORE_DECODING or not args.only_decoding
 
 
 def report(costs: dict[str, list[Cost]], sizes: list[float]) -> None:
@@ -146,7 +156,9 @@ def main() -> None:
     parser.add_argument("work", type=Path, help="a folder to make, and to remove afterwards")
     parser.add_argument("--hours", default="10,100", help="the sizes, rising")
     parser.add_argument("--nj", type=int, default=0, help="threads; by default all cores")
-    parser.add_argument("--no-decoding", action="store_true", help="leave out the slowest steps")
+    part = parser.add_mutually_exclusive_group()
+    part.add_argument("--no-decoding", action="store_true", help="leave out the slowest steps")
+    part.add_argument("--only-decoding", action="store_true", help="run those and what they need")
     default = ROOT / "egs/mini_librispeech/s5/conf/mfcc.conf"
     parser.add_argument("--mfcc-config", default=default, help="that of the recipe's GMMs")
     args = parser.parse_args()
@@ -157,7 +169,7 @@ def main() -> None:
         work.mkdir(parents=True)
         write_copies(args.recipe / "data/train", hours, work / "a")
         for name, command in steps(args, work):
-            if not (args.no_decoding and name.endswith("decoding")):
+            if is_wanted(name, args):
                 costs.setdefault(name, []).append(cost := measure(command, work))
                 print(f"{hours:g} h, {command[0]}: {cost}", file=sys.stderr)
         shutil.rmtree(work)

@@ -39,6 +39,13 @@ oov='<UNK>'
 mono_utterances=500 mono_gaussians=1000 tri1_size=(2000 10000) tri2_size=(2500 15000)
 ubm_gaussians=512 ivector_dim=100 chain_leaves=3500
 network=(768 96 192 '1 1 1 0 3 3 3 3 3 3 3 3')
+# The GMMs only supply the network's supervision, so they get half of the steps' iterations.
+gmm_options=(--num-iters 18 --max-iter-inc 13)
+
+train_gmms_and_format_lm() {
+  train_gmm_systems
+  stage utils/format_lm.sh "$data/lang" "${lm:-$corpus/3-gram.pruned.3e-7.arpa.gz}" "$data/lang_test"
+}
 
 [ -n "$train" ] || stage utils/download.sh "$mirror/31/train-clean-5.tar.gz" "$corpus"
 [ -n "$test" ] || stage utils/download.sh "$mirror/31/dev-clean-2.tar.gz" "$corpus"
@@ -47,12 +54,13 @@ network=(768 96 192 '1 1 1 0 3 3 3 3 3 3 3 3')
 stage local/data_prep.sh "${train:-$corpus/LibriSpeech/train-clean-5}" "$data/train"
 stage local/data_prep.sh "${test:-$corpus/LibriSpeech/dev-clean-2}" "$data/test"
 stage utils/prepare_dict.sh "${lexicon:-$corpus/librispeech-lexicon.txt}" "$data/local/dict"
-train_gmms
-stage utils/format_lm.sh "$data/lang" "${lm:-$corpus/3-gram.pruned.3e-7.arpa.gz}" "$data/lang_test"
-prepare_chain
+prepare_gmm_inputs
+side_by_side train_gmms_and_format_lm prepare_network_inputs
+prepare_supervision
 train_chain --chain.lm-opts --num-extra-lm-states=2000 --egs.chunk-width 140,100,160 \
   --egs.opts '--constrained false' --trainer.num-chunk-per-minibatch 128,64,1:63 \
-  --trainer.optimization.num-jobs-initial 2 --trainer.optimization.num-jobs-final 2
+  --trainer.optimization.num-jobs-initial 2 --trainer.optimization.num-jobs-final 2 \
+  --trainer.add-option=--gpu-jobs=2
 decode_and_export_chain "$data/lang_test"
 if "$test_gmm"; then decode_gmm "$data/lang_test"; fi
 show_results
