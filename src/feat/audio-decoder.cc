@@ -20,10 +20,14 @@ constexpr sf_count_t kClosingTagBytes = 128;  // ID3v1
 
 // libsndfile's virtual I/O.
 struct VirtualFile {
+  // What a seek from the end finds: the true end, none, or one at kFarOff.
+  enum Ending { kTrue, kHidden, kFar };
+  static constexpr sf_count_t kFarOff = sf_count_t{1} << 50;
+
   const EncodedAudio &bytes;
   // Where the file lies among them.
   sf_count_t start = 0, end = bytes.Size();
-  bool hides_end = false;
+  Ending ending = kTrue;
   sf_count_t position = 0;
 
   static VirtualFile &From(void *self) {
@@ -34,14 +38,20 @@ struct VirtualFile {
   }
   static sf_count_t Tell(void *self) { return From(self).position; }
   static sf_count_t Seek(sf_count_t offset, int whence, void *self) {
-    if (whence == SEEK_END && From(self).hides_end) return -1;
+    if (whence == SEEK_END && From(self).ending == kHidden) return -1;
+    const sf_count_t size = From(self).ending == kFar ? kFarOff : Length(self);
     const sf_count_t origin = whence == SEEK_SET   ? 0
                               : whence == SEEK_CUR ? Tell(self)
-                                                   : Length(self);
+                                                   : size;
     if (offset < -origin || offset > SF_COUNT_MAX - origin) return -1;
     return From(self).position = origin + offset;
   }
   static sf_count_t Read(void *out, sf_count_t count, void *self) {
+    if (From(self).ending == kFar && Tell(self) + count == kFarOff) {
+      std::fill_n(static_cast<char *>(out), count, 0);  // It has no tag.
+      From(self).position = kFarOff;
+      return count;
+    }
     count = std::min(count, Length(self) - Tell(self));
     count = From(self).bytes.Read(From(self).start + Tell(self), count,
                                   static_cast<char *>(out));
@@ -125,7 +135,9 @@ bool IsMpeg(const SF_INFO &info) {
 
 // libsndfile stops at an MP3's length, which it guesses from the file's size
 // unless a header states it. So the size is hidden, and what follows a stated
-// length is opened as another file: MP3s may be joined end to end.
+// length is opened as another file: MP3s may be joined end to end. From 1.2.1
+// it refuses a file with neither a size nor a length, so that gets a vast size.
+// A file with a length does not, since mpg123 would print a warning.
 class MpegDecoder {
  public:
   MpegDecoder(const EncodedAudio &file, const SF_INFO &info,
@@ -139,6 +151,9 @@ class MpegDecoder {
     while (DecodePart(done, &done) ||
            DecodePart(done + kClosingTagBytes, &done)) {
     }
+    if (done == 0)
+      KALDI_ERR << "libsndfile cannot decode this MP3 file. Convert it to WAV, "
+                   "with sox or ffmpeg for instance.";
     if (file_.Size() - done > kMostPaddingBytes)
       KALDI_WARN << "The last " << file_.Size() - done
                  << " bytes of an MP3 file are tags, or audio that cannot be "
@@ -151,10 +166,17 @@ class MpegDecoder {
   bool DecodePart(sf_count_t start, sf_count_t *end) {
     if (start >= file_.Size()) return false;
     VirtualFile input{file_, start};
-    input.hides_end = true;
+    input.ending = VirtualFile::kHidden;
     SF_INFO info{};
     std::string problem;
-    const SoundFile sound = TryOpen(&input, &info, &problem);
+    SoundFile sound = TryOpen(&input, &info, &problem);
+    if (!sound) {
+      input.ending = VirtualFile::kFar;
+      input.position = 0;
+      info = {};
+      sound = TryOpen(&input, &info, &problem);
+      info.frames = SF_COUNT_MAX;
+    }
     if (!sound || !IsMpeg(info)) return false;
     blocks_.CheckFormat(info.samplerate, info.channels);
     constexpr sf_count_t kStep = 1 << 16, kMostPadding = 2 * 1152;
