@@ -83,7 +83,7 @@ expect_same_file kept work/stages.tsv
 for signal in TERM HUP KILL; do
   rm -f sleeper
   set -m
-  SLOW=$top/sleeper recipe/run.sh --dir work --size $signal corpus lm &
+  SLOW=$top/sleeper env --default-signal=HUP recipe/run.sh --dir work --size $signal corpus lm &
   set +m
   until [ -s sleeper ]; do
     kill -0 $! || fail 'the recipe ended before its slow step'
