@@ -36,7 +36,9 @@ std::vector<ScheduledIteration> ReadSchedule(const std::string &rxfilename);
 
 // The processes that run one schedule meet in the model's folder. Number 0
 // joins each iteration's jobs, and gets the fewest of them: none, if there are
-// more workers than jobs. The model does not depend on any of this.
+// more workers than jobs. The parameters do not depend on any of this. The last
+// bits of the layers' statistics do, until nnet3-chain-combine computes them
+// anew.
 struct ChainWorker {
   int32 number = 0, num_workers = 1;
   int32 num_threads = 0;
