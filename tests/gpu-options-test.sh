@@ -40,3 +40,4 @@ expect_between $count 12 1000
 expect_error absent.mdl nnet3-show-progress --use-gpu=no "${settings[@]}" absent.mdl absent.mdl
 expect_error CORTADO_CUDA_MEMORY_LIMIT env CORTADO_CUDA_MEMORY_LIMIT=lots cuda-gpu-available
 expect_error --cuda-memory-reserve cuda-gpu-available --cuda-memory-reserve=2G --cuda-memory-limit=1G
+expect_error "--gpu-jobs must" nnet3-chain-train-schedule --use-gpu=no --gpu-jobs=0 absent{,.fst,.egs,.dir}
