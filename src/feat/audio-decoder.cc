@@ -135,9 +135,9 @@ bool IsMpeg(const SF_INFO &info) {
 
 // libsndfile stops at an MP3's length, which it guesses from the file's size
 // unless a header states it. So the size is hidden, and what follows a stated
-// length is opened as another file: MP3s may be joined end to end. From 1.2.1
-// it refuses a file with neither a size nor a length, so that gets a vast size.
-// A file with a length does not, since mpg123 would print a warning.
+// length is opened as another file: MP3s may be joined end to end.
+// Version 1.2.2 refuses a file with neither a size nor a length, so that gets a
+// vast size. A file with a length does not, since mpg123 would print a warning.
 class MpegDecoder {
  public:
   MpegDecoder(const EncodedAudio &file, const SF_INFO &info,
