@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <deque>
 #include <filesystem>
 #include <fstream>
 #include <mutex>
@@ -101,7 +102,7 @@ class WorkerRun {
       : setup_(setup), stream_(setup.device.kind) {
     for (const ScheduledIteration &iteration : schedule)
       for (size_t index = 0; index < iteration.archives.size(); ++index)
-        if (setup.worker.Trains(index)) turns_.push_back({iteration, index});
+        if (setup.worker.Trains(index)) turns_.emplace_back(iteration, index);
   }
 
   // Has a place for each job, which is filled for those of this worker.
@@ -156,9 +157,13 @@ class WorkerRun {
 
  private:
   struct Turn {
+    Turn(const ScheduledIteration &of, size_t job)
+        : iteration(of), index(job) {}
+
     const ScheduledIteration &iteration;
     size_t index;
-    std::unique_ptr<MinibatchLoader> loader = {};
+    std::once_flag loaded;
+    std::unique_ptr<MinibatchLoader> loader;
   };
 
   int32 NumThreads(int32 num_jobs) const {
@@ -176,13 +181,16 @@ class WorkerRun {
   }
 
   void Load(size_t number) {
-    const std::lock_guard<std::mutex> lock(loading_);
-    if (number >= turns_.size() || turns_[number].loader) return;
+    if (number >= turns_.size()) return;
     Turn &turn = turns_[number];
+    std::call_once(turn.loaded, [&] { turn.loader = NewLoader(turn); });
+  }
+
+  std::unique_ptr<MinibatchLoader> NewLoader(const Turn &turn) const {
     const std::string archive =
         "ark:" + setup_.egs_dir + "/cegs." +
         std::to_string(turn.iteration.archives[turn.index]) + ".ark";
-    turn.loader = std::make_unique<MinibatchLoader>(
+    return std::make_unique<MinibatchLoader>(
         archive,
         [archive, seed = Seed(turn), size = turn.iteration.minibatch_size,
          shift = turn.iteration.frame_shifts[turn.index]](
@@ -238,9 +246,8 @@ class WorkerRun {
 
   const ChainScheduleRunner &setup_;
   const Stream stream_;
-  std::vector<Turn> turns_;  // this worker's jobs of all iterations
+  std::deque<Turn> turns_;  // this worker's jobs of all iterations
   size_t next_turn_ = 0;
-  std::mutex loading_;
   std::vector<ExampleEvaluation> samples_;
 };
 
