@@ -86,6 +86,18 @@ TEST(ResampleTest, KeepsAToneBelowTheNewLimitAndRemovesOneAbove) {
   }
 }
 
+TEST(ResampleTest, GivesTheSameSamplesWholeAndOneByOne) {
+  Rng rng(3);
+  const std::vector<float> input = RandomAudio(5000, &rng);
+  for (const float rate : {8000.0f, 14400.0f, 17600.0f, 44100.0f}) {
+    Resampler resampler(rate, 16000);
+    std::vector<float> output;
+    for (const float &sample : input)
+      resampler.Accept({&sample, 1}, &sample == &input.back(), &output);
+    EXPECT_EQ(output, ResampleWaveform(rate, input, 16000)) << rate;
+  }
+}
+
 TEST(WaveTest, SurvivesAFileAndNoticesTruncation) {
   Rng rng(2);
   const std::vector<float> samples = RandomAudio(600, &rng);

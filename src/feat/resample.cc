@@ -63,6 +63,10 @@ int64 Resampler::FirstInput(int64 output) const {
          first_inputs_[output % output_period_];
 }
 
+const float *Resampler::TapsOf(int64 output) const {
+  return &taps_[output % output_period_ * num_taps_];
+}
+
 void Resampler::Accept(Span<const float> input, bool last,
                        std::vector<float> *output) {
   pending_.insert(pending_.end(), input.begin(), input.end());
@@ -70,10 +74,33 @@ void Resampler::Accept(Span<const float> input, bool last,
   const int64 total =
       DivideRoundingUp<int64>(num_inputs * output_period_, input_period_);
   if (last) pending_.resize(pending_.size() + num_taps_);
+  // An output's taps are summed in order, so a lone sum waits on each addition.
+  // Outputs a period apart have the same taps, and are summed side by side.
+  constexpr int32 kAtOnce = 8;
+  if (output->empty()) output->reserve(total - num_outputs_);
+  const int64 block = int64{kAtOnce} * output_period_;
+  for (; num_outputs_ + block <= total &&
+         FirstInput(num_outputs_ + block - 1) + num_taps_ <= num_inputs;
+       num_outputs_ += block) {
+    output->resize(output->size() + block);
+    float *const out = &output->back() + 1 - block;
+    for (int32 i = 0; i < output_period_; ++i) {
+      const float *taps = TapsOf(num_outputs_ + i),
+                  *in =
+                      &pending_[FirstInput(num_outputs_ + i) - first_pending_];
+      float sums[kAtOnce] = {};
+      for (int32 tap = 0; tap < num_taps_; ++tap) {
+#pragma GCC unroll kAtOnce
+        for (int64 k = 0; k < kAtOnce; ++k)
+          sums[k] += taps[tap] * in[k * input_period_ + tap];
+      }
+      for (int64 k = 0; k < kAtOnce; ++k) out[k * output_period_ + i] = sums[k];
+    }
+  }
   for (; num_outputs_ < total; ++num_outputs_) {
     const int64 first = FirstInput(num_outputs_);
     if (!last && first + num_taps_ > num_inputs) break;
-    const float *taps = &taps_[num_outputs_ % output_period_ * num_taps_];
+    const float *taps = TapsOf(num_outputs_);
     output->push_back(std::inner_product(
         taps, taps + num_taps_, &pending_[first - first_pending_], 0.0f));
   }

@@ -28,6 +28,7 @@ class Resampler {
  private:
   // The first input sample that an output sample depends on.
   int64 FirstInput(int64 output) const;
+  const float *TapsOf(int64 output) const;
 
   // The filters repeat with these periods, in input and output samples.
   int32 input_period_ = 0;
