@@ -94,6 +94,23 @@ for data in odd warped; do
   expect_equal "$(copy-feats "scp:grep b-1 $data/feats.scp |" ark,t:-)" "$(copy-feats 'scp:grep b-1 want.scp |' ark,t:-)"
 done
 
+# A recording at three speeds is read once, and has the features that three readings give.
+mkdir plain
+cp cut/{segments,utt2spk,spk2utt,text} plain
+echo 'tape sh read.sh |' >plain/wav.scp
+echo 'echo >>reads; cat whole/wav/whole-0000.wav' >read.sh
+combine_data.sh both plain whole
+utils/data/perturb_data_dir_speed_3way.sh both speeds
+rm reads
+make-feats --feature-config=mfcc.conf --segments=speeds/segments speeds/wav.scp ark,scp:each.ark,each.scp
+expect_equal "$(wc -l <reads)" 3
+rm reads
+steps/make_mfcc.sh --mfcc-config mfcc.conf speeds
+expect_equal "$(wc -l <reads)" 1
+copy-feats scp:speeds/feats.scp ark:once.ark
+copy-feats 'scp:LC_ALL=C sort each.scp |' ark:thrice.ark
+expect_same_file {once,thrice}.ark
+
 # Training and its language model read a no-break space as a space.
 print_lexicon >lexicon
 prepare_dict.sh lexicon dict

@@ -2,10 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <optional>
 
 #include "feat/resample.h"
-#include "util/kaldi-io.h"
 #include "util/text-utils.h"
 
 namespace kaldi {
@@ -24,23 +22,6 @@ bool ConsumeNumber(float *value, std::string_view *text) {
   return ParseNumber(word, value) && Consume(word, text);
 }
 
-// The perturbation and its input, if `command` is as ReadAudioEntry()
-// describes.
-std::optional<std::pair<Perturbation, std::string>> ParseCommand(
-    std::string_view command) {
-  constexpr std::string_view kEnd = "' - |";
-  Perturbation perturbation;
-  if (!Consume("wav-perturb --speed=", &command) ||
-      !ConsumeNumber(&perturbation.speed, &command) ||
-      !Consume(" --volume=", &command) ||
-      !ConsumeNumber(&perturbation.volume, &command) ||
-      !Consume(" '", &command) || !EndsWith(command, kEnd))
-    return std::nullopt;
-  command.remove_suffix(kEnd.size());
-  if (command.find('\'') != std::string_view::npos) return std::nullopt;
-  return std::pair(perturbation, std::string(command));
-}
-
 }  // namespace
 
 void Perturbation::Register(OptionsItf *options) {
@@ -55,26 +36,36 @@ WaveData Perturbation::Apply(const WaveData &wave) const {
   const float rate = wave.SampFreq();
   Matrix<float> result;
   for (int32 channel = 0; channel < wave.NumChannels(); ++channel) {
-    const Span<const float> input = wave.Channel(channel);
-    const std::vector<float> samples =
-        speed == 1 ? std::vector<float>(input.begin(), input.end())
-                   : ResampleWaveform(std::round(rate * speed), input, rate);
+    Span<const float> samples = wave.Channel(channel);
+    std::vector<float> resampled;
+    if (speed != 1) {
+      resampled = ResampleWaveform(std::round(rate * speed), samples, rate);
+      samples = resampled;
+    }
     if (channel == 0)
-      result.Resize(wave.NumChannels(), static_cast<int32>(samples.size()));
+      result.Resize(wave.NumChannels(), static_cast<int32>(samples.size));
     std::transform(samples.begin(), samples.end(), result.RowData(channel),
                    [this](float sample) {
-                     return std::clamp(std::nearbyint(volume * sample),
-                                       -32768.0f, 32767.0f);
+                     return std::clamp(std::rint(volume * sample), -32768.0f,
+                                       32767.0f);
                    });
   }
   return {rate, std::move(result)};
 }
 
-WaveData ReadAudioEntry(const std::string &rxfilename) {
-  const auto command = ParseCommand(rxfilename);
-  return command
-             ? command->first.Apply(ReadKaldiObject<WaveData>(command->second))
-             : ReadKaldiObject<WaveData>(rxfilename);
+AudioEntry::AudioEntry(std::string_view rxfilename) : source(rxfilename) {
+  constexpr std::string_view kEnd = "' - |";
+  std::string_view rest = rxfilename;
+  Perturbation found;
+  if (!Consume("wav-perturb --speed=", &rest) ||
+      !ConsumeNumber(&found.speed, &rest) || !Consume(" --volume=", &rest) ||
+      !ConsumeNumber(&found.volume, &rest) || !Consume(" '", &rest) ||
+      !EndsWith(rest, kEnd))
+    return;
+  rest.remove_suffix(kEnd.size());
+  if (rest.find('\'') != std::string_view::npos) return;
+  source = rest;
+  perturbation = found;
 }
 
 }  // namespace cortado

@@ -2,7 +2,8 @@
 
 #pragma once
 
-#include <string>
+#include <optional>
+#include <string_view>
 
 #include "feat/wave-reader.h"
 #include "util/options-itf.h"
@@ -19,10 +20,15 @@ struct Perturbation {
   WaveData Apply(const WaveData &wave) const;
 };
 
-// Reads an entry of wav.scp. One of the form
+// An entry of wav.scp. One of the form
 //   wav-perturb --speed=S --volume=V 'FILE' - |
-// gives the same samples as that command would, without starting it.
-WaveData ReadAudioEntry(const std::string &rxfilename);
+// is taken apart, so that its samples can be had without starting that command.
+struct AudioEntry {
+  explicit AudioEntry(std::string_view rxfilename);
+
+  std::string_view source;  // within `rxfilename`
+  std::optional<Perturbation> perturbation;
+};
 
 }  // namespace cortado
 }  // namespace kaldi

@@ -1,5 +1,7 @@
 #include "recipe/corpus-features.h"
 
+#include <unordered_map>
+
 #include "feat/feature-computer.h"
 #include "feat/feature-config.h"
 #include "feat/feature-tables.h"
@@ -21,6 +23,9 @@ void CorpusFeatureOptions::Register(OptionsItf *options) {
                     "File of the utterances within the recordings");
   options->Register("compress", &compress,
                     "Store the features in less space, with a little loss");
+  options->Register("keep-order", &keep_order,
+                    "Write in the order of the wav.scp; otherwise perturbed "
+                    "copies of a file come together, and it is decoded once");
   RegisterNumThreads(options, &num_threads);
 }
 
@@ -51,30 +56,55 @@ void CorpusFeatures::Add(const std::string &key, const WaveData &wave,
   if (options_.compress) results->back().matrix.Compress();
 }
 
-CorpusFeatures::Utterances CorpusFeatures::Of(
-    const ScriptEntry &recording) const {
-  const WaveData wave = ReadAudioEntry(recording.filename);
-  Utterances results;
-  if (!HasSegments()) {
-    Add(recording.key, wave, &results);
-    return results;
-  }
-  for (const Segment &segment : segments_.at(recording.key))
+void CorpusFeatures::AddRecording(const std::string &key, const WaveData &wave,
+                                  Utterances *results) const {
+  if (!HasSegments()) return Add(key, wave, results);
+  for (const Segment &segment : segments_.at(key))
     if (const std::optional<WaveData> part = CutSegment(segment, wave, {}))
-      Add(segment.key, *part, &results);
+      Add(segment.key, *part, results);
+}
+
+std::vector<CorpusFeatures::Group> CorpusFeatures::Groups() const {
+  std::vector<Group> groups;
+  std::unordered_map<std::string_view, size_t> of_source;
+  for (const ScriptEntry &recording : recordings_) {
+    if (HasSegments() && segments_.count(recording.key) == 0) continue;
+    size_t group = groups.size();
+    if (!options_.keep_order)
+      group = of_source.emplace(AudioEntry(recording.filename).source, group)
+                  .first->second;
+    if (group == groups.size()) groups.emplace_back();
+    groups[group].push_back(&recording);
+  }
+  return groups;
+}
+
+CorpusFeatures::Utterances CorpusFeatures::Of(const Group &group) const {
+  Utterances results;
+  WaveData source;
+  for (const ScriptEntry *recording : group) {
+    WithEntryContext("Recording", recording->key, wav_scp_, [&] {
+      const AudioEntry entry(recording->filename);
+      if (recording == group.front())
+        source = ReadKaldiObject<WaveData>(std::string(entry.source));
+      if (entry.perturbation)
+        AddRecording(recording->key, entry.perturbation->Apply(source),
+                     &results);
+      else
+        AddRecording(recording->key, source, &results);
+    });
+  }
   return results;
 }
 
 void CorpusFeatures::Compute(
     const std::function<void(const UtteranceFeatures &)> &take) const {
-  ProgressLog progress(static_cast<int64>(recordings_.size()), "recordings");
+  const std::vector<Group> groups = Groups();
+  ProgressLog progress(static_cast<int64>(groups.size()), "recordings");
   OrderedTasks tasks(options_.num_threads);
-  for (const ScriptEntry &recording : recordings_) {
-    if (HasSegments() && segments_.count(recording.key) == 0) continue;
+  for (const Group &group : groups) {
     tasks.Run([&] {
-      Utterances results = WithEntryContext(
-          "Recording", recording.key, wav_scp_, [&] { return Of(recording); });
-      return [&, results = std::move(results)] {
+      return [&, results = Of(group)] {
         for (const UtteranceFeatures &result : results) take(result);
         progress.Advance();
       };

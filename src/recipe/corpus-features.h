@@ -21,6 +21,7 @@ struct CorpusFeatureOptions {
   std::string config_file;
   std::string segments_file;
   bool compress = true;
+  bool keep_order = true;
   int32 num_threads = 1;
 
   void Register(OptionsItf *options);
@@ -39,15 +40,21 @@ class CorpusFeatures {
   CorpusFeatures(const CorpusFeatureOptions &options, std::string wav_scp);
 
   // Calls `take` in the order of the recordings, on one thread at a time. Each
-  // recording is decoded once, however many segments it has.
+  // recording is decoded once, however many segments it has. Without
+  // `keep_order`, so is a source that several recordings perturb, and these
+  // come together, in the place of the first.
   void Compute(
       const std::function<void(const UtteranceFeatures &)> &take) const;
 
  private:
   using Utterances = std::vector<UtteranceFeatures>;
+  using Group = std::vector<const ScriptEntry *>;  // with one source
 
   bool HasSegments() const { return !options_.segments_file.empty(); }
-  Utterances Of(const ScriptEntry &recording) const;
+  std::vector<Group> Groups() const;
+  Utterances Of(const Group &group) const;
+  void AddRecording(const std::string &key, const WaveData &wave,
+                    Utterances *results) const;
   void Add(const std::string &key, const WaveData &wave,
            Utterances *results) const;
 

@@ -32,7 +32,8 @@ def _extraction(args: argparse.Namespace, jobs: Jobs, data: Path, stem: str) -> 
     output = [f"--write-num-frames=ark,t:{stem}.utt2num_frames"]
     if not args.warps:
         options = flags(feature_type=args.kind, feature_config=args.config, segments=segments)
-        options += [jobs.threads_flag, *flags(compress=args.compress), durations, *output]
+        options += flags(compress=args.compress, keep_order=False)
+        options += [jobs.threads_flag, durations, *output]
         return [["make-feats", *options, data / "wav.scp", wspecifier_of(stem)]]
     # The same on one thread, by the programs that take VTLN warps.
     options = flags(config=args.config, vtln_map=f"ark:{data / args.warps}")
