@@ -142,6 +142,14 @@ END
   sat twice --shards 2 --cmd ./twice.pl
   expect_same_file once/final.mdl twice/final.mdl
   expect_same_file once/trans.2 twice/trans.2
+
+  # With fewer states, the search for lattices finds the same best paths.
+  for states in 1 200; do
+    steps/align_fmllr_lats.sh --min-active $states --final-beam 8 ../second/data/{test,lang_nosp} whole lats$states
+  done
+  expect_same_file lats{1,200}/ali.1.gz
+  expect_script_error 'min-active must be' steps/align_fmllr_lats.sh --min-active 7001 \
+    ../second/data/{test,lang_nosp} whole too_many
 )
 
 # The model learns a corpus in which two words have swapped their sounds.

@@ -71,7 +71,8 @@ ForcedAlignment AlignUtterance(const AlignOptions &options,
   LatticeFasterDecoderConfig config;
   config.min_active = 20;
   config.lattice_beam = 0.01f;  // only the best path is wanted
-  config.prune_interval = 100;
+  // Pruning only saves memory, which a short utterance needs little of.
+  config.prune_interval = 2000;
   for (const float beam : {options.beam, options.retry_beam}) {
     if (beam == 0 && config.beam == options.beam) break;
     result.retried = beam != options.beam;

@@ -129,9 +129,10 @@ void DecodeCorpus(const CorpusDecodingOptions &options, const GmmModel &model,
 void WriteAlignmentLattices(const GmmCorpus &corpus,
                             const CorpusAligner &aligner, const GmmModel &model,
                             const AlignOptions &options, float beam,
-                            DecodeWriter *writer) {
+                            int32 min_active, DecodeWriter *writer) {
   LatticeFasterDecoderConfig config;
   config.beam = config.lattice_beam = beam;
+  config.min_active = min_active;
   config.max_active = 7000;
   config.word_determinize = false;
   // Tokens are few, so pruning them would cost more than it saves.

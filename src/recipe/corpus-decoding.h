@@ -42,7 +42,7 @@ void DecodeCorpus(const CorpusDecodingOptions &options, const GmmModel &model,
 void WriteAlignmentLattices(const GmmCorpus &corpus,
                             const CorpusAligner &aligner, const GmmModel &model,
                             const AlignOptions &options, float beam,
-                            DecodeWriter *writer);
+                            int32 min_active, DecodeWriter *writer);
 
 }  // namespace cortado
 }  // namespace kaldi

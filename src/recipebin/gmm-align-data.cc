@@ -26,6 +26,7 @@ int main(int argc, char **argv) {
     CorpusAlignerOptions options;
     std::string first_model_file, transforms_out, lattices_out;
     float lattice_beam = 20;
+    int32 min_active = LatticeFasterDecoderConfig().min_active;
     ParseOptions po(kUsage);
     corpus_options.Register(&po);
     options.Register(&po);
@@ -38,6 +39,8 @@ int main(int argc, char **argv) {
         "Table to write lattices to; the alignments are then their best paths");
     po.Register("lattice-beam", &lattice_beam,
                 "The beam of the search for lattices, and of the lattices");
+    po.Register("min-active", &min_active,
+                "That search widens its beam to keep so many states");
     const auto [data_dir, lang_dir, transcripts, tree_file, model_file, to] =
         po.Positional<6>(argc, argv);
     if (first_model_file.empty() && !transforms_out.empty())
@@ -67,7 +70,7 @@ int main(int argc, char **argv) {
     }
     DecodeWriter writer({}, options.align.acoustic_scale, lattices_out, "", to);
     WriteAlignmentLattices(corpus, aligner, aligner.WithSilenceBoosted(model),
-                           options.align, lattice_beam, &writer);
+                           options.align, lattice_beam, min_active, &writer);
     return writer.Finish();
   });
 }

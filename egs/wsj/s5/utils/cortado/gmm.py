@@ -257,6 +257,7 @@ def _align(about: str, adapt: bool, lattices: bool) -> None:
     command = _command(about)
     if lattices:
         command.option("final-beam", 20.0, "the beam of the lattices")
+        command.option("min-active", 200, "their search widens the beam to keep so many states")
     args = _paths(command, "data", "lang", "source", "dir")
     jobs, options, text = _start(args)
     mirror(args.source, args.dir, "tree", "final.mdl", "final.alimdl", "final.occs", *FEATURE_FILES)
@@ -269,7 +270,7 @@ def _align(about: str, adapt: bool, lattices: bool) -> None:
     def program(shard: Shard) -> Words:
         own = flags(write_speaker_transforms=f"ark:{args.dir}/trans.{shard.number}") * adapt
         if lattices:
-            own += flags(lattice_beam=args.final_beam)
+            own += flags(lattice_beam=args.final_beam, min_active=args.min_active)
             own += flags(write_lattices=to_gzip(args.dir / f"lat.{shard.number}.gz"))
         files = [args.dir / "tree", model, to_gzip(args.dir / f"ali.{shard.number}.gz")]
         return ["gmm-align-data", *options, *own, shard.data, args.lang, text, *files]
