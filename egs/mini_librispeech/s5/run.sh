@@ -28,7 +28,7 @@ It downloads what is not given, from OpenSLR 31 and 11, and resumes if cut off.
 . "$recipe/utils/parse_options.sh"
 no_more_arguments "$@"
 make_absolute train test lexicon lm
-start_stages "$recipe" "${flow_outputs[@]}"
+start_stages "$recipe" "${flow_outputs[@]}" exp/chain/graph
 # shellcheck source=egs/wsj/s5/path.sh
 . ./path.sh
 check_before_starting "$train" "$test" "$lexicon" "$lm"
@@ -39,12 +39,34 @@ oov='<UNK>'
 mono_utterances=500 mono_gaussians=1000 tri1_size=(2000 10000) tri2_size=(2500 15000)
 ubm_gaussians=512 ivector_dim=100 chain_leaves=3500
 network=(768 96 192 '1 1 1 0 3 3 3 3 3 3 3 3')
-# The GMMs only supply the network's supervision, so they get half of the steps' iterations.
-gmm_options=(--num-iters 18 --max-iter-inc 13)
+# These models only supply the network's supervision and inputs, so they get half of
+# the steps' iterations.
+gmm_options=(--num-iters 18 --max-iter-inc 13) ubm_options=(--num-iters 12) extractor_options=(--num-iters 5)
+# A transcript's graph is narrow, so more states would mostly lie outside the lattices' beam.
+lattice_options=(--min-active 20)
+# Training draws one i-vector for each chunk of 100 frames or more.
+training_ivector_options=(--ivector-period 50)
 
-train_gmms_and_format_lm() {
-  train_gmm_systems
+prepare_dict_and_lang() {
+  stage utils/prepare_dict.sh "${lexicon:-$corpus/librispeech-lexicon.txt}" "$data/local/dict"
+  prepare_first_lang
+}
+
+prepare_lang_and_supervision() {
+  add_pronunciation_probs
+  prepare_supervision
+}
+
+train_network() {
+  train_chain --chain.lm-opts --num-extra-lm-states=2000 --egs.chunk-width 140,100,160 \
+    --egs.opts '--constrained false' --trainer.num-chunk-per-minibatch 128,64,1:63 \
+    --trainer.optimization.num-jobs-initial 2 --trainer.optimization.num-jobs-final 2 \
+    --trainer.add-option=--gpu-jobs=2
+}
+
+make_graph() {
   stage utils/format_lm.sh "$data/lang" "${lm:-$corpus/3-gram.pruned.3e-7.arpa.gz}" "$data/lang_test"
+  make_graph_from_tree "$data/lang_test"
 }
 
 [ -n "$train" ] || stage utils/download.sh "$mirror/31/train-clean-5.tar.gz" "$corpus"
@@ -53,14 +75,10 @@ train_gmms_and_format_lm() {
 [ -n "$lm" ] || stage utils/download.sh "$mirror/11/3-gram.pruned.3e-7.arpa.gz" "$corpus"
 stage local/data_prep.sh "${train:-$corpus/LibriSpeech/train-clean-5}" "$data/train"
 stage local/data_prep.sh "${test:-$corpus/LibriSpeech/dev-clean-2}" "$data/test"
-stage utils/prepare_dict.sh "${lexicon:-$corpus/librispeech-lexicon.txt}" "$data/local/dict"
-prepare_gmm_inputs
-side_by_side train_gmms_and_format_lm prepare_network_inputs
-prepare_supervision
-train_chain --chain.lm-opts --num-extra-lm-states=2000 --egs.chunk-width 140,100,160 \
-  --egs.opts '--constrained false' --trainer.num-chunk-per-minibatch 128,64,1:63 \
-  --trainer.optimization.num-jobs-initial 2 --trainer.optimization.num-jobs-final 2 \
-  --trainer.add-option=--gpu-jobs=2
+side_by_side prepare_dict_and_lang add_gmm_features
+side_by_side train_gmm_systems prepare_network_inputs
+side_by_side prepare_lang_and_supervision extract_ivectors
+side_by_side train_network make_graph
 decode_and_export_chain "$data/lang_test"
 if "$test_gmm"; then decode_gmm "$data/lang_test"; fi
 show_results

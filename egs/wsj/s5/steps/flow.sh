@@ -12,7 +12,10 @@ flow_outputs=(data/{train,train_short,train_sp,train_sp_hires,train_sp_hires_max
   exp/{mono,tri1,tri2b}{,_ali} exp/{tri3b,model} exp/chain/{lats,tree,tdnn}
   exp/nnet3/{pca,diag_ubm,extractor,ivectors_train,ivectors_test})
 
-given='' network_config='' lang_options=() gmm_options=()
+given='' network_config='' early_graph=''
+# Further options of the steps.
+lang_options=() gmm_options=() lattice_options=()
+ubm_options=() extractor_options=() training_ivector_options=()
 
 # Refuses now what would otherwise fail after the early stages. Needs: epochs, use_gpu.
 check_before_starting() {  # FILE-OR-EMPTY...
@@ -53,20 +56,25 @@ add_features() {  # CONFIG DATA
 }
 
 train_gmms() {
-  prepare_gmm_inputs
+  prepare_first_lang
+  add_gmm_features
   train_gmm_systems
+  add_pronunciation_probs
 }
 
 # Needs: oov.
-prepare_gmm_inputs() {
+prepare_first_lang() {
   local data=$dir/data
   stage utils/prepare_lang.sh "${lang_options[@]}" "$data/local/dict" "$oov" "$data/local/lang" "$data/lang_nosp"
-  stage add_features "${conf:-conf}/mfcc.conf" "$data/train"
-  stage add_features "${conf:-conf}/mfcc.conf" "$data/test"
 }
 
-# Leaves exp/tri3b, and data/lang with the pronunciations' probabilities.
-# Needs: oov, mono_utterances, mono_gaussians, tri1_size, tri2_size.
+add_gmm_features() {
+  stage add_features "${conf:-conf}/mfcc.conf" "$dir/data/train"
+  stage add_features "${conf:-conf}/mfcc.conf" "$dir/data/test"
+}
+
+# Leaves exp/tri3b.
+# Needs: mono_utterances, mono_gaussians, tri1_size, tri2_size.
 train_gmm_systems() {
   local data=$dir/data exp=$dir/exp train=$dir/data/train lang=$dir/data/lang_nosp
   local training=("${jobs[@]}" --srand "$seed" "${gmm_options[@]}")
@@ -81,7 +89,12 @@ train_gmm_systems() {
     "${tri2_size[@]}" "$train" "$lang" "$exp/tri1_ali" "$exp/tri2b"
   stage steps/align_si.sh "${jobs[@]}" "$train" "$lang" "$exp/tri2b" "$exp/tri2b_ali"
   stage steps/train_sat.sh "${training[@]}" "${tri2_size[@]}" "$train" "$lang" "$exp/tri2b_ali" "$exp/tri3b"
-  stage steps/get_prons.sh "${jobs[@]}" "$train" "$lang" "$exp/tri3b"
+}
+
+# Leaves data/lang. Needs: oov.
+add_pronunciation_probs() {
+  local data=$dir/data exp=$dir/exp
+  stage steps/get_prons.sh "${jobs[@]}" "$data/train" "$data/lang_nosp" "$exp/tri3b"
   stage utils/dict_dir_add_pronprobs.sh "$data/local/dict" \
     "$exp"/tri3b/{pron_counts_nowb,sil_counts_nowb,pron_bigram_counts_nowb}.txt "$data/local/dict_probs"
   stage utils/prepare_lang.sh "${lang_options[@]}" "$data/local/dict_probs" "$oov" "$data/local/lang" "$data/lang"
@@ -102,19 +115,19 @@ train_extractor() {  # DATA
   local nnet3=$dir/exp/nnet3
   stage steps/online/nnet2/get_pca_transform.sh "${jobs[@]}" --max-utts 250 --subsample 2 \
     --splice-opts '--left-context=3 --right-context=3' "$1" "$nnet3/pca"
-  stage steps/online/nnet2/train_diag_ubm.sh "${jobs[@]}" --srand "$seed" \
+  stage steps/online/nnet2/train_diag_ubm.sh "${jobs[@]}" --srand "$seed" "${ubm_options[@]}" \
     --num-frames $((700 * ubm_gaussians)) "$1" "$ubm_gaussians" "$nnet3/pca" "$nnet3/diag_ubm"
-  stage steps/online/nnet2/train_ivector_extractor.sh "${jobs[@]}" --srand "$seed" \
+  stage steps/online/nnet2/train_ivector_extractor.sh "${jobs[@]}" --srand "$seed" "${extractor_options[@]}" \
     --max-utts $((25 * ivector_dim)) --ivector-dim "$ivector_dim" "$1" "$nnet3/diag_ubm" "$extractor"
 }
 
 prepare_chain() {
   prepare_network_inputs
+  extract_ivectors
   prepare_supervision
 }
 
-# Leaves the perturbed data and its i-vectors, and needs no GMM. It sets extractor,
-# which is empty for a model without one.
+# Leaves the perturbed data and the i-vector extractor, and needs no GMM.
 # Needs: ubm_gaussians, ivector_dim.
 prepare_network_inputs() {
   local data=$dir/data nnet3=$dir/exp/nnet3 hires=$dir/data/train_sp_hires
@@ -123,13 +136,17 @@ prepare_network_inputs() {
   stage add_features "${conf:-conf}/mfcc.conf" "$data/train_sp"
   stage --reads "$seed" add_hires_copy "$network_config" true "$data/train_sp" "$hires"
   stage add_hires_copy "$network_config" false "$data/test" "$data/test_hires"
-
   [ -n "$given" ] || train_extractor "$hires"
+}
+
+# It makes extractor empty for a model without one.
+extract_ivectors() {
+  local data=$dir/data nnet3=$dir/exp/nnet3 hires=$dir/data/train_sp_hires
   if [[ -z $given || -e $extractor/final.ie ]]; then
     # Short speakers teach the network to do with the little that decoding starts from.
     stage utils/data/modify_speaker_info.sh --utts-per-spk-max 2 "$hires" "${hires}_max2"
-    stage steps/online/nnet2/extract_ivectors_online.sh "${jobs[@]}" "${hires}_max2" \
-      "$extractor" "$nnet3/ivectors_train"
+    stage steps/online/nnet2/extract_ivectors_online.sh "${jobs[@]}" "${training_ivector_options[@]}" \
+      "${hires}_max2" "$extractor" "$nnet3/ivectors_train"
     stage steps/online/nnet2/extract_ivectors_online.sh "${jobs[@]}" --max-count 100 "$data/test_hires" \
       "$extractor" "$nnet3/ivectors_test"
   else
@@ -141,7 +158,8 @@ prepare_network_inputs() {
 # Needs: chain_leaves.
 prepare_supervision() {
   local data=$dir/data chain=$dir/exp/chain
-  stage steps/align_fmllr_lats.sh "${jobs[@]}" "$data/train_sp" "$data/lang" "$dir/exp/tri3b" "$chain/lats"
+  stage steps/align_fmllr_lats.sh "${jobs[@]}" "${lattice_options[@]}" \
+    "$data/train_sp" "$data/lang" "$dir/exp/tri3b" "$chain/lats"
   if [ -n "$given" ]; then
     stage steps/nnet3/chain/reuse_tree.sh "${jobs[@]}" "$given" "$chain/lats" "$chain/tree"
   else
@@ -201,10 +219,20 @@ train_chain() {  # OPTION-OF-TRAIN.PY...
     --feat-dir "$dir/data/train_sp_hires" --tree-dir "$chain/tree" --lat-dir "$chain/lats" --dir "$chain/tdnn"
 }
 
+# A graph needs only the tree, so it can be made beside the training. It sets early_graph.
+make_graph_from_tree() {  # LANG
+  early_graph=$dir/exp/chain/graph
+  stage utils/mkgraph.sh "${jobs[@]}" --self-loop-scale 1.0 "$1" "$dir/exp/chain/tree" "$early_graph"
+}
+
 # Decodes the test set, and leaves the recogniser in $dir/exp/model.
 decode_and_export_chain() {  # LANG
   local tdnn=$dir/exp/chain/tdnn model kind features=()
-  stage utils/mkgraph.sh "${jobs[@]}" --self-loop-scale 1.0 "$1" "$tdnn" "$tdnn/graph"
+  if [ -n "$early_graph" ]; then
+    stage cp -rT "$early_graph" "$tdnn/graph"
+  else
+    stage utils/mkgraph.sh "${jobs[@]}" --self-loop-scale 1.0 "$1" "$tdnn" "$tdnn/graph"
+  fi
   for model in ${given:+"$given"} "$tdnn"; do
     stage steps/nnet3/decode.sh "${jobs[@]}" --use-gpu "$use_gpu" --acwt 1.0 --post-decode-acwt 10.0 \
       --frames-per-chunk 140 --lattice-beam 6 \

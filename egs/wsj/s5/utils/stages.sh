@@ -120,7 +120,7 @@ side_by_side() {  # FUNCTION FUNCTION
   local branch branches=() status=0
   for branch; do
     (
-      [ ${#branches[@]} -eq 0 ] || renice -n $(($(nice) + 5)) -p $BASHPID >/dev/null
+      [ ${#branches[@]} -eq 0 ] || renice -n $(($(nice) + 10)) -p $BASHPID >/dev/null
       "$branch"
     ) <&0 &
     branches+=($!)
