@@ -1,6 +1,9 @@
 #include "gmmam/model-stats.h"
 
+#include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <optional>
 #include <queue>
 #include <utility>
 
@@ -11,6 +14,44 @@ namespace kaldi {
 inline namespace cortado {
 
 namespace {
+
+// Neighbouring frames of one pdf.
+struct Stretch {
+  int32 pdf, utterance, first, end;
+};
+
+// Those of each pdf keep their order.
+class StretchesByPdf {
+ public:
+  StretchesByPdf(const TransitionModel &model,
+                 Span<const AlignedFrames> utterances)
+      : starts_(model.NumPdfs() + 1) {
+    std::vector<Stretch> found;
+    for (int32 u = 0; u < static_cast<int32>(utterances.size); ++u) {
+      int32 t = 0;
+      for (const int32 id : utterances[u].alignment) {
+        const int32 pdf = model.TransitionIdToPdf(id);
+        if (t == 0 || pdf != found.back().pdf) {
+          found.push_back({pdf, u, t, t});
+          ++starts_[pdf];
+        }
+        found.back().end = ++t;
+      }
+    }
+    std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+    sorted_.resize(found.size());
+    for (size_t i = found.size(); i-- > 0;)
+      sorted_[--starts_[found[i].pdf]] = found[i];
+  }
+
+  Span<const Stretch> Of(size_t pdf) const {
+    return {sorted_.data() + starts_[pdf], starts_[pdf + 1] - starts_[pdf]};
+  }
+
+ private:
+  std::vector<size_t> starts_;
+  std::vector<Stretch> sorted_;
+};
 
 std::vector<int32> ShareOutGaussians(const MixUpOptions &options,
                                      const Vector<float> &occupancies,
@@ -87,39 +128,54 @@ void ModelStats::Accumulate(const GmmModel &model, const Posterior &posterior,
 void ModelStats::Accumulate(const GmmModel &model,
                             Span<const AlignedFrames> utterances,
                             int32 num_threads) {
-  // Neighbouring frames of one pdf.
-  struct Stretch {
-    MatrixView<const float> scored, summed;
-  };
-  std::vector<std::vector<Stretch>> by_pdf(pdfs_.size());
-  for (const auto &[alignment, scored, other] : utterances) {
-    const Matrix<float> &summed = other.NumRows() > 0 ? other : scored;
-    CheckFeatures(model, scored, summed);
-    KALDI_ASSERT(alignment.size() == static_cast<size_t>(scored.NumRows()));
-    for (int32 t = 0, last_pdf = -1; t < scored.NumRows(); ++t) {
-      const int32 pdf = model.transitions.TransitionIdToPdf(alignment[t]);
-      ++transition_counts_(alignment[t]);
-      if (std::exchange(last_pdf, pdf) != pdf)
-        by_pdf[pdf].push_back(
-            {scored.View().RowRange(t, 0), summed.View().RowRange(t, 0)});
-      ++by_pdf[pdf].back().scored.rows;
-      ++by_pdf[pdf].back().summed.rows;
-    }
-    num_frames_ += scored.NumRows();
+  for (const AlignedFrames &frames : utterances) {
+    CheckFeatures(model, frames.scored, frames.Summed());
+    KALDI_ASSERT(frames.alignment.size() ==
+                 static_cast<size_t>(frames.scored.NumRows()));
+    num_frames_ += frames.scored.NumRows();
   }
-  Vector<double> log_likelihoods(static_cast<int32>(pdfs_.size()));
-  ParallelFor(num_threads, pdfs_.size(), [&](size_t pdf) {
+  const StretchesByPdf stretches(model.transitions, utterances);
+  for (const AlignedFrames &frames : utterances)
+    for (const int32 id : frames.alignment) ++transition_counts_.Data()[id];
+
+  // Silence alone would keep one thread busy long after the others, so a pdf's
+  // frames come in pieces. All but the first are summed apart.
+  struct Piece {
+    size_t pdf;
+    Span<const Stretch> stretches;
+    std::optional<GmmStats> apart = {};
+    double log_likelihood = 0;
+  };
+  constexpr size_t kMostStretches = 64;
+  std::vector<Piece> pieces;
+  for (size_t pdf = 0; pdf < pdfs_.size(); ++pdf) {
+    const Span<const Stretch> all = stretches.Of(pdf);
+    for (size_t first = 0; first < all.size; first += kMostStretches) {
+      pieces.push_back(
+          {pdf, all.Range(first, std::min(kMostStretches, all.size - first))});
+      if (first > 0)
+        pieces.back().apart.emplace(model.pdfs[pdf].NumGauss(), dim_);
+    }
+  }
+  ParallelFor(num_threads, pieces.size(), [&](size_t index) {
+    Piece &piece = pieces[index];
+    GmmStats &stats = piece.apart ? *piece.apart : pdfs_[piece.pdf];
     std::vector<float> shares;
     double total = 0;
-    for (const auto &[scored, summed] : by_pdf[pdf]) {
-      for (int32 t = 0; t < scored.rows; ++t) {
-        total += model.pdfs[pdf].Posteriors(scored.Row(t), &shares);
-        pdfs_[pdf].Accumulate(summed.Row(t), shares);
+    for (const Stretch &stretch : piece.stretches) {
+      const AlignedFrames &frames = utterances[stretch.utterance];
+      for (int32 t = stretch.first; t < stretch.end; ++t) {
+        total +=
+            model.pdfs[piece.pdf].Posteriors(frames.scored.Row(t), &shares);
+        stats.Accumulate(frames.Summed().Row(t), shares);
       }
     }
-    log_likelihoods.Data()[pdf] = total;
+    piece.log_likelihood = total;
   });
-  log_likelihood_ += log_likelihoods.Sum();
+  for (const Piece &piece : pieces) {
+    if (piece.apart) pdfs_[piece.pdf].Add(*piece.apart);
+    log_likelihood_ += piece.log_likelihood;
+  }
 }
 
 void ModelStats::Add(const ModelStats &other) {

@@ -21,6 +21,10 @@ struct AlignedFrames {
   std::vector<int32> alignment;
   Matrix<float> scored;
   Matrix<float> summed;  // empty if they are the same
+
+  const Matrix<float> &Summed() const {
+    return summed.NumRows() > 0 ? summed : scored;
+  }
 };
 
 class ModelStats {
@@ -35,7 +39,7 @@ class ModelStats {
                   MatrixView<const float> scored,
                   MatrixView<const float> summed);
   // The same for many utterances. Threads share the work by pdf, so they need
-  // no copies of the statistics, and their number changes nothing.
+  // few copies of the statistics, and their number changes nothing.
   void Accumulate(const GmmModel &model, Span<const AlignedFrames> utterances,
                   int32 num_threads);
   // Throws if they are of different models.

@@ -170,7 +170,7 @@ void GmmCorpus::WriteSpeakerTransforms(const std::string &wspecifier) const {
 void GmmCorpus::AdaptSpeakers(
     const FmllrOptions &options, const GmmModel &model,
     const std::function<GaussPost(size_t)> &posteriors) {
-  constexpr size_t kSpeakersAtOnce = 64;
+  constexpr size_t kSpeakersAtOnce = 64, kUtterancesAtOnce = 4;
   double gain = 0, num_frames = 0;
   RecordFile transforms = NewRecords();
   for (size_t first = 0; first < speakers_.size(); first += kSpeakersAtOnce) {
@@ -179,13 +179,18 @@ void GmmCorpus::AdaptSpeakers(
         FmllrStats(model.Dim()));
     OrderedTasks tasks(NumThreads());
     for (size_t i = 0; i < stats.size(); ++i) {
-      for (const size_t u : speakers_[first + i].utterances) {
-        tasks.Run([&, i, u] {
+      const Span<const size_t> all = speakers_[first + i].utterances;
+      for (size_t start = 0; start < all.size; start += kUtterancesAtOnce) {
+        const Span<const size_t> some =
+            all.Range(start, std::min(kUtterancesAtOnce, all.size - start));
+        tasks.Run([&, i, some] {
           FmllrStats part(model.Dim());
-          InContext(u, [&] {
-            if (const GaussPost found = posteriors(u); !found.empty())
-              part.Accumulate(model.pdfs, Unadapted(u), found);
-          });
+          for (const size_t u : some) {
+            InContext(u, [&] {
+              if (const GaussPost found = posteriors(u); !found.empty())
+                part.Accumulate(model.pdfs, Unadapted(u), found);
+            });
+          }
           return [&stats, i, part = std::move(part)] { stats[i].Add(part); };
         });
       }

@@ -1,5 +1,6 @@
 #include "recipe/gmm-shard.h"
 
+#include <array>
 #include <filesystem>
 
 #include "hmm/tree-accumulation.h"
@@ -21,6 +22,30 @@ struct PlainModel {
   HmmTopology topology;
   ContextDependency tree;
   TransitionModel transitions;
+};
+
+// Statistics dealt into lanes by their contexts, which threads can add side by
+// side.
+struct StatsInLanes {
+  static constexpr size_t kNumLanes = 8;
+
+  explicit StatsInLanes(TreeStats all = {}) {
+    while (!all.by_event.empty()) {
+      auto entry = all.by_event.extract(all.by_event.begin());
+      size_t sum = 0;
+      for (const auto &[key, value] : entry.key()) sum += value;
+      auto &lane = lanes[sum % kNumLanes].by_event;
+      lane.insert(lane.end(), std::move(entry));
+    }
+  }
+
+  TreeStats Joined() && {
+    TreeStats all;
+    for (TreeStats &lane : lanes) all.by_event.merge(lane.by_event);
+    return all;
+  }
+
+  std::array<TreeStats, kNumLanes> lanes;
 };
 
 }  // namespace
@@ -112,7 +137,7 @@ TreeStats GmmShard::SumContexts(uint64 seed) {
   };
   // A part grows with the contexts that it has seen, so each sees few.
   constexpr size_t kAtOnce = 16;
-  TreeStats total;
+  StatsInLanes total;
   OrderedTasks tasks(corpus_.NumThreads());
   for (size_t first = 0; first < corpus_.Size(); first += kAtOnce) {
     tasks.Run([&, first] {
@@ -120,11 +145,15 @@ TreeStats GmmShard::SumContexts(uint64 seed) {
       for (size_t u = first; u < first + kAtOnce; ++u)
         if (aligner_.alignments.Has(u))
           corpus_.InContext(u, [&] { add(u, &part); });
-      return [&total, part = std::move(part)] { total.Add(part); };
+      return [&, part = StatsInLanes(std::move(part))]() mutable {
+        ParallelFor(corpus_.NumThreads(), part.lanes.size(), [&](size_t i) {
+          total.lanes[i].Add(std::exchange(part.lanes[i], {}));
+        });
+      };
     });
   }
   tasks.Finish();
-  return total;
+  return std::move(total).Joined();
 }
 
 MlltStats GmmShard::SumMllt(const GmmModel &model, uint64 seed) const {

@@ -29,6 +29,32 @@ struct Node {
   int32 pdf = -1;
 };
 
+using SumsByValue = std::map<int32, GaussStats>;
+
+// For each key of the questions; empty if an entry lacks it. The entries lie
+// all over the memory, so they are visited once for all keys.
+std::vector<SumsByValue> SumByValue(const Questions &questions,
+                                    const std::vector<const Entry *> &entries) {
+  std::vector<SumsByValue> sums(questions.by_key.size());
+  for (size_t e = 0; e < entries.size(); ++e) {
+    constexpr size_t kAhead = 4;
+    if (e + 2 * kAhead < entries.size()) {
+      __builtin_prefetch(entries[e + 2 * kAhead]);
+      __builtin_prefetch(entries[e + kAhead]->first.data());
+    }
+    auto of_key = sums.begin();
+    for (const auto &question : questions.by_key) {
+      SumsByValue &by_value = *of_key++;
+      const auto value = ValueOfKey(entries[e]->first, question.first);
+      if (!value)
+        by_value.clear();
+      else if (e == 0 || !by_value.empty())
+        by_value[*value].Add(entries[e]->second);
+    }
+  }
+  return sums;
+}
+
 class TreeBuilder {
  public:
   TreeBuilder(const std::vector<TreeRoot> &roots,
@@ -166,16 +192,11 @@ class TreeBuilder {
   static void ChooseQuestion(const Questions &questions, Node *node) {
     if (node->entries.size() < 2) return;
     const double unsplit = node->total.LogLikelihood();
+    const std::vector<SumsByValue> sums = SumByValue(questions, node->entries);
+    auto of_key = sums.begin();
     for (const auto &[key, sets] : questions.by_key) {
-      std::map<int32, GaussStats> by_value;
-      const auto add = [&, key = key](const Entry *entry) {
-        const std::optional<int32> value = ValueOfKey(entry->first, key);
-        if (value) by_value[*value].Add(entry->second);
-        return value.has_value();
-      };
-      if (!std::all_of(node->entries.begin(), node->entries.end(), add) ||
-          by_value.size() < 2)
-        continue;
+      const SumsByValue &by_value = *of_key++;
+      if (by_value.size() < 2) continue;
       std::vector<const GaussStats *> members;
       for (const std::vector<int32> &set : sets) {
         members.clear();
