@@ -51,7 +51,8 @@ std::vector<NnetIo> ChunkInputs(const ChunkInputOptions &options,
                       features.RowRange(first, count));
   if (ivectors != nullptr) {
     const int32 row =
-        std::clamp(rng->Int(first, first + count - 1) / options.ivector_period,
+        std::clamp(rng->Int(first, first + features.NumRows() - 1) /
+                       options.ivector_period,
                    0, ivectors->NumRows() - 1);
     inputs.emplace_back("ivector", 0,
                         Matrix<float>(ivectors->View().RowRange(row, 1)));

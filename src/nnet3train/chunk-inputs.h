@@ -23,7 +23,9 @@ struct ChunkInputOptions {
 void WarnOfUnusedUtterance(const std::string &key, const char *problem);
 
 // The chunk's frames with their context and, unless `ivectors` is null, the
-// i-vector of a random one of them.
+// i-vector of a random frame. As in Kaldi, that lies up to an utterance's
+// length after the first of them, and the last frame stands for those beyond
+// it.
 std::vector<NnetIo> ChunkInputs(const ChunkInputOptions &options,
                                 const GeneralMatrix &features,
                                 const Matrix<float> *ivectors,
