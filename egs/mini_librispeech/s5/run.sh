@@ -42,6 +42,7 @@ network=(768 96 192 '1 1 1 0 3 3 3 3 3 3 3 3')
 # These models only supply the network's supervision and inputs, so they get half of
 # the steps' iterations.
 gmm_options=(--num-iters 18 --max-iter-inc 13) ubm_options=(--num-iters 12) extractor_options=(--num-iters 5)
+align_between_triphones=false
 # A transcript's graph is narrow, so more states would mostly lie outside the lattices' beam.
 lattice_options=(--min-active 20)
 # Training draws one i-vector for each chunk of 100 frames or more.
@@ -52,9 +53,9 @@ prepare_dict_and_lang() {
   prepare_first_lang
 }
 
-prepare_lang_and_supervision() {
-  add_pronunciation_probs
-  prepare_supervision
+# The supervision keeps no costs of the lexicon, so it need not wait for the pronunciations' probabilities.
+supervise() {
+  prepare_supervision "$data/lang_nosp"
 }
 
 train_network() {
@@ -65,6 +66,7 @@ train_network() {
 }
 
 make_graph() {
+  add_pronunciation_probs
   stage utils/format_lm.sh "$data/lang" "${lm:-$corpus/3-gram.pruned.3e-7.arpa.gz}" "$data/lang_test"
   make_graph_from_tree "$data/lang_test"
 }
@@ -77,7 +79,7 @@ stage local/data_prep.sh "${train:-$corpus/LibriSpeech/train-clean-5}" "$data/tr
 stage local/data_prep.sh "${test:-$corpus/LibriSpeech/dev-clean-2}" "$data/test"
 side_by_side prepare_dict_and_lang add_gmm_features
 side_by_side train_gmm_systems prepare_network_inputs
-side_by_side prepare_lang_and_supervision extract_ivectors
+side_by_side supervise extract_ivectors
 side_by_side train_network make_graph
 decode_and_export_chain "$data/lang_test"
 if "$test_gmm"; then decode_gmm "$data/lang_test"; fi

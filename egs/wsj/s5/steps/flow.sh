@@ -13,6 +13,8 @@ flow_outputs=(data/{train,train_short,train_sp,train_sp_hires,train_sp_hires_max
   exp/nnet3/{pca,diag_ubm,extractor,ivectors_train,ivectors_test})
 
 given='' network_config='' early_graph=''
+# If false, a triphone system starts from the alignments that the one before trained on.
+align_between_triphones=true
 # Further options of the steps.
 lang_options=() gmm_options=() lattice_options=()
 ubm_options=() extractor_options=() training_ivector_options=()
@@ -77,18 +79,19 @@ add_gmm_features() {
 # Needs: mono_utterances, mono_gaussians, tri1_size, tri2_size.
 train_gmm_systems() {
   local data=$dir/data exp=$dir/exp train=$dir/data/train lang=$dir/data/lang_nosp
-  local training=("${jobs[@]}" --srand "$seed" "${gmm_options[@]}")
+  local training=("${jobs[@]}" --srand "$seed" "${gmm_options[@]}") ali=''
+  if "$align_between_triphones"; then ali=_ali; fi
   stage utils/subset_data_dir.sh --shortest "$train" "$mono_utterances" "$data/train_short"
   stage steps/train_mono.sh "${training[@]}" --boost-silence 1.25 --totgauss "$mono_gaussians" \
     "$data/train_short" "$lang" "$exp/mono"
   stage steps/align_si.sh "${jobs[@]}" --boost-silence 1.25 "$train" "$lang" "$exp/mono" "$exp/mono_ali"
   stage steps/train_deltas.sh "${training[@]}" --boost-silence 1.25 "${tri1_size[@]}" \
     "$train" "$lang" "$exp/mono_ali" "$exp/tri1"
-  stage steps/align_si.sh "${jobs[@]}" "$train" "$lang" "$exp/tri1" "$exp/tri1_ali"
+  [ -z "$ali" ] || stage steps/align_si.sh "${jobs[@]}" "$train" "$lang" "$exp/tri1" "$exp/tri1_ali"
   stage steps/train_lda_mllt.sh "${training[@]}" --splice-opts '--left-context=3 --right-context=3' \
-    "${tri2_size[@]}" "$train" "$lang" "$exp/tri1_ali" "$exp/tri2b"
-  stage steps/align_si.sh "${jobs[@]}" "$train" "$lang" "$exp/tri2b" "$exp/tri2b_ali"
-  stage steps/train_sat.sh "${training[@]}" "${tri2_size[@]}" "$train" "$lang" "$exp/tri2b_ali" "$exp/tri3b"
+    "${tri2_size[@]}" "$train" "$lang" "$exp/tri1$ali" "$exp/tri2b"
+  [ -z "$ali" ] || stage steps/align_si.sh "${jobs[@]}" "$train" "$lang" "$exp/tri2b" "$exp/tri2b_ali"
+  stage steps/train_sat.sh "${training[@]}" "${tri2_size[@]}" "$train" "$lang" "$exp/tri2b$ali" "$exp/tri3b"
 }
 
 # Leaves data/lang. Needs: oov.
@@ -124,7 +127,7 @@ train_extractor() {  # DATA
 prepare_chain() {
   prepare_network_inputs
   extract_ivectors
-  prepare_supervision
+  prepare_supervision "$dir/data/lang"
 }
 
 # Leaves the perturbed data and the i-vector extractor, and needs no GMM.
@@ -156,14 +159,14 @@ extract_ivectors() {
 
 # Leaves the perturbed data's lattices, and exp/chain/tree.
 # Needs: chain_leaves.
-prepare_supervision() {
+prepare_supervision() {  # LANG
   local data=$dir/data chain=$dir/exp/chain
   stage steps/align_fmllr_lats.sh "${jobs[@]}" "${lattice_options[@]}" \
-    "$data/train_sp" "$data/lang" "$dir/exp/tri3b" "$chain/lats"
+    "$data/train_sp" "$1" "$dir/exp/tri3b" "$chain/lats"
   if [ -n "$given" ]; then
     stage steps/nnet3/chain/reuse_tree.sh "${jobs[@]}" "$given" "$chain/lats" "$chain/tree"
   else
-    stage steps/nnet3/chain/prepare_lang.sh "$data/lang" "$data/lang_chain"
+    stage steps/nnet3/chain/prepare_lang.sh "$1" "$data/lang_chain"
     stage steps/nnet3/chain/build_tree.sh "${jobs[@]}" --frame-subsampling-factor 3 \
       --context-opts '--context-width=2 --central-position=1' "$chain_leaves" \
       "$data/train_sp" "$data/lang_chain" "$chain/lats" "$chain/tree"
