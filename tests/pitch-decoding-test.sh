@@ -48,6 +48,28 @@ read -r _ speech <data/wav.scp
 expect_equal "$(cortado-transcribe --use-gpu=no folder "$speech")" "$(head -n 1 words | int2sym.pl -f 2- graph/words.txt | cut -d ' ' -f 2-)"
 [ -n "$(cortado-transcribe --use-gpu=no vosk "$speech")" ] || fail "Vosk's layout gave no words"
 
+# The libraries and the server give words and no costs. So this network hears "b" where the pitch is
+# above its local mean, and "c" where it is below.
+mkdir data/test
+cp data/wav.scp data/test
+cp -r folder exp/model
+printf '%s\n' '[ 0 -1000' '0 -1000' '500 0' '0 -1000' '-500 0' '0 -1000 ]' >signs.mat
+nnet3-init - - <<CONFIG | nnet3-am-init gmm.mdl - exp/model/final.mdl
+input-node name=input dim=17
+dim-range-node name=pitch input-node=input dim-offset=14 dim=1
+component name=signs type=FixedAffineComponent matrix=signs.mat
+component-node name=signs component=signs input=pitch
+output-node name=output input=signs
+CONFIG
+heard() {  # FEATURES-RSPECIFIER
+  nnet3-latgen-faster-looped "${chain_flags[@]}" exp/model/final.mdl loop.fst "$1" ark:/dev/null ark,t:- |
+    int2sym.pl -f 2- graph/words.txt
+}
+heard ark:first-pass.ark >exp/heard.txt
+[ "$(features | heard ark:-)" != "$(cat exp/heard.txt)" ] || fail 'the words must tell the first pass from the whole'
+expect_equal "data-0000 $(cortado-transcribe --use-gpu=no exp/model "$speech")" "$(head -n 1 exp/heard.txt)"
+python3 -B "$KALDI_ROOT/tests/clients/same_words.py"
+
 echo --frame-shift=15 >other.conf
 expect_error other.conf cortado-transcribe --online-pitch-config="$PWD/other.conf" folder "$speech"
 expect_error 'dimension 17' cortado-transcribe --add-pitch=false folder "$speech"
