@@ -8,12 +8,13 @@ from array import array
 from ctypes import POINTER, byref, c_char_p, c_float, c_int32, c_int64, c_uint64, c_void_p
 from pathlib import Path
 
-from served import TEXTS, WAVS, Server, form, samples
+from served import TEXTS, WAVS, Server, chunks, form, samples
 
 BUILD = Path(os.environ["CORTADO_BIN"]).parent
 FOLDER = b"exp/model"
 RATE = 8000
-CHUNK_BYTES = 1234  # not a whole number of frames
+# In pieces that are not a whole number of frames.
+RECORDINGS = [chunks(samples(path), 1234) for path in WAVS]
 
 
 class AudioChunk(ctypes.Structure):
@@ -26,19 +27,14 @@ class AudioChunk(ctypes.Structure):
     )
 
 
-def chunks_of(path):
-    pcm = samples(path)
-    return [pcm[first : first + CHUNK_BYTES] for first in range(0, len(pcm), CHUNK_BYTES)]
-
-
-def through_c(chunks):
+def through_c(pieces):
     library = ctypes.CDLL(BUILD / "lib/libcortado.so")
     recognizer, stream = c_void_p(), c_uint64()
     assert library.cortado_recognizer_create(FOLDER, None, -1, byref(recognizer)) == 0
     assert library.cortado_stream_open(recognizer, byref(stream)) == 0
-    for number, chunk in enumerate(chunks, 1):
+    for number, chunk in enumerate(pieces, 1):
         floats = array("f", array("h", chunk))
-        audio = AudioChunk(stream, *floats.buffer_info(), RATE, number == len(chunks))
+        audio = AudioChunk(stream, *floats.buffer_info(), RATE, number == len(pieces))
         assert library.cortado_recognizer_feed(recognizer, byref(audio), 1) == 0
     result = ctypes.create_string_buffer(256)  # a cortado_result, which begins with its text
     assert library.cortado_stream_next_result(recognizer, stream, result) == 0
@@ -47,23 +43,23 @@ def through_c(chunks):
     return text
 
 
-def through_vosk(chunks):
+def through_vosk(pieces):
     library = ctypes.CDLL(BUILD / "lib/cortado-vosk/libvosk.so")
     library.vosk_model_new.restype = library.vosk_recognizer_new.restype = c_void_p
     library.vosk_recognizer_final_result.restype = c_char_p
     model = c_void_p(library.vosk_model_new(FOLDER))
     recognizer = c_void_p(library.vosk_recognizer_new(model, c_float(RATE)))
-    for chunk in chunks:
+    for chunk in pieces:
         assert library.vosk_recognizer_accept_waveform(recognizer, chunk, len(chunk)) == 0
     return json.loads(library.vosk_recognizer_final_result(recognizer))["text"]
 
 
 class InterfacesTest(unittest.TestCase):
     def test_c(self):
-        self.assertEqual([through_c(chunks_of(path)) for path in WAVS], TEXTS)
+        self.assertEqual([through_c(pieces) for pieces in RECORDINGS], TEXTS)
 
     def test_vosk(self):
-        self.assertEqual([through_vosk(chunks_of(path)) for path in WAVS], TEXTS)
+        self.assertEqual([through_vosk(pieces) for pieces in RECORDINGS], TEXTS)
 
     @unittest.skipUnless((BUILD / "bin/cortado-server").exists(), "the build has no Boost")
     def test_server(self):

@@ -30,6 +30,10 @@ def samples(path):
         return audio.readframes(audio.getnframes())
 
 
+def chunks(data, size):
+    return [data[first : first + size] for first in range(0, len(data), size)]
+
+
 def wav(pcm, rate=8000, channels=1):
     file = io.BytesIO()
     with wave.open(file, "wb") as audio:

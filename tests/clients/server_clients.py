@@ -8,7 +8,7 @@ from array import array
 from contextlib import ExitStack
 
 import openai
-from served import PATIENCE, TEXTS, WAVS, Server, form, samples, wait_for, wav
+from served import PATIENCE, TEXTS, WAVS, Server, chunks, form, samples, wait_for, wav
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
@@ -29,7 +29,7 @@ def receive(stream):
 def say(stream, audio=SPEECH, size=3200, end=EOF):
     """Waits for each reply, as Vosk's clients do."""
     replies = []
-    for message in [audio[i : i + size] for i in range(0, len(audio), size)] + [end]:
+    for message in [*chunks(audio, size), end]:
         stream.send(message)
         replies.append(receive(stream))
     return replies
@@ -84,11 +84,11 @@ class WebsocketTest(unittest.TestCase):
 
     def test_a_client_need_not_wait(self):
         with Server() as server, dial(server, max_queue=None) as stream:
-            chunks = [TALK[i : i + 1000] for i in range(0, len(TALK), 1000)]
-            for message in *chunks, EOF:
+            pieces = chunks(TALK, 1000)
+            for message in *pieces, EOF:
                 stream.send(message)
             replies = [json.loads(reply) for reply in stream]
-            self.assertEqual(len(replies), len(chunks) + 1)
+            self.assertEqual(len(replies), len(pieces) + 1)
             self.assertEqual(heard(replies), " ".join(TEXTS[:3]))
 
     def test_config(self):

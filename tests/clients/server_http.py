@@ -16,6 +16,7 @@ from served import (
     WAVS,
     Server,
     answer,
+    chunks,
     form,
     samples,
     upload_header,
@@ -65,8 +66,7 @@ class HttpTest(unittest.TestCase):
     def test_ways_to_send(self):
         with Server() as server:
             kept = http.client.HTTPConnection("127.0.0.1", server.port)
-            pieces = (BODY[i : i + 999] for i in range(0, len(BODY), 999))
-            for body in BODY, pieces:
+            for body in BODY, iter(chunks(BODY, 999)):
                 kept.request("POST", UPLOAD, body, FORM)
                 response = kept.getresponse()
                 self.assertEqual((response.status, json.load(response)), HEARD)
