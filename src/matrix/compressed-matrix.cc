@@ -99,22 +99,47 @@ void DecodeEvenly(const uint8 *data, Interval interval, MatrixView<float> out) {
   }
 }
 
-// Strictly increasing, so that no segment is empty. Reorders `column`.
-KnotCodes ChooseKnots(Interval interval, std::vector<float> *column) {
-  const size_t size = column->size(), quarter = size / 4;
+// The code that sorting would put at `rank`. Counting, a byte at a time, has no
+// branches to mispredict.
+class RankedCodes {
+ public:
+  explicit RankedCodes(const std::vector<uint16> &codes) : codes_(codes) {
+    for (const uint16 code : codes) ++by_high_byte_[code >> 8];
+  }
+
+  int operator[](size_t rank) const {
+    const int high = Descend(by_high_byte_, &rank);
+    Counts by_low_byte{};
+    for (const uint16 code : codes_)
+      by_low_byte[code & 255] += code >> 8 == high ? 1 : 0;
+    return high << 8 | Descend(by_low_byte, &rank);
+  }
+
+ private:
+  using Counts = std::array<uint32, 256>;
+
+  // The byte that has `rank`, which becomes the rank among those with it.
+  static int Descend(const Counts &counts, size_t *rank) {
+    int byte = 0;
+    while (*rank >= counts[byte]) *rank -= counts[byte++];
+    return byte;
+  }
+
+  const std::vector<uint16> &codes_;
+  Counts by_high_byte_{};
+};
+
+// Strictly increasing, so that no segment is empty.
+KnotCodes ChooseKnots(const std::vector<uint16> &column) {
+  const size_t size = column.size(), quarter = size / 4;
   const std::array<size_t, 4> ranks =
       size >= 5 ? std::array<size_t, 4>{0, quarter, 3 * quarter, size - 1}
                 : std::array<size_t, 4>{0, 1, 2, 3};
+  const RankedCodes ranked(column);
   KnotCodes codes{};
-  auto unranked = column->begin();
   for (int k = 0; k < 4; ++k) {
     int code = k == 0 ? 0 : codes[k - 1] + 1;
-    if (ranks[k] < size) {
-      const auto ranked = column->begin() + ranks[k];
-      std::nth_element(unranked, ranked, column->end());
-      unranked = ranked + 1;
-      code = std::max<int>(code, Quantize<uint16>(interval, *ranked));
-    }
+    if (ranks[k] < size) code = std::max(code, ranked[ranks[k]]);
     codes[k] = static_cast<uint16>(std::min(code, 65532 + k));
   }
   return codes;
@@ -129,24 +154,25 @@ Knots DecodeKnots(Interval interval, const KnotCodes &codes) {
 }
 
 uint8 EncodeBetweenKnots(const Knots &knots, float value) {
-  const int k = value < knots[1] ? 0 : value < knots[2] ? 1 : 2;
+  const int k = (value >= knots[1] ? 1 : 0) + (value >= knots[2] ? 1 : 0);
   const int steps = kByteAtKnot[k + 1] - kByteAtKnot[k];
   const float fraction = (value - knots[k]) / (knots[k + 1] - knots[k]);
   // Knots that round to the same float give no finite fraction.
   const float within =
       std::isfinite(fraction) ? std::clamp(fraction, 0.0f, 1.0f) : 0.0f;
   return static_cast<uint8>(kByteAtKnot[k] +
-                            static_cast<int>(std::floor(within * steps + 0.5)));
+                            static_cast<int>(within * steps + 0.5));
 }
 
 void EncodeColumns(MatrixView<const float> matrix, Interval interval,
                    std::vector<uint8> *data) {
   data->resize((sizeof(KnotCodes) + matrix.rows) * matrix.cols);
   uint8 *next = data->data() + sizeof(KnotCodes) * matrix.cols;
-  std::vector<float> column(matrix.rows);
+  std::vector<uint16> column(matrix.rows);
   for (int32 c = 0; c < matrix.cols; ++c) {
-    for (int32 r = 0; r < matrix.rows; ++r) column[r] = matrix(r, c);
-    const KnotCodes codes = ChooseKnots(interval, &column);
+    for (int32 r = 0; r < matrix.rows; ++r)
+      column[r] = Quantize<uint16>(interval, matrix(r, c));
+    const KnotCodes codes = ChooseKnots(column);
     std::memcpy(data->data() + c * sizeof(codes), codes.data(), sizeof(codes));
     const Knots knots = DecodeKnots(interval, codes);
     for (int32 r = 0; r < matrix.rows; ++r)

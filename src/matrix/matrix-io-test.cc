@@ -2,7 +2,9 @@
 // matrices.
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <cstring>
 
 #include "base/random.h"
 #include "matrix/general-matrix.h"
@@ -137,6 +139,29 @@ TEST(CompressedMatrixTest, ErrorIsWithinHalfAStep) {
       for (const float value : error.Elements())
         ASSERT_LE(std::abs(value), 0.52f * step) << method;
     }
+  }
+}
+
+TEST(CompressedMatrixTest, KnotsAreTheExtremesAndQuartiles) {
+  Rng rng(3);
+  for (const int32 rows : {5, 9, 100, 3001}) {
+    // Distinct codes, over the whole range.
+    std::vector<int32> codes(rows, 65535);
+    for (int32 r = 0; r + 1 < rows; ++r)
+      codes[r] = r == 0 ? 0 : codes[r - 1] + rng.Int(1, 65000 / rows);
+    std::vector<int32> shuffled = codes;
+    rng.Shuffle(&shuffled);
+    Matrix<float> column(rows, 1);
+    std::copy(shuffled.begin(), shuffled.end(), column.Data());
+    const std::string bytes =
+        Written(CompressedMatrix(column, kSpeechFeature), true);
+    std::array<uint16, 4> knots{};
+    std::memcpy(knots.data(), &bytes[bytes.size() - rows - sizeof(knots)],
+                sizeof(knots));
+    EXPECT_EQ(knots[0], 0);
+    EXPECT_EQ(knots[1], codes[rows / 4]);
+    EXPECT_EQ(knots[2], codes[rows / 4 * 3L]);
+    EXPECT_EQ(knots[3], 65535);
   }
 }
 
