@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "base/io-funcs.h"
-#include "base/wide-floats.h"
 #include "gmm/gaussian-selection.h"
+#include "gmm/wide-ratios.h"
 #include "matrix/linear-algebra.h"
 
 namespace kaldi {
@@ -98,20 +98,28 @@ KALDI_ALSO_FOR_AVX void DiagGmm::LogDensities(int32 first, int32 count,
   }
 }
 
-float DiagGmm::LogLikelihood(Span<const float> frame) const {
-  constexpr int32 kAtOnce = 32;
+KALDI_ALSO_FOR_AVX float DiagGmm::LogLikelihood(Span<const float> frame) const {
+  constexpr int32 kAtOnce = 4 * kWidth;
   float best = -INFINITY, sum = 0, logs[kAtOnce];
   for (int32 first = 0; first < NumGauss(); first += kAtOnce) {
     const int32 count = std::min(kAtOnce, NumGauss() - first);
+    std::fill_n(logs, kAtOnce, -INFINITY);
     LogDensities(first, count, frame.data, logs);
+    if (NumGauss() == 1) return logs[0];
     const float earlier = best;
     for (int32 g = 0; g < count; ++g) best = std::max(best, logs[g]);
+    if (best == -INFINITY) continue;
     if (sum > 0) sum *= std::exp(earlier - best);
-    for (int32 g = 0; g < count; ++g)
-      if (logs[g] - best > kNegligibleLogRatio)
-        sum += logs[g] == best ? 1 : std::exp(logs[g] - best);
+    WideFloats sums{}, ratios;
+    for (int32 g = 0; g < count; g += kWidth) {
+      LoadWide(logs + g, &ratios);
+      ratios -= best;
+      Exponentiate(&ratios);
+      sums += ratios;
+    }
+    sum += SumOf(sums);
   }
-  return sum == 1 ? best : best + std::log(sum);
+  return best + std::log(sum);
 }
 
 float DiagGmm::Posteriors(Span<const float> frame,

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "base/kaldi-error.h"
-#include "base/wide-floats.h"
+#include "gmm/wide-ratios.h"
 
 namespace kaldi {
 inline namespace cortado {
@@ -27,6 +27,45 @@ KALDI_ALSO_FOR_AVX float Largest(const float *values, size_t size) {
   return best;
 }
 
+// Replaces each value by exp(value - best), and returns their sum.
+KALDI_ALSO_FOR_AVX float ExponentiateBelow(float best, Span<float> values) {
+  WideFloats sums{}, x;
+  size_t i = 0;
+  for (; i + kWidth <= values.size; i += kWidth) {
+    LoadWide(values.data + i, &x);
+    x -= best;
+    Exponentiate(&x);
+    std::memcpy(values.data + i, &x, sizeof(x));
+    sums += x;
+  }
+  if (const size_t rest = values.size - i; rest > 0) {
+    for (size_t place = 0; place < kWidth; ++place)
+      x[place] = place < rest ? values.data[i + place] - best : -INFINITY;
+    Exponentiate(&x);
+    for (size_t place = 0; place < rest; ++place)
+      values.data[i + place] = x[place];
+    sums += x;
+  }
+  return SumOf(sums);
+}
+
+// Few values reach `least`, so they are first counted a block at a time.
+KALDI_ALSO_FOR_AVX void CollectFrom(float least, Span<const float> values,
+                                    std::vector<GaussianPosterior> *found) {
+  constexpr size_t kBlock = 32;
+  for (size_t first = 0; first < values.size; first += kBlock) {
+    const size_t count = std::min(kBlock, values.size - first);
+    const float *block = values.data + first;
+    int32 num_found = 0;
+    for (size_t i = 0; i < count; ++i) num_found += block[i] >= least ? 1 : 0;
+    for (size_t i = 0; num_found > 0; ++i) {
+      if (!(block[i] >= least)) continue;
+      found->push_back({static_cast<int32>(first + i), block[i]});
+      --num_found;
+    }
+  }
+}
+
 float Best(Span<const float> log_likes) {
   const float best = Largest(log_likes.data, log_likes.size);
   if (!std::isfinite(best))
@@ -39,10 +78,7 @@ float Best(Span<const float> log_likes) {
 
 float NormalizeLogLikelihoods(Span<float> values) {
   const float best = Best(values);
-  float total = 0;
-  for (float &value : values)
-    total += value =
-        value - best > kNegligibleLogRatio ? std::exp(value - best) : 0;
+  const float total = ExponentiateBelow(best, values);
   for (float &value : values) value /= total;
   return best + std::log(total);
 }
@@ -63,9 +99,8 @@ void LikeliestGaussians(Span<const float> log_likes, int32 max_count,
                         std::vector<GaussianPosterior> *selected) {
   const float best = Best(log_likes), cutoff = best + log_ratio;
   selected->clear();
-  for (size_t g = 0; g < log_likes.size; ++g)
-    if (log_likes[g] > cutoff || log_likes[g] == best)
-      selected->push_back({static_cast<int32>(g), log_likes[g]});
+  CollectFrom(std::min(std::nextafter(cutoff, INFINITY), best), log_likes,
+              selected);
   const size_t count = std::min<size_t>(max_count, selected->size());
   std::partial_sort(
       selected->begin(), selected->begin() + count, selected->end(),

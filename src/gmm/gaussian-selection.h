@@ -8,9 +8,6 @@
 namespace kaldi {
 inline namespace cortado {
 
-// A likelihood this far below the best adds nothing to it in single precision.
-constexpr float kNegligibleLogRatio = -16;
-
 struct GaussianPosterior {
   int32 gaussian;
   float posterior;
