@@ -45,7 +45,11 @@ void SpreadWithinFrame(const Frame &frame, std::vector<float> *excesses) {
 void TokenHistory::AddFrame(const std::vector<Link> &links, size_t num_emitting,
                             size_t num_tokens, float beam) {
   Frame &frame = frames_.emplace_back();
-  frame.links.resize(links.size());
+  // Forced alignment keeps few of them. The loop writes one past those.
+  frame.links.resize(
+      1 + std::count_if(links.begin(), links.end(), [beam](const Link &link) {
+        return link.slack <= beam;
+      }));
   size_t kept = 0;
   for (size_t i = 0; i < links.size(); ++i) {
     frame.links[kept] = links[i];
