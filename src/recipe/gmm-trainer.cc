@@ -93,7 +93,7 @@ ContextDependency GmmTrainer::GrowTree(const TreeStats &stats,
   return BuildTree(options_.tree, ReadTreeRoots(phones + "roots.int"),
                    CountPdfClasses(topology),
                    Questions(sets, context.width, MostPdfClasses(topology)),
-                   stats);
+                   stats, options_.corpus.num_threads);
 }
 
 void GmmTrainer::StartFromAlignments() {

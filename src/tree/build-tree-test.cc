@@ -29,14 +29,14 @@ TreeStats FourPhones() {
   return stats;
 }
 
-ContextDependency Build(const std::vector<TreeRoot> &roots) {
+ContextDependency Build(const std::vector<TreeRoot> &roots,
+                        BuildTreeOptions options = {}, int32 num_threads = 1) {
   const TreeStats stats = FourPhones();
   const PhoneSets sets =
       ClusterPhones(stats, {{1}, {2}, {3}, {4}}, 1, IntegerSet({0}));
-  BuildTreeOptions options;
   options.round_num_leaves = false;
   return BuildTree(options, roots, {{1, 1}, {2, 1}, {3, 1}, {4, 1}},
-                   Questions(sets, 3, 1), stats);
+                   Questions(sets, 3, 1), stats, num_threads);
 }
 
 int32 Pdf(const ContextDependency &tree, const std::vector<int32> &window) {
@@ -56,6 +56,23 @@ TEST(BuildTreeTest, SplitsOnlyWhereTheContextMatters) {
   EXPECT_EQ(Pdf(tree, {0, 1, 2}), Pdf(tree, {2, 1, 4}));
   EXPECT_NE(Pdf(tree, {3, 1, 2}), Pdf(tree, {2, 1, 2}));
   EXPECT_EQ(Pdf(tree, {1, 3, 1}), Pdf(tree, {2, 4, 3}));
+}
+
+TEST(BuildTreeTest, ThreadsDoNotChangeTheTree) {
+  BuildTreeOptions options;
+  options.min_gain = options.cluster_thresh = 0;
+  for (const int32 max_leaves : {3, 11, 40}) {
+    options.max_leaves = max_leaves;
+    const auto written = [&](int32 num_threads) {
+      const ContextDependency tree = Build(
+          {{{1, 2}, true, true}, {{3, 4}, true, true}}, options, num_threads);
+      EXPECT_EQ(tree.NumPdfs(), max_leaves);
+      std::ostringstream file;
+      tree.Write(file, false);
+      return file.str();
+    };
+    EXPECT_EQ(written(3), written(1));
+  }
 }
 
 TEST(BuildTreeTest, ARootThatMayNotSplitStaysWhole) {

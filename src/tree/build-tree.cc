@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "util/kaldi-io.h"
+#include "util/ordered-tasks.h"
 #include "util/text-utils.h"
 
 namespace kaldi {
@@ -24,6 +25,7 @@ struct Node {
   double gain = 0;
   int32 key = 0;
   const std::vector<int32> *yes_values = nullptr;
+  std::vector<Node> halves;  // for yes and no, ahead of becoming its children
   int32 yes = -1, no = -1;
   int32 joined_to = -1;  // the leaf whose pdf it takes
   int32 pdf = -1;
@@ -97,40 +99,43 @@ class TreeBuilder {
     }
   }
 
-  // Returns the total gain and the smallest.
+  // Returns the total gain and the smallest. The splits are taken in turn, so
+  // threads work ahead on those that gain at least half as much as the next.
   std::pair<double, double> Grow(const Questions &questions, int32 max_leaves,
-                                 double min_gain) {
-    std::priority_queue<std::pair<double, int32>> queue;
+                                 double min_gain, int32 num_threads) {
+    std::vector<std::pair<double, int32>> heap;
     const auto offer = [&](int32 n) {
-      ChooseQuestion(questions, &nodes_[n]);
-      if (nodes_[n].yes_values != nullptr && nodes_[n].gain > min_gain)
-        queue.emplace(nodes_[n].gain, n);
+      if (nodes_[n].yes_values == nullptr || nodes_[n].gain <= min_gain) return;
+      heap.emplace_back(nodes_[n].gain, n);
+      std::push_heap(heap.begin(), heap.end());
     };
-    for (size_t r = 0; r < roots_.size(); ++r)
+    ParallelFor(num_threads, roots_.size(), [&](size_t r) {
       for (int32 n = first_node_[r];
            roots_[r].may_split && n < first_node_[r + 1]; ++n)
-        offer(n);
+        ChooseQuestion(questions, &nodes_[n]);
+    });
+    for (int32 n = 0; n < NumNodes(); ++n) offer(n);
     double total_gain = 0, smallest_gain = INFINITY;
-    for (; !queue.empty() && (max_leaves == 0 || num_leaves_ < max_leaves);
+    for (; !heap.empty() && (max_leaves == 0 || num_leaves_ < max_leaves);
          ++num_leaves_) {
-      Node &node = nodes_[queue.top().second];
-      queue.pop();
+      Node &node = nodes_[heap.front().second];
+      if (node.halves.empty()) {
+        const double least = num_threads > 1 ? node.gain / 2 : node.gain;
+        ParallelFor(num_threads, num_threads > 1 ? heap.size() : 1,
+                    [&](size_t i) {
+                      Halve(questions, least, &nodes_[heap[i].second]);
+                    });
+      }
+      std::pop_heap(heap.begin(), heap.end());
+      heap.pop_back();
       total_gain += node.gain;
       smallest_gain = std::min(smallest_gain, node.gain);
       node.yes = NumNodes();
       node.no = node.yes + 1;
-      nodes_.resize(nodes_.size() + 2);
-      for (const Entry *entry : std::exchange(node.entries, {})) {
-        const bool yes =
-            std::binary_search(node.yes_values->begin(), node.yes_values->end(),
-                               *ValueOfKey(entry->first, node.key));
-        Node &child = nodes_[yes ? node.yes : node.no];
-        child.origin = node.origin;
-        child.entries.push_back(entry);
-        child.total.Add(entry->second);
+      for (Node &half : std::exchange(node.halves, {})) {
+        nodes_.push_back(std::move(half));
+        offer(NumNodes() - 1);
       }
-      offer(node.yes);
-      offer(node.no);
     }
     return {total_gain, smallest_gain};
   }
@@ -188,6 +193,25 @@ class TreeBuilder {
 
  private:
   int32 NumNodes() const { return static_cast<int32>(nodes_.size()); }
+
+  // Gives halves to the node, and to those in turn, while that gains `least`.
+  static void Halve(const Questions &questions, double least, Node *node) {
+    if (node->yes_values == nullptr || node->gain < least) return;
+    if (node->halves.empty()) {
+      node->halves.resize(2);
+      for (const Entry *entry : std::exchange(node->entries, {})) {
+        const bool yes = std::binary_search(
+            node->yes_values->begin(), node->yes_values->end(),
+            *ValueOfKey(entry->first, node->key));
+        Node &half = node->halves[yes ? 0 : 1];
+        half.origin = node->origin;
+        half.entries.push_back(entry);
+        half.total.Add(entry->second);
+      }
+      for (Node &half : node->halves) ChooseQuestion(questions, &half);
+    }
+    for (Node &half : node->halves) Halve(questions, least, &half);
+  }
 
   static void ChooseQuestion(const Questions &questions, Node *node) {
     if (node->entries.size() < 2) return;
@@ -295,8 +319,8 @@ void BuildTreeOptions::Register(OptionsItf *options) {
 ContextDependency BuildTree(const BuildTreeOptions &options,
                             const std::vector<TreeRoot> &roots,
                             const PdfClassCounts &num_classes,
-                            const Questions &questions,
-                            const TreeStats &stats) {
+                            const Questions &questions, const TreeStats &stats,
+                            int32 num_threads) {
   options.context.Check();
   if (stats.by_event.empty())
     KALDI_ERR << "There are no statistics to build a tree from.";
@@ -309,8 +333,8 @@ ContextDependency BuildTree(const BuildTreeOptions &options,
   }
   TreeBuilder builder(roots, num_classes, options.context.central_position);
   builder.Distribute(stats);
-  const auto [gain, smallest_gain] =
-      builder.Grow(questions, options.max_leaves, options.min_gain);
+  const auto [gain, smallest_gain] = builder.Grow(
+      questions, options.max_leaves, options.min_gain, num_threads);
   KALDI_LOG << "After decision tree split, num-leaves = " << builder.NumLeaves()
             << ", like-impr = " << gain / num_frames << " per frame over "
             << num_frames << " frames.";

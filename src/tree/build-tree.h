@@ -39,7 +39,8 @@ using PdfClassCounts = std::map<int32, int32>;
 ContextDependency BuildTree(const BuildTreeOptions &options,
                             const std::vector<TreeRoot> &roots,
                             const PdfClassCounts &num_classes,
-                            const Questions &questions, const TreeStats &stats);
+                            const Questions &questions, const TreeStats &stats,
+                            int32 num_threads = 1);
 
 // Throws unless the sets hold each phone of the topology exactly once.
 void CheckPhoneSets(const PhoneSets &sets, const PdfClassCounts &num_classes);
