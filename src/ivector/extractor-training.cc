@@ -111,68 +111,81 @@ void ExtractorStats::Accumulate(const IvectorExtractor &extractor,
                                 Span<const UtteranceSums> utterances,
                                 int32 num_threads) {
   constexpr size_t kAtOnce = 512;
-  Matrix<double> scratch(static_cast<int32>(std::min(kAtOnce, utterances.size)),
-                         cross_.NumRows());
   for (size_t first = 0; first < utterances.size; first += kAtOnce)
     AccumulateBatch(
         extractor,
         utterances.Range(first, std::min(kAtOnce, utterances.size - first)),
-        num_threads, scratch);
+        num_threads);
 }
 
-// Threads first share the utterances, to infer their i-vectors, and then the
-// Gaussians, to add to their statistics.
+// The derived matrices and the statistics are too large to read more than once,
+// so the threads divide those, and only the inversions by utterance.
 void ExtractorStats::AccumulateBatch(const IvectorExtractor &extractor,
                                      Span<const UtteranceSums> utterances,
-                                     int32 num_threads,
-                                     MatrixView<double> scratch) {
-  constexpr int32 kBlock = 16;
+                                     int32 num_threads) {
+  constexpr int32 kMostBlocks = 32;
   const auto size = static_cast<int32>(utterances.size);
   const int32 dim = IvectorDim(), feat_dim = FeatDim();
   const double offset = extractor.PriorOffset();
   const IvectorExtractor::Derived &derived = extractor.GetDerived();
-  const MatrixView<double> sums = scratch.RowRange(0, size);
-  Matrix<double> counts(size, NumGauss()), means(size, dim),
-      moments(size, moments_.NumCols());
-  Vector<double> log_likelihoods(size);
-  ParallelFor(num_threads, DivideRoundingUp(size, kBlock), [&](size_t block) {
-    const int32 first = static_cast<int32>(block) * kBlock,
-                count = std::min(kBlock, size - first);
-    for (int32 u = first; u < first + count; ++u) {
-      std::copy_n(utterances[u].counts.Data(), counts.NumCols(),
-                  counts.RowData(u));
-      std::copy_n(utterances[u].sums.Data(), sums.cols, sums.RowData(u));
-    }
-    Matrix<double> linear =
-        Product(sums.RowRange(first, count), derived.linear);
-    const Matrix<double> quadratic =
-        Product(counts.View().RowRange(first, count), derived.quadratic);
-    for (int32 i = 0; i < count; ++i) {
-      Matrix<double> precision = UnpackSymmetric(quadratic.Row(i), dim);
-      for (int32 d = 0; d < dim; ++d) ++precision(d, d);
-      linear(i, 0) += offset;
-      Matrix<double> moment = Inverse(precision);
-      const MatrixView<double> mean = means.View().RowRange(first + i, 1);
-      Gemv(1.0, moment, kNoTrans, linear.Row(i), 0.0, mean.Row(0));
-      // With w integrated out. AddScatters() adds the terms that lack w.
-      log_likelihoods(first + i) =
-          (Dot(mean.Row(0), linear.Row(i)) - offset * offset -
-           LogAbsDeterminant(precision)) /
-          2;
-      Gemm(1.0, mean, kTrans, mean, kNoTrans, 1.0, moment);
-      PackSymmetric(moment, moments.Row(first + i));
-    }
+  // Calls work(block, first, count) for blocks that cover 0 to `total` - 1.
+  const auto for_blocks = [&](int32 total, const auto &work) {
+    const int32 most = DivideRoundingUp(total, kMostBlocks);
+    ParallelFor(num_threads, DivideRoundingUp(total, most), [&](size_t block) {
+      const int32 first = static_cast<int32>(block) * most;
+      work(block, first, std::min(most, total - first));
+    });
+  };
+  const auto sums_of_gaussians = [&](int32 first, int32 count) {
+    Matrix<double> sums(size, count * feat_dim);
+    for (int32 u = 0; u < size; ++u)
+      std::copy_n(utterances[u].sums.RowData(first), sums.NumCols(),
+                  sums.RowData(u));
+    return sums;
+  };
+  Matrix<double> counts(size, NumGauss()), means(size, dim);
+  for (int32 u = 0; u < size; ++u)
+    std::copy_n(utterances[u].counts.Data(), NumGauss(), counts.RowData(u));
+
+  std::vector<Matrix<double>> linear_parts(kMostBlocks);
+  for_blocks(NumGauss(), [&](size_t block, int32 first, int32 count) {
+    linear_parts[block] = Product(
+        sums_of_gaussians(first, count),
+        derived.linear.View().RowRange(first * feat_dim, count * feat_dim));
   });
-  ParallelFor(
-      num_threads, DivideRoundingUp(NumGauss(), kBlock), [&](size_t block) {
-        const int32 first = static_cast<int32>(block) * kBlock,
-                    count = std::min(kBlock, NumGauss() - first);
-        Gemm(1.0, sums.ColRange(first * feat_dim, count * feat_dim), kTrans,
-             means, kNoTrans, 1.0,
-             cross_.View().RowRange(first * feat_dim, count * feat_dim));
-        Gemm(1.0, counts.View().ColRange(first, count), kTrans, moments,
-             kNoTrans, 1.0, moments_.View().RowRange(first, count));
-      });
+  // A row holds the data's precision, until the second moment replaces it.
+  Matrix<double> moments(size, moments_.NumCols());
+  for_blocks(moments.NumCols(), [&](size_t, int32 first, int32 count) {
+    Gemm(1.0, counts, kNoTrans, derived.quadratic.View().ColRange(first, count),
+         kNoTrans, 0.0, moments.View().ColRange(first, count));
+  });
+  Vector<double> log_likelihoods(size);
+  ParallelFor(num_threads, size, [&](size_t index) {
+    const auto u = static_cast<int32>(index);
+    Matrix<double> precision = UnpackSymmetric(moments.Row(u), dim);
+    for (int32 d = 0; d < dim; ++d) ++precision(d, d);
+    Vector<double> linear(dim);
+    linear(0) = offset;
+    for (const Matrix<double> &part : linear_parts)
+      if (part.NumRows() > 0) linear.AddVec(1.0, part.Row(u));
+    Matrix<double> moment = Inverse(precision);
+    const MatrixView<double> mean = means.View().RowRange(u, 1);
+    Gemv(1.0, moment, kNoTrans, linear, 0.0, mean.Row(0));
+    // With w integrated out. AddScatters() adds the terms that lack w.
+    log_likelihoods(u) = (Dot(mean.Row(0), linear) - offset * offset -
+                          LogAbsDeterminant(precision)) /
+                         2;
+    Gemm(1.0, mean, kTrans, mean, kNoTrans, 1.0, moment);
+    PackSymmetric(moment, moments.Row(u));
+  });
+  for_blocks(NumGauss(), [&](size_t, int32 first, int32 count) {
+    Gemm(1.0, sums_of_gaussians(first, count), kTrans, means, kNoTrans, 1.0,
+         cross_.View().RowRange(first * feat_dim, count * feat_dim));
+  });
+  for_blocks(moments.NumCols(), [&](size_t, int32 first, int32 count) {
+    Gemm(1.0, counts, kTrans, moments.View().ColRange(first, count), kNoTrans,
+         1.0, moments_.View().ColRange(first, count));
+  });
   for (int32 u = 0; u < size; ++u) {
     counts_.AddVec(1.0, counts.Row(u));
     ivector_sum_.AddVec(1.0, means.Row(u));
@@ -298,14 +311,16 @@ IvectorExtractor ExtractorStats::Update(
     UpdatePrecisions(options, projections, &precisions);
 
   const Matrix<double> map = Standardization(), inverse = Inverse(map);
-  for (Matrix<double> &projection : projections)
-    projection = Product(projection, inverse);
-  if (options.diagonalize) {
-    const Matrix<double> rotation =
-        Diagonalization(extractor.Weights(), projections, precisions);
-    for (Matrix<double> &projection : projections)
-      projection = Product(projection, rotation, kTrans);
-  }
+  const auto multiply_projections = [&](const Matrix<double> &by,
+                                        MatrixTransposeType trans) {
+    ParallelFor(options.num_threads, projections.size(), [&](size_t g) {
+      projections[g] = Product(projections[g], by, trans);
+    });
+  };
+  multiply_projections(inverse, kNoTrans);
+  if (options.diagonalize)
+    multiply_projections(
+        Diagonalization(extractor.Weights(), projections, precisions), kTrans);
   return {extractor.Weights(), std::move(projections), std::move(precisions),
           Dot(map.Row(0), ivector_sum_) / num_ivectors_};
 }

@@ -94,8 +94,7 @@ class ExtractorStats {
   }
 
   void AccumulateBatch(const IvectorExtractor &extractor,
-                       Span<const UtteranceSums> utterances, int32 num_threads,
-                       MatrixView<double> scratch);
+                       Span<const UtteranceSums> utterances, int32 num_threads);
   void UpdatePrecisions(const ExtractorUpdateOptions &options,
                         const std::vector<Matrix<double>> &projections,
                         std::vector<Matrix<double>> *precisions) const;

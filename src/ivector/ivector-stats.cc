@@ -23,37 +23,75 @@ struct IvectorStats::Equations {
   }
 };
 
-// Frames are first summed by Gaussian, so that each Gaussian's large derived
-// matrices are read once.
-void IvectorStats::Add(const IvectorExtractor &extractor,
-                       MatrixView<const float> frames,
-                       Span<const std::vector<GaussianPosterior>> posteriors) {
+// The time goes into reading the Gaussians' derived matrices, which no cache
+// holds together. So frames are first summed by Gaussian and stretch, and then
+// each Gaussian serves all its stretches.
+void IvectorStats::AddStretches(
+    const IvectorExtractor &extractor, MatrixView<const float> frames,
+    Span<const std::vector<GaussianPosterior>> posteriors,
+    Span<const int32> ends, IvectorStats *stats) {
   const int32 dim = extractor.FeatDim();
-  KALDI_ASSERT(frames.cols == dim && Dim() == extractor.IvectorDim());
-  std::vector<int32> slots(extractor.NumGauss(), -1), gaussians;
-  std::vector<double>
-      sums;  // for each slot, the frames' sum and then the count
-  for (int32 t = 0; t < frames.rows; ++t) {
-    for (const auto [gaussian, posterior] : posteriors[t]) {
-      if (slots[gaussian] < 0) {
-        slots[gaussian] = static_cast<int32>(sums.size());
-        sums.resize(sums.size() + dim + 1);
-        gaussians.push_back(gaussian);
+  KALDI_ASSERT(frames.cols == dim && stats->Dim() == extractor.IvectorDim());
+  constexpr int32 kNone = -1;
+  struct Slot {
+    size_t stretch;
+    int32 earlier;  // of the same Gaussian
+    double count;
+  };
+  std::vector<Slot> slots;
+  std::vector<double> sums;  // `dim` for each slot
+  std::vector<int32> latest(extractor.NumGauss(), kNone), gaussians;
+  int32 t = 0;
+  for (size_t stretch = 0; stretch < ends.size; ++stretch) {
+    for (; t < ends[stretch]; ++t) {
+      const float *frame = frames.RowData(t);
+      for (const auto [gaussian, posterior] : posteriors[t]) {
+        int32 &slot = latest[gaussian];
+        if (slot == kNone) gaussians.push_back(gaussian);
+        if (slot == kNone || slots[slot].stretch != stretch) {
+          slots.push_back({stretch, slot, 0});
+          slot = static_cast<int32>(slots.size()) - 1;
+          sums.resize(sums.size() + dim);
+        }
+        double *sum = &sums[size_t{1} * slot * dim];
+        for (int32 d = 0; d < dim; ++d) sum[d] += double{posterior} * frame[d];
+        slots[slot].count += posterior;
       }
-      double *sum = &sums[slots[gaussian]];
-      for (int32 d = 0; d < dim; ++d)
-        sum[d] += double{posterior} * frames(t, d);
-      sum[dim] += posterior;
     }
   }
   const IvectorExtractor::Derived &derived = extractor.GetDerived();
   for (const int32 g : gaussians) {
-    const double *sum = &sums[slots[g]];
-    Gemv(1.0, derived.linear.View().RowRange(g * dim, dim), kTrans,
-         Span<const double>(sum, dim), 1.0, linear_.View());
-    Axpy(sum[dim], derived.quadratic.Row(g), quadratic_.View());
-    count_ += sum[dim];
+    for (int32 slot = latest[g]; slot != kNone; slot = slots[slot].earlier) {
+      IvectorStats &to = stats[slots[slot].stretch];
+      Gemv(1.0, derived.linear.View().RowRange(g * dim, dim), kTrans,
+           Span<const double>(&sums[size_t{1} * slot * dim], dim), 1.0,
+           to.linear_.View());
+      Axpy(slots[slot].count, derived.quadratic.Row(g), to.quadratic_.View());
+      to.count_ += slots[slot].count;
+    }
   }
+}
+
+void IvectorStats::Add(const IvectorExtractor &extractor,
+                       MatrixView<const float> frames,
+                       Span<const std::vector<GaussianPosterior>> posteriors) {
+  AddStretches(extractor, frames, posteriors, {&frames.rows, 1}, this);
+}
+
+void IvectorStats::Add(const IvectorStats &other) {
+  count_ += other.count_;
+  linear_.AddVec(1.0, other.linear_);
+  quadratic_.AddVec(1.0, other.quadratic_);
+}
+
+std::vector<IvectorStats> IvectorStats::OfStretches(
+    const IvectorExtractor &extractor, MatrixView<const float> frames,
+    Span<const std::vector<GaussianPosterior>> posteriors,
+    Span<const int32> ends) {
+  std::vector<IvectorStats> stats(ends.size,
+                                  IvectorStats(extractor.IvectorDim()));
+  AddStretches(extractor, frames, posteriors, ends, stats.data());
+  return stats;
 }
 
 void IvectorStats::Scale(double scale) {

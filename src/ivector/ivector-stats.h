@@ -28,6 +28,13 @@ class IvectorStats {
   // One list of posteriors for each frame. Negative ones take data back.
   void Add(const IvectorExtractor &extractor, MatrixView<const float> frames,
            Span<const std::vector<GaussianPosterior>> posteriors);
+  void Add(const IvectorStats &other);
+  // The statistics of consecutive stretches of the frames, which end before
+  // `ends`. This is faster than an Add() for each.
+  static std::vector<IvectorStats> OfStretches(
+      const IvectorExtractor &extractor, MatrixView<const float> frames,
+      Span<const std::vector<GaussianPosterior>> posteriors,
+      Span<const int32> ends);
   void Scale(double scale);
 
   // Improves `ivector`, which includes the prior offset, by conjugate
@@ -41,6 +48,11 @@ class IvectorStats {
 
  private:
   struct Equations;
+  // Adds stretch i to stats[i].
+  static void AddStretches(
+      const IvectorExtractor &extractor, MatrixView<const float> frames,
+      Span<const std::vector<GaussianPosterior>> posteriors,
+      Span<const int32> ends, IvectorStats *stats);
   Equations WithPrior(double prior_offset, double max_count) const;
 
   double count_ = 0;

@@ -211,6 +211,24 @@ TEST_F(OnlineIvectorTest, DoesNotDependOnHowTheFramesAreDivided) {
     ExpectNear(InPieces(size), InPieces(kNumFrames), 1e-4);
 }
 
+TEST_F(OnlineIvectorTest, AllPeriodsAtOnceAreThoseTakenInTurn) {
+  const Matrix<float> frames = RandomFrames(777, 6, 2, &rng_);
+  for (const int32 step : {info_.ivector_period, 1}) {
+    OnlineIvectorEstimator at_once(info_, {}), in_turn(info_, {});
+    at_once.AcceptFrames(frames, /*last=*/true);
+    in_turn.AcceptFrames(frames, /*last=*/true);
+    const Matrix<float> all = at_once.IvectorsAtEach(step);
+    ASSERT_EQ(all.NumRows(), 776 / step + 1);
+    for (int32 i = 0; i < all.NumRows(); ++i)
+      ExpectNear(Vector<double>(all.Row(i)),
+                 Vector<double>(in_turn.Ivector(i * step).View()), 1e-4);
+    EXPECT_NEAR(at_once.AdaptationState().stats.Count(),
+                in_turn.AdaptationState().stats.Count(), 1e-4);
+    EXPECT_NEAR(at_once.Diagnostics().ubm_log_like_per_frame,
+                in_turn.Diagnostics().ubm_log_like_per_frame, 1e-4);
+  }
+}
+
 TEST_F(OnlineIvectorTest, FramesCountOnlyByTheirWeights) {
   const auto with_weight = [this](float weight) {
     OnlineIvectorEstimator estimator(info_, {});

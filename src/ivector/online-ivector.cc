@@ -8,8 +8,11 @@ inline namespace cortado {
 
 namespace {
 
-// Bounds the memory for Gaussian likelihoods.
-constexpr size_t kMaxFramesAtOnce = 512;
+// Bounds the memory for projected frames and their posteriors.
+constexpr int32 kMaxFramesAtOnce = 2048;
+// These keep the Gaussians' likelihoods, and the periods' statistics, in a
+// core's cache.
+constexpr int32 kFramesScoredAtOnce = 128, kPeriodsAtOnce = 16;
 
 }  // namespace
 
@@ -58,7 +61,6 @@ void OnlineIvectorEstimator::ChangeFrameWeights(
 
 Vector<float> OnlineIvectorEstimator::Ivector(int32 frame) {
   KALDI_ASSERT(frame >= 0 && frame < NumFramesReady());
-  const double prior_offset = info_.extractor.PriorOffset();
   const int32 last =
       info_.greedy_ivector_extractor ? NumFramesReady() - 1 : frame;
   for (;;) {
@@ -68,11 +70,51 @@ Vector<float> OnlineIvectorEstimator::Ivector(int32 frame) {
             : RoundUpToMultiple(num_accumulated_, info_.ivector_period);
     if (next > last || next < num_accumulated_) break;
     AccumulateThrough(next);
-    stats_.Refine(prior_offset, info_.max_count, info_.num_cg_iters, &ivector_);
+    Refine();
   }
   if (last >= num_accumulated_) AccumulateThrough(last);
+  return Estimate();
+}
+
+Matrix<float> OnlineIvectorEstimator::IvectorsAtEach(int32 step) {
+  KALDI_ASSERT(num_accumulated_ == 0);
+  Matrix<float> ivectors(DivideRoundingUp(NumFramesReady(), step),
+                         stats_.Dim());
+  const auto put = [&](int32 row, const Vector<float> &ivector) {
+    std::copy_n(ivector.Data(), ivector.Dim(), ivectors.RowData(row));
+  };
+  const int32 at_once = std::min(kPeriodsAtOnce, kMaxFramesAtOnce / step);
+  if (weighted_ || info_.greedy_ivector_extractor ||
+      step != info_.ivector_period || at_once == 0) {
+    for (int32 row = 0; row < ivectors.NumRows(); ++row)
+      put(row, Ivector(row * step));
+    return ivectors;
+  }
+  for (int32 row = 0; row < ivectors.NumRows();) {
+    std::vector<int32> ends(std::min(at_once, ivectors.NumRows() - row));
+    for (int32 i = 0; i < static_cast<int32>(ends.size()); ++i)
+      ends[i] = (row + i) * step + 1 - num_accumulated_;
+    const auto [frames, posteriors] =
+        Weigh(num_accumulated_, std::vector<float>(ends.back(), 1));
+    num_accumulated_ += ends.back();
+    for (const IvectorStats &period :
+         IvectorStats::OfStretches(info_.extractor, frames, posteriors, ends)) {
+      stats_.Add(period);
+      Refine();
+      put(row++, Estimate());
+    }
+  }
+  return ivectors;
+}
+
+void OnlineIvectorEstimator::Refine() {
+  stats_.Refine(info_.extractor.PriorOffset(), info_.max_count,
+                info_.num_cg_iters, &ivector_);
+}
+
+Vector<float> OnlineIvectorEstimator::Estimate() const {
   Vector<float> result(ivector_.View());
-  result(0) = static_cast<float>(ivector_(0) - prior_offset);
+  result(0) = static_cast<float>(ivector_(0) - info_.extractor.PriorOffset());
   return result;
 }
 
@@ -117,25 +159,33 @@ Matrix<float> OnlineIvectorEstimator::Project(const FrameQueue &queue,
 
 void OnlineIvectorEstimator::Accumulate(int32 first_frame,
                                         const std::vector<float> &weights) {
+  if (weights.empty()) return;
+  const auto [frames, posteriors] = Weigh(first_frame, weights);
+  stats_.Add(info_.extractor, frames, posteriors);
+}
+
+OnlineIvectorEstimator::WeighedFrames OnlineIvectorEstimator::Weigh(
+    int32 first_frame, const std::vector<float> &weights) {
   const auto count = static_cast<int32>(weights.size());
-  if (count == 0) return;
-  Matrix<float> frames = Project(normalized_, first_frame, count);
-  const Matrix<float> log_likes = info_.diag_ubm.LogLikelihoods(frames);
+  Matrix<float> frames = Project(normalized_, first_frame, count), log_likes;
   std::vector<std::vector<GaussianPosterior>> posteriors(count);
   for (int32 t = 0; t < count; ++t) {
+    if (t % kFramesScoredAtOnce == 0)
+      log_likes = info_.diag_ubm.LogLikelihoods(
+          frames.View().RowRange(t, std::min(kFramesScoredAtOnce, count - t)));
     const float weight = weights[t];
     if (weight == 0) continue;
     // The floor applies to posteriors after weighting.
     const float min_post = std::min(0.99f, info_.min_post / std::abs(weight));
     ubm_log_like_ +=
-        weight * SelectGaussians(log_likes.Row(t), info_.num_gselect, min_post,
-                                 &posteriors[t]);
+        weight * SelectGaussians(log_likes.Row(t % kFramesScoredAtOnce),
+                                 info_.num_gselect, min_post, &posteriors[t]);
     total_weight_ += weight;
     for (GaussianPosterior &entry : posteriors[t])
       entry.posterior *= info_.posterior_scale * weight;
   }
   if (!info_.online_cmvn_iextractor) frames = Project(raw_, first_frame, count);
-  stats_.Add(info_.extractor, frames, posteriors);
+  return {std::move(frames), std::move(posteriors)};
 }
 
 IvectorAdaptationState OnlineIvectorEstimator::AdaptationState() const {

@@ -49,14 +49,25 @@ class OnlineIvectorEstimator {
   // As a network takes it, less the prior offset. `frame` must be ready, and no
   // earlier than in the previous call.
   Vector<float> Ivector(int32 frame);
+  // Ivector(0), Ivector(step) and so on, for all the frames that are ready. It
+  // takes the place of those calls, and is faster.
+  Matrix<float> IvectorsAtEach(int32 step);
 
   IvectorAdaptationState AdaptationState() const;
   IvectorDiagnostics Diagnostics() const;
 
  private:
+  struct WeighedFrames {
+    Matrix<float> frames;  // as the extractor takes them
+    std::vector<std::vector<GaussianPosterior>> posteriors;
+  };
+
   // Adds what is due up to `frame` to the statistics.
   void AccumulateThrough(int32 frame);
   void Accumulate(int32 first_frame, const std::vector<float> &weights);
+  WeighedFrames Weigh(int32 first_frame, const std::vector<float> &weights);
+  void Refine();
+  Vector<float> Estimate() const;
   Matrix<float> Project(const FrameQueue &queue, int32 first,
                         int32 count) const;
 

@@ -9,6 +9,7 @@
 #include "util/ordered-tasks.h"
 #include "util/parse-options.h"
 #include "util/program.h"
+#include "util/return-memory.h"
 
 using namespace kaldi;
 
@@ -32,14 +33,6 @@ void SetWeights(const Vector<float> &weights,
   for (int32 t = 0; t < weights.Dim(); ++t) changes[t] = {t, weights(t)};
   estimator->UseFrameWeights(0);
   estimator->ChangeFrameWeights(changes);
-}
-
-Matrix<float> IvectorsAtEach(int32 step, int32 dim,
-                             OnlineIvectorEstimator *estimator) {
-  Matrix<float> ivectors((estimator->NumFramesReady() - 1) / step + 1, dim);
-  for (int32 i = 0; i < ivectors.NumRows(); ++i)
-    std::copy_n(estimator->Ivector(i * step).Data(), dim, ivectors.RowData(i));
-  return ivectors;
 }
 
 struct Extraction {
@@ -103,8 +96,7 @@ class SpeakerRuns {
     OnlineIvectorEstimator estimator(info_, *state);
     estimator.AcceptFrames(utterance->feats, true);
     if (utterance->weights) SetWeights(*utterance->weights, &estimator);
-    utterance->ivectors =
-        IvectorsAtEach(step_, info_.extractor.IvectorDim(), &estimator);
+    utterance->ivectors = estimator.IvectorsAtEach(step_);
     utterance->diagnostics = estimator.Diagnostics();
     *state = estimator.AdaptationState();
   }
@@ -150,6 +142,7 @@ struct Averages {
 
 int main(int argc, char **argv) {
   return RunProgram([&] {
+    KeepFreedMemoryUpTo();
     OnlineIvectorExtractionConfig config;
     bool repeat = false;
     int32 length_tolerance = 0;

@@ -1,7 +1,5 @@
 #include "server/server.h"
 
-#include <malloc.h>
-
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>
@@ -176,16 +174,6 @@ class Server {
   int64 num_connections_ = 0, num_quiet_ticks_ = 0;
 };
 
-// Left alone, glibc comes to keep up to 64 MiB at the end of each thread's
-// heap, so that a server grows with every burst that wakes more threads.
-void KeepThreadsHeapsShort() {
-#ifdef __GLIBC__
-  mallopt(M_TRIM_THRESHOLD, 128 << 10);
-  // That call stops this one from rising by itself, as it would, to here.
-  mallopt(M_MMAP_THRESHOLD, 32 << 20);
-#endif
-}
-
 asio::ip::address AddressOf(const std::string &host) {
   if (host == "localhost") return asio::ip::address_v4::loopback();
   ErrorCode error;
@@ -218,7 +206,9 @@ void RunServer(ServerOptions options,
                num_descriptors - std::min(num_descriptors / 2, 256));
 
   Service service(options, std::move(access), load());
-  KeepThreadsHeapsShort();
+  // Left alone, glibc comes to keep up to 64 MiB at the end of each thread's
+  // heap, so that a server grows with every burst that wakes more threads.
+  KeepFreedMemoryUpTo(128 << 10);
   Server server(&service, endpoint);
   ThrowIfStopping();
   server.Run();

@@ -27,5 +27,13 @@ void ReturnFreedMemory() {
 #endif
 }
 
+void KeepFreedMemoryUpTo([[maybe_unused]] int bytes) {
+#ifdef __GLIBC__
+  mallopt(M_TRIM_THRESHOLD, bytes);
+  // That call stops this one from rising by itself, as it would, to here.
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+#endif
+}
+
 }  // namespace cortado
 }  // namespace kaldi
