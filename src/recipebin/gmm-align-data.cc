@@ -2,6 +2,7 @@
 #include "util/kaldi-io.h"
 #include "util/parse-options.h"
 #include "util/program.h"
+#include "util/return-memory.h"
 
 namespace {
 
@@ -22,6 +23,7 @@ Usage: gmm-align-data [options] <data-dir> <lang-dir> \
 
 int main(int argc, char **argv) {
   return RunProgram([&] {
+    KeepFreedMemoryUpTo();
     GmmCorpusOptions corpus_options;
     CorpusAlignerOptions options;
     std::string first_model_file, transforms_out, lattices_out;

@@ -3,6 +3,7 @@
 #include "recipe/gmm-trainer.h"
 #include "util/parse-options.h"
 #include "util/program.h"
+#include "util/return-memory.h"
 
 namespace {
 
@@ -25,6 +26,7 @@ Usage: gmm-train [options] <data-dir> <lang-dir> <transcripts-rspecifier> \
 
 int main(int argc, char **argv) {
   return RunProgram([&] {
+    KeepFreedMemoryUpTo();
     GmmTrainerOptions options;
     ParseOptions po(kUsage);
     options.Register(&po);

@@ -2,6 +2,7 @@
 #include "util/kaldi-table.h"
 #include "util/parse-options.h"
 #include "util/program.h"
+#include "util/return-memory.h"
 
 namespace {
 
@@ -19,6 +20,7 @@ Usage: make-feats [options] <wav-scp> <feats-wspecifier>
 
 int main(int argc, char **argv) {
   return RunProgram([&] {
+    KeepFreedMemoryUpTo();
     CorpusFeatureOptions options;
     std::string durations_table, lengths_table;
     ParseOptions po(kUsage);
