@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Two functions of stages run at once, keep the numbers that they have in turn, resume apart, and end together.
+# Functions of stages run at once, keep the numbers that they have in turn, resume apart, and end together.
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/lib.sh"
 
@@ -11,7 +11,7 @@ cat >recipe/run.sh <<'END'
 set -euo pipefail
 recipe=$(dirname "$(realpath "$0")")
 . "$recipe/utils/stages.sh"
-left=1 right=1
+left=1 right=1 first=
 . "$recipe/utils/parse_options.sh"
 start_stages "$recipe" data/start exp/{left,right}{,_copy} exp/both
 PATH=$PWD/utils:$PATH
@@ -28,7 +28,7 @@ copy() { mkdir -p "${*: -1}" && for from in "${@:1:$#-1}"; do cat "$from/value";
 left_side() { stage write "$left" "$dir/exp/left"; stage copy "$dir/exp/left"{,_copy}; }
 right_side() { made=right_copy; stage write "$right" "$dir/exp/right"; stage copy "$dir/exp/right"{,_copy}; }
 stage write 0 "$dir/data/start"
-side_by_side left_side right_side
+side_by_side $first left_side right_side
 stage copy "$dir/exp/"{left_copy,"$made",both}
 END
 chmod +x recipe/run.sh
@@ -49,10 +49,14 @@ expect_stages '2 3 6' --right 2 --left 3 --nj 2
 expect_stages '3 4 5 6' --right 2 --left 3 --stage 3
 expect_equal "$(xargs <work/exp/both/value)" '3 2'
 
-for failing in left right; do
+# A third function, which ends at once, changes nothing.
+rm -r work meeting/*
+MEET=$PWD/meeting expect_stages '1 2 3 4 5 6' --first :
+
+for failing in left right left: right:; do
   rm -r work meeting/*
   status=0
-  MEET=$PWD/meeting FAILS=$failing recipe/run.sh --dir work 2>said || status=$?
+  MEET=$PWD/meeting FAILS=${failing%:} recipe/run.sh --dir work --first "${failing//[a-z]/}" 2>said || status=$?
   expect_equal $status 7
   for side in meeting/*; do
     ! grep -qs '^State:.[^Z]' "/proc/$(cat "$side")/status" || fail "$side outlived the failure of $failing"

@@ -79,8 +79,8 @@ stage local/data_prep.sh "${train:-$corpus/LibriSpeech/train-clean-5}" "$data/tr
 stage local/data_prep.sh "${test:-$corpus/LibriSpeech/dev-clean-2}" "$data/test"
 side_by_side prepare_dict_and_lang add_gmm_features
 side_by_side train_gmm_systems prepare_network_inputs
-side_by_side supervise extract_ivectors
-side_by_side train_network make_graph
+side_by_side supervise extract_training_ivectors
+side_by_side extract_test_ivectors train_network make_graph
 decode_and_export_chain "$data/lang_test"
 if "$test_gmm"; then decode_gmm "$data/lang_test"; fi
 show_results

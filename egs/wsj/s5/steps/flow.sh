@@ -142,19 +142,27 @@ prepare_network_inputs() {
   [ -n "$given" ] || train_extractor "$hires"
 }
 
-# It makes extractor empty for a model without one.
 extract_ivectors() {
-  local data=$dir/data nnet3=$dir/exp/nnet3 hires=$dir/data/train_sp_hires
+  extract_training_ivectors
+  extract_test_ivectors
+}
+
+# It makes extractor empty for a model without one.
+extract_training_ivectors() {
+  local nnet3=$dir/exp/nnet3 hires=$dir/data/train_sp_hires
   if [[ -z $given || -e $extractor/final.ie ]]; then
     # Short speakers teach the network to do with the little that decoding starts from.
     stage utils/data/modify_speaker_info.sh --utts-per-spk-max 2 "$hires" "${hires}_max2"
     stage steps/online/nnet2/extract_ivectors_online.sh "${jobs[@]}" "${training_ivector_options[@]}" \
       "${hires}_max2" "$extractor" "$nnet3/ivectors_train"
-    stage steps/online/nnet2/extract_ivectors_online.sh "${jobs[@]}" --max-count 100 "$data/test_hires" \
-      "$extractor" "$nnet3/ivectors_test"
   else
     extractor=
   fi
+}
+
+extract_test_ivectors() {
+  [ -z "$extractor" ] || stage steps/online/nnet2/extract_ivectors_online.sh "${jobs[@]}" --max-count 100 \
+    "$dir/data/test_hires" "$extractor" "$dir/exp/nnet3/ivectors_test"
 }
 
 # Leaves the perturbed data's lattices, and exp/chain/tree.

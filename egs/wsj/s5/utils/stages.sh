@@ -107,20 +107,20 @@ stage() {  # [--reads WORD]... COMMAND...
   interruptibly launch journal.finish "$dir" "$stage_number" $((SECONDS - started))
 }
 
-# Runs two functions of stages at once, the second on the cores that the first
-# leaves idle. The stages are numbered as if they ran in turn, which they do with
-# --nj or on a cluster. Neither function may name a folder that the other writes.
-# Each is also called with its stages skipped, to count them and to set its variables.
-side_by_side() {  # FUNCTION FUNCTION
+# Runs functions of stages at once, each on the cores that the earlier ones leave
+# idle. The stages are numbered as if they ran in turn, which they do with --nj
+# or on a cluster. No function may name a folder that another writes. Each is
+# also called with its stages skipped, to count them and to set its variables.
+side_by_side() {  # FUNCTION FUNCTION...
+  local branch branches=() status=0
   if [[ $cmd != run.pl* ]] || ((nj > 0 || !is_locked || stage_number == 0)); then
-    "$1"
-    "$2"
+    for branch; do "$branch"; done
     return
   fi
-  local branch branches=() status=0
   for branch; do
     (
-      [ ${#branches[@]} -eq 0 ] || renice -n $(($(nice) + 10)) -p $BASHPID >/dev/null
+      [ ${#branches[@]} -eq 0 ] ||
+        renice -n $(($(nice) + 10 * ${#branches[@]} / ($# - 1))) -p $BASHPID >/dev/null
       "$branch"
     ) <&0 &
     branches+=($!)
@@ -128,10 +128,17 @@ side_by_side() {  # FUNCTION FUNCTION
     "$branch"
     only_counting=false
   done
-  # The one that ends first is asked first, so that its failure stops the other.
-  while kill -0 "${branches[1]}" 2>/dev/null && kill -0 "${branches[0]}" 2>/dev/null; do sleep 0.2; done
-  ! kill -0 "${branches[0]}" 2>/dev/null || branches=("${branches[1]}" "${branches[0]}")
-  wait "${branches[0]}" && wait "${branches[1]}" || status=$?
+  # They are asked in the order in which they end, so that a failure stops the others.
+  while ((status == 0 && ${#branches[@]} > 0)); do
+    for branch in "${!branches[@]}"; do
+      if [ ${#branches[@]} -eq 1 ] || ! kill -0 "${branches[branch]}" 2>/dev/null; then
+        wait "${branches[branch]}" || status=$?
+        unset 'branches[branch]'
+        continue 2
+      fi
+    done
+    sleep 0.2
+  done
   [ $status -ne 0 ] || return 0
   launch processes.end_children $$
   exit $status
