@@ -161,7 +161,7 @@ uint8 EncodeBetweenKnots(const Knots &knots, float value) {
   const float within =
       std::isfinite(fraction) ? std::clamp(fraction, 0.0f, 1.0f) : 0.0f;
   return static_cast<uint8>(kByteAtKnot[k] +
-                            static_cast<int>(within * steps + 0.5));
+                            static_cast<int>(std::floor(within * steps + 0.5)));
 }
 
 void EncodeColumns(MatrixView<const float> matrix, Interval interval,
