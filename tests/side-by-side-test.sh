@@ -53,15 +53,20 @@ expect_equal "$(xargs <work/exp/both/value)" '3 2'
 rm -r work meeting/*
 MEET=$PWD/meeting expect_stages '1 2 3 4 5 6' --first :
 
-for failing in left right left: right:; do
+expect_failure_to_end_all() {  # FAILING-SIDE OPTION...
+  local side status=0
   rm -r work meeting/*
-  status=0
-  MEET=$PWD/meeting FAILS=${failing%:} recipe/run.sh --dir work --first "${failing//[a-z]/}" 2>said || status=$?
+  MEET=$PWD/meeting FAILS=$1 recipe/run.sh --dir work "${@:2}" 2>said || status=$?
   expect_equal $status 7
   for side in meeting/*; do
-    ! grep -qs '^State:.[^Z]' "/proc/$(cat "$side")/status" || fail "$side outlived the failure of $failing"
+    ! grep -qs '^State:.[^Z]' "/proc/$(cat "$side")/status" || fail "$side outlived the failure of $1"
   done
   expect_stages '2 3 4 5 6'
+}
+
+for failing in left right; do
+  expect_failure_to_end_all $failing
+  expect_failure_to_end_all $failing --first :
 done
 
 # A journal may name its one unfinished stage as "attempt".
